@@ -1,0 +1,262 @@
+//! An AdmissionRequest, read in one pass.
+
+use std::fmt;
+
+use serde::Deserialize;
+use serde_json::{error::Category, value::RawValue};
+
+use crate::{
+    cluster::{Access, User},
+    json::{Map, map, or_default},
+    object::{Metadata, Object, StatefulSetSpec},
+};
+
+/// What the requester is doing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(variant_identifier, rename_all = "UPPERCASE")]
+pub enum Operation {
+    /// A new object, or a POST to a subresource.
+    Create,
+    /// A PUT or a PATCH.
+    Update,
+    /// No rule looks at it.
+    Delete,
+    /// No rule looks at it.
+    Connect,
+}
+
+/// The resource that a request is addressed to.
+#[derive(Debug, Clone, Default, Deserialize)]
+pub struct Resource {
+    /// Empty for the core group.
+    #[serde(default, deserialize_with = "or_default")]
+    pub group: String,
+    /// The version in the request's path.
+    #[serde(default, deserialize_with = "or_default")]
+    pub version: String,
+    /// The plural name.
+    pub resource: String,
+}
+
+impl Resource {
+    /// Whether this is `resource` in `group`, in any version.
+    pub fn is(&self, group: &str, resource: &str) -> bool {
+        self.group == group && self.resource == resource
+    }
+}
+
+/// What the rules read of one object.
+#[derive(Debug, Clone, Default)]
+pub struct Snapshot {
+    /// The object's metadata.
+    pub metadata: Metadata,
+    /// The metadata of each claim template, if the object is a StatefulSet.
+    pub claim_templates: Vec<Metadata>,
+}
+
+/// What the rules read of an AdmissionRequest. Absent strings are empty.
+#[derive(Debug, Clone)]
+pub struct Request {
+    /// What the requester is doing.
+    pub operation: Operation,
+    /// Who is asking.
+    pub user: User,
+    /// The kind of the object.
+    pub kind: String,
+    /// The resource that was addressed.
+    pub resource: Resource,
+    /// The subresource that was addressed.
+    pub subresource: String,
+    /// The request's namespace. A request about a Namespace carries that namespace.
+    pub namespace: String,
+    /// The object's name.
+    pub name: String,
+    /// The object as it is to be stored.
+    pub new: Snapshot,
+    /// The stored object. Empty unless this is an update.
+    pub old: Snapshot,
+}
+
+impl Request {
+    /// Reads an AdmissionRequest.
+    pub fn from_json(json: &str) -> Result<Self, MalformedRequest> {
+        let Map(wire) = serde_json::from_str::<Map<WireRequest>>(json)?;
+        wire.try_into()
+    }
+
+    /// The question whether someone may do `verb` to the request's own object.
+    pub(crate) fn access(&self, verb: &str, subresource: &str) -> Access {
+        Access {
+            verb: verb.into(),
+            group: self.resource.group.clone(),
+            version: self.resource.version.clone(),
+            resource: self.resource.resource.clone(),
+            subresource: subresource.into(),
+            namespace: self.namespace.clone(),
+            name: self.name.clone(),
+        }
+    }
+
+    pub(crate) fn removes_finalizer(&self, finalizer: &str) -> bool {
+        let has = |object: &Snapshot| object.metadata.finalizers.iter().any(|f| f == finalizer);
+        has(&self.old) && !has(&self.new)
+    }
+
+    /// Whether the object lives outside any namespace.
+    pub fn is_cluster_scoped(&self) -> bool {
+        self.namespace.is_empty() || self.resource.is("", "namespaces")
+    }
+}
+
+/// Why a request could not be read. It holds none of the request's text, which may be a Secret.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct MalformedRequest(String);
+
+impl MalformedRequest {
+    pub(crate) fn new(cause: &str) -> Self {
+        Self(cause.into())
+    }
+}
+
+impl fmt::Display for MalformedRequest {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "malformed admission request: {}", self.0)
+    }
+}
+
+impl std::error::Error for MalformedRequest {}
+
+impl From<serde_json::Error> for MalformedRequest {
+    fn from(error: serde_json::Error) -> Self {
+        let text = error.to_string();
+        // These two messages name a field of ours. The others quote the input.
+        if text.starts_with("missing field") || text.starts_with("duplicate field") {
+            return Self(text);
+        }
+        let cause = match error.classify() {
+            Category::Data => "a field has the wrong type or value",
+            Category::Eof => "the JSON ends early",
+            Category::Io | Category::Syntax => "invalid JSON",
+        };
+        Self(format!("{cause} at line {} column {}", error.line(), error.column()))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct WireRequest<'a> {
+    operation: Operation,
+    #[serde(deserialize_with = "map")]
+    user_info: User,
+    #[serde(default, deserialize_with = "map")]
+    kind: WireKind,
+    resource: Map<Resource>,
+    sub_resource: Option<String>,
+    namespace: Option<String>,
+    name: Option<String>,
+    #[serde(borrow)]
+    object: Option<Map<Object<'a>>>,
+    #[serde(borrow)]
+    old_object: Option<Map<Object<'a>>>,
+}
+
+#[derive(Default, Deserialize)]
+struct WireKind {
+    kind: Option<String>,
+}
+
+impl TryFrom<WireRequest<'_>> for Request {
+    type Error = MalformedRequest;
+
+    fn try_from(wire: WireRequest) -> Result<Self, MalformedRequest> {
+        let Map(resource) = wire.resource;
+        let subresource = wire.sub_resource.unwrap_or_default();
+        let has_templates = resource.is("apps", "statefulsets") && subresource.is_empty();
+        let snapshot = |object: Option<Map<Object>>, if_missing| {
+            let Map(object) = object.ok_or_else(|| MalformedRequest::new(if_missing))?;
+            Ok::<_, MalformedRequest>(Snapshot {
+                metadata: object.metadata,
+                claim_templates: claim_templates(object.spec.filter(|_| has_templates))?,
+            })
+        };
+        let (new, old) = match wire.operation {
+            Operation::Create => {
+                (snapshot(wire.object, "a CREATE needs `object`")?, Snapshot::default())
+            }
+            Operation::Update => (
+                snapshot(wire.object, "an UPDATE needs `object`")?,
+                snapshot(wire.old_object, "an UPDATE needs `oldObject`")?,
+            ),
+            Operation::Delete | Operation::Connect => Default::default(),
+        };
+        let name = wire.name.filter(|name| !name.is_empty());
+        Ok(Self {
+            operation: wire.operation,
+            user: wire.user_info,
+            kind: wire.kind.kind.unwrap_or_else(|| resource.resource.clone()),
+            resource,
+            subresource,
+            namespace: wire.namespace.unwrap_or_default(),
+            name: name.unwrap_or_else(|| new.metadata.name.clone()),
+            new,
+            old,
+        })
+    }
+}
+
+fn claim_templates(spec: Option<&RawValue>) -> Result<Vec<Metadata>, MalformedRequest> {
+    let Some(spec) = spec else { return Ok(Vec::new()) };
+    let Map(spec) = serde_json::from_str::<Map<StatefulSetSpec>>(spec.get())
+        .map_err(|_| MalformedRequest::new("`spec.volumeClaimTemplates` has the wrong shape"))?;
+    Ok(spec.volume_claim_templates.into_iter().map(|template| template.metadata).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn request(rest: &str) -> Result<Request, MalformedRequest> {
+        Request::from_json(&format!(
+            r#"{{"userInfo":{{"username":"u"}},"resource":{{"resource":"secrets"}},{rest}}}"#
+        ))
+    }
+
+    #[test]
+    fn errors_name_the_cause_and_quote_nothing() {
+        for (rest, cause) in [
+            (r#""operation":"hunter2""#, "wrong type or value"),
+            (r#""operation":"CREATE","object":"hunter2""#, "wrong type or value"),
+            (r#""operation":"CREATE","object":[]"#, "wrong type or value"),
+            (
+                r#""operation":"CREATE","object":{"metadata":{"ownerReferences":[["hunter2"]]}}"#,
+                "wrong type",
+            ),
+            (r#""operation":"CREATE","object":{"data":hunter2}"#, "invalid JSON"),
+            (r#""operation":"CREATE""#, "a CREATE needs `object`"),
+            (r#""operation":"UPDATE","object":{"data":"hunter2"}"#, "an UPDATE needs `oldObject`"),
+            (r#""object":{"data":"hunter2"}"#, "missing field `operation`"),
+        ] {
+            let message = request(rest).unwrap_err().to_string();
+            assert!(message.contains(cause), "{rest}: {message}");
+            assert!(!message.contains("hunter2"), "{message}");
+        }
+    }
+
+    #[test]
+    fn null_reads_as_absent() {
+        for object in [
+            "{}",
+            r#"{"metadata":null,"spec":null}"#,
+            r#"{"metadata":{"name":null,"ownerReferences":null,"finalizers":null}}"#,
+        ] {
+            let request = request(&format!(r#""operation":"CREATE","object":{object}"#)).unwrap();
+            assert!(request.new.metadata.owner_references.is_empty());
+        }
+    }
+
+    #[test]
+    fn only_a_stateful_set_has_its_spec_read() {
+        let rest = r#""operation":"CREATE","object":{"spec":{"volumeClaimTemplates":7}}"#;
+        assert!(request(rest).unwrap().new.claim_templates.is_empty());
+    }
+}
