@@ -1,1 +1,13 @@
-//! x
+//! A stand-in for `kwctl` and Kubewarden's policy server, for tests.
+//!
+//! It runs a module on the same crates as they do, and keeps their limits: a fresh instance for
+//! each call, `contextAwareResources`, field masks, a 5 s cache, and the same error texts.
+
+pub mod admission;
+pub mod calls;
+pub mod live;
+pub mod metadata;
+pub mod meter;
+pub mod module;
+pub mod replay;
+pub mod server;

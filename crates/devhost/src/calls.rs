@@ -1,0 +1,193 @@
+//! The calls that a module makes to its host.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use kubewarden_policy_sdk::host_capabilities::kubernetes::{
+    CanIRequest, GetResourceRequest, ListAllResourcesRequest, ListResourcesByNamespaceRequest,
+    SubjectAccessReview,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// A call, in the shape that `kwctl` records it.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[allow(missing_docs)] // The fields are those of the SDK's requests.
+pub enum Call {
+    #[serde(rename = "KubernetesCanI")]
+    CanI { request: SubjectAccessReview, disable_cache: bool },
+    #[serde(rename = "KubernetesGetResource")]
+    Get {
+        api_version: String,
+        kind: String,
+        name: String,
+        namespace: Option<String>,
+        disable_cache: bool,
+        field_masks: Option<BTreeSet<String>>,
+    },
+    #[serde(rename = "KubernetesListResourceAll")]
+    ListAll {
+        api_version: String,
+        kind: String,
+        label_selector: Option<String>,
+        field_selector: Option<String>,
+        field_masks: Option<BTreeSet<String>>,
+    },
+    #[serde(rename = "KubernetesListResourceNamespace")]
+    ListNamespace {
+        api_version: String,
+        kind: String,
+        namespace: String,
+        label_selector: Option<String>,
+        field_selector: Option<String>,
+        field_masks: Option<BTreeSet<String>>,
+    },
+}
+
+impl Call {
+    fn parse(operation: &str, payload: &[u8]) -> Result<Self, String> {
+        let call = match operation {
+            "can_i" => serde_json::from_slice(payload).map(|call: CanIRequest| Self::CanI {
+                request: call.subject_access_review,
+                disable_cache: call.disable_cache,
+            }),
+            "get_resource" => serde_json::from_slice(payload).map(|call| {
+                let GetResourceRequest {
+                    api_version,
+                    kind,
+                    name,
+                    namespace,
+                    disable_cache,
+                    field_masks,
+                } = call;
+                Self::Get { api_version, kind, name, namespace, disable_cache, field_masks }
+            }),
+            "list_resources_all" => serde_json::from_slice(payload).map(|call| {
+                let ListAllResourcesRequest {
+                    api_version,
+                    kind,
+                    label_selector,
+                    field_selector,
+                    field_masks,
+                } = call;
+                Self::ListAll { api_version, kind, label_selector, field_selector, field_masks }
+            }),
+            "list_resources_by_namespace" => {
+                serde_json::from_slice(payload).map(|call: ListResourcesByNamespaceRequest| {
+                    Self::ListNamespace {
+                        api_version: call.api_version,
+                        kind: call.kind,
+                        namespace: call.namespace,
+                        label_selector: call.label_selector,
+                        field_selector: call.field_selector,
+                        field_masks: call.field_masks,
+                    }
+                })
+            }
+            _ => return Err(format!("unknown operation: {operation}")),
+        };
+        call.map_err(|error| error.to_string())
+    }
+
+    /// The kind that a get or list reads, and its field masks.
+    fn reads(&self) -> Option<(&str, &str, Option<&BTreeSet<String>>)> {
+        match self {
+            Self::CanI { .. } => None,
+            Self::Get { api_version, kind, field_masks, .. }
+            | Self::ListAll { api_version, kind, field_masks, .. }
+            | Self::ListNamespace { api_version, kind, field_masks, .. } => {
+                Some((api_version, kind, field_masks.as_ref()))
+            }
+        }
+    }
+
+    /// The reply to this call, with the field masks applied to each object in it.
+    pub fn masked(&self, mut reply: Value) -> Value {
+        let Some((_, _, Some(masks))) = self.reads() else { return reply };
+        // Kubewarden masks only what lies outside an object's type and metadata.
+        let masks = masks.iter().map(String::as_str).chain(["apiVersion", "kind", "metadata"]);
+        let paths: Vec<Vec<&str>> = masks.map(|mask| mask.split('.').collect()).collect();
+        let objects =
+            if matches!(self, Self::Get { .. }) { &mut reply } else { &mut reply["items"] };
+        keep(objects, &paths.iter().map(Vec::as_slice).collect::<Vec<_>>());
+        reply
+    }
+}
+
+fn keep(value: &mut Value, paths: &[&[&str]]) {
+    match value {
+        _ if paths.iter().any(|path| path.is_empty()) => {}
+        Value::Array(items) => items.iter_mut().for_each(|item| keep(item, paths)),
+        Value::Object(fields) => fields.retain(|key, value| {
+            let below: Vec<_> =
+                paths.iter().filter_map(|path| path.strip_prefix(&[key.as_str()])).collect();
+            keep(value, &below);
+            !below.is_empty()
+        }),
+        _ => {}
+    }
+}
+
+/// The error with which Kubewarden reports that an object does not exist.
+pub fn not_found(api_version: &str, kind: &str, name: &str, namespace: Option<&str>) -> String {
+    format!("Cannot find {api_version}/{kind} named '{name}' inside of namespace '{namespace:?}'")
+}
+
+/// An entry of `contextAwareResources`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct ContextAwareResource {
+    /// The group and version.
+    pub api_version: String,
+    /// The kind.
+    pub kind: String,
+}
+
+/// Answers calls with JSON or an error text.
+pub type Backend = Arc<dyn Fn(&Call) -> Result<String, String> + Send + Sync>;
+
+/// What a module may ask, and who answers.
+#[derive(Clone)]
+pub struct Host {
+    /// The kinds that it may get and list.
+    pub readable: Vec<ContextAwareResource>,
+    /// Who answers.
+    pub backend: Backend,
+}
+
+impl Host {
+    /// A host with no cluster.
+    pub fn disconnected() -> Self {
+        Self {
+            readable: Vec::new(),
+            backend: Arc::new(|_| Err("kube::Client was not initialized properly".into())),
+        }
+    }
+
+    /// Answers a waPC host call.
+    pub fn call(
+        &self,
+        binding: &str,
+        namespace: &str,
+        operation: &str,
+        payload: &[u8],
+    ) -> Result<Vec<u8>, String> {
+        if (binding, namespace) != ("kubewarden", "kubernetes") {
+            return Err(format!("unknown namespace: {namespace}"));
+        }
+        let call = Call::parse(operation, payload)?;
+        if let Some((api_version, kind, _)) = call.reads()
+            && !self
+                .readable
+                .iter()
+                .any(|resource| resource.api_version == api_version && resource.kind == kind)
+        {
+            return Err(format!(
+                "Policy has not been granted access to Kubernetes {api_version}/{kind} resources. \
+                 The violation has been reported."
+            ));
+        }
+        (self.backend)(&call)
+            .map(String::into_bytes)
+            .map_err(|error| format!("Callback evaluation failure: {error}"))
+    }
+}

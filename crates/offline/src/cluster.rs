@@ -1,0 +1,123 @@
+//! A cluster that holds Kubernetes' defaults and the given manifests, and nothing else.
+
+use std::collections::BTreeMap;
+
+use owner_references_policy::cluster::{Access, Cluster, HostError, Query, User};
+use serde_json::{Value, json};
+
+use crate::{
+    catalog::{Catalog, Definition},
+    manifest::{self, Document, Error, Location},
+    rbac::Rbac,
+};
+
+/// Manifests that answer as a cluster would.
+#[derive(Debug, Clone)]
+pub struct Manifests {
+    /// The roles and bindings.
+    pub rbac: Rbac,
+    /// The kinds.
+    pub catalog: Catalog,
+    /// Where a namespaced object without a namespace goes.
+    pub default_namespace: String,
+    /// By group, kind, name and namespace.
+    objects: BTreeMap<[String; 4], Value>,
+}
+
+impl Manifests {
+    /// A cluster with only the defaults.
+    pub fn new(default_namespace: &str) -> Self {
+        Self {
+            rbac: Rbac::default(),
+            catalog: Catalog::default(),
+            default_namespace: default_namespace.into(),
+            objects: BTreeMap::new(),
+        }
+    }
+
+    /// Adds the objects of one input. Returns where it passed over something else.
+    pub fn read(&mut self, file: &str, bytes: &[u8]) -> Result<Vec<Location>, Error> {
+        manifest::read_objects(file, bytes, |document| self.add(&document))
+    }
+
+    /// Adds one object, keeping only what a rule could read.
+    pub fn add(&mut self, document: &Document) -> Result<(), Error> {
+        self.rbac.add(document, &self.default_namespace)?;
+        self.catalog.add(document)?;
+        let value = &document.value;
+        let metadata = &value["metadata"];
+        let mut kept = json!({"metadata": {"name": metadata["name"], "uid": metadata["uid"]}});
+        if document.is("", "Pod") {
+            for field in ["deletionTimestamp", "deletionGracePeriodSeconds"] {
+                kept["metadata"][field] = metadata[field].clone();
+            }
+            kept["spec"] =
+                json!({"nodeName": value["spec"]["nodeName"], "volumes": value["spec"]["volumes"]});
+            kept["status"] = json!({"phase": value["status"]["phase"]});
+        } else if document.is("apiregistration.k8s.io", "APIService") {
+            kept["spec"] = json!({"service": value["spec"]["service"]});
+        }
+        let namespace = document.namespace_or(&self.default_namespace);
+        let key = [
+            group_of(document.text("/apiVersion")),
+            document.text("/kind"),
+            document.text("/metadata/name"),
+            namespace,
+        ];
+        self.objects.insert(key.map(String::from), kept);
+        Ok(())
+    }
+
+    fn objects(&self, query: &Query<'_>, name: Option<&str>) -> impl Iterator<Item = &Value> {
+        let start = [group_of(query.api_version), query.kind, name.unwrap_or_default(), ""]
+            .map(String::from);
+        let (fixed, namespace) =
+            (if name.is_some() { 3 } else { 2 }, query.namespace.map(String::from));
+        self.objects
+            .range(start.clone()..)
+            .take_while(move |(key, _)| key[..fixed] == start[..fixed])
+            .filter(move |([.., home], _)| {
+                namespace.as_ref().is_none_or(|namespace| namespace == home)
+            })
+            .map(|(_, object)| object)
+    }
+}
+
+fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+impl Cluster for Manifests {
+    async fn review(&self, user: &User, access: &Access) -> Result<bool, HostError> {
+        Ok(self.rbac.allows(user, access))
+    }
+
+    async fn get(&self, query: &Query<'_>, name: &str) -> Result<Option<String>, HostError> {
+        let found = match (query.kind, self.objects(query, Some(name)).next()) {
+            ("CustomResourceDefinition", Some(stored)) => {
+                self.catalog.definitions.get(name).map(|definition| {
+                    let mut object = definition.to_json();
+                    object["metadata"] = stored["metadata"].clone();
+                    object
+                })
+            }
+            // The API server registers each group and version of a definition by itself.
+            ("APIService", None) => name
+                .split_once('.')
+                .filter(|(version, group)| self.catalog.serving(group, version).next().is_some())
+                .map(|_| json!({"metadata": {"name": name}, "spec": {}})),
+            (_, found) => found.cloned(),
+        };
+        Ok(found.map(|object| object.to_string()))
+    }
+
+    async fn list(&self, query: &Query<'_>) -> Result<String, HostError> {
+        let items: Vec<_> = match query.kind {
+            "CustomResourceDefinition" => {
+                self.catalog.definitions.values().map(Definition::to_json).collect()
+            }
+            _ => self.objects(query, None).cloned().collect(),
+        };
+        Ok(json!({"items": items}).to_string())
+    }
+}

@@ -1,0 +1,142 @@
+//! The smallest roles and bindings that supply missing grants.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Write,
+};
+
+use owner_references_policy::{
+    cluster::Access,
+    words::{quoted, yaml_scalar},
+};
+
+use crate::rbac::GROUP;
+
+/// Resources by API group and verb.
+type Rules<'a> = BTreeMap<(&'a str, &'a str), BTreeSet<String>>;
+
+/// YAML with one role and one binding for each user and namespace. Empty if nothing is missing.
+pub fn to_yaml<'a>(missing: impl IntoIterator<Item = (&'a str, &'a Access)>) -> String {
+    let mut missing: Vec<_> = missing.into_iter().collect();
+    // Cluster-wide grants come first, since they make the same grant in a namespace needless.
+    missing.sort_by_key(|(_, access)| !access.namespace.is_empty());
+    let mut roles: BTreeMap<(&str, &str), Rules> = BTreeMap::new();
+    for (user, access) in missing {
+        let (rule, resource) =
+            ((access.group.as_str(), access.verb.as_str()), access.rbac_resource());
+        if !roles
+            .get(&(user, ""))
+            .and_then(|rules| rules.get(&rule))
+            .is_some_and(|resources| resources.contains(&resource))
+        {
+            roles
+                .entry((user, &access.namespace))
+                .or_default()
+                .entry(rule)
+                .or_default()
+                .insert(resource);
+        }
+    }
+    roles
+        .iter()
+        .map(|((user, namespace), rules)| role_and_binding(user, namespace, rules))
+        .collect()
+}
+
+fn role_and_binding(user: &str, namespace: &str, rules: &Rules) -> String {
+    let mut written = String::new();
+    for ((group, verb), resources) in rules {
+        let resources: Vec<_> = resources.iter().map(|resource| yaml_scalar(resource)).collect();
+        let (group, resources) = (yaml_scalar(group), resources.join(", "));
+        let _ = write!(
+            written,
+            "  - apiGroups: [{group}]\n    resources: [{resources}]\n    verbs: [{verb}]\n"
+        );
+    }
+    let name = role_name(user, &written);
+    let (kind, metadata) = match namespace {
+        "" => ("ClusterRole", format!("  name: {name}")),
+        _ => ("Role", format!("  name: {name}\n  namespace: {}", yaml_scalar(namespace))),
+    };
+    let subject = match user
+        .strip_prefix("system:serviceaccount:")
+        .and_then(|account| account.split_once(':'))
+    {
+        Some((home, name)) => format!(
+            "kind: ServiceAccount\n    name: {}\n    namespace: {}",
+            yaml_scalar(name),
+            yaml_scalar(home)
+        ),
+        None => {
+            format!("apiGroup: {GROUP}\n    kind: User\n    name: {}", quoted(user, usize::MAX))
+        }
+    };
+    format!(
+        "---\napiVersion: {GROUP}/v1\nkind: {kind}\nmetadata:\n{metadata}\nrules:\n{written}\
+         ---\napiVersion: {GROUP}/v1\nkind: {kind}Binding\nmetadata:\n{metadata}\n\
+         roleRef:\n  apiGroup: {GROUP}\n  kind: {kind}\n  name: {name}\nsubjects:\n  - {subject}\n"
+    )
+}
+
+/// The name depends on the rules, so that applying a second fix does not overwrite the first.
+fn role_name(user: &str, rules: &str) -> String {
+    // FNV-1a, because the standard library's hash may change between releases.
+    let hash = user
+        .bytes()
+        .chain(rules.bytes())
+        .fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+    let short = user.rsplit(':').next().unwrap_or(user).chars().take(40);
+    let slug: String = short
+        .map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' })
+        .collect();
+    format!("ownerrefs-{slug}-{hash:08x}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Manifests, write::requester};
+
+    fn finalizers(resource: &str, namespace: &str) -> Access {
+        let (resource, namespace) = (resource.into(), namespace.into());
+        Access {
+            verb: "update".into(),
+            resource,
+            subresource: "finalizers".into(),
+            namespace,
+            ..Access::default()
+        }
+    }
+
+    #[test]
+    fn grants_are_merged_and_none_is_repeated() {
+        let missing = [
+            finalizers("pods", "a"),
+            finalizers("secrets", "a"),
+            finalizers("pods", "a"),
+            finalizers("services", "b"),
+            finalizers("services", ""),
+        ];
+        let documents = testkit::documents(&to_yaml(missing.iter().map(|access| ("u", access))));
+        let kinds: Vec<_> =
+            documents.iter().map(|document| testkit::text(&document["kind"])).collect();
+        assert_eq!(kinds, ["ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"]);
+        assert_eq!(
+            documents[2]["rules"],
+            testkit::yaml(
+                r#"[{apiGroups: [""], resources: [pods/finalizers, secrets/finalizers], verbs: [update]}]"#
+            )
+        );
+    }
+
+    #[test]
+    fn names_stay_text() {
+        for user in ["no", "a\"\n  - kind: Group\n    name: b", "system:serviceaccount:1:on"] {
+            let access = finalizers("pods", "010");
+            let mut cluster = Manifests::new("default");
+            cluster.read("fix", to_yaml([(user, &access)]).as_bytes()).unwrap();
+            assert!(cluster.rbac.allows(&requester(user, &[]), &access), "{user}");
+            assert!(!cluster.rbac.allows(&requester("c", &["b".into()]), &access), "{user}");
+        }
+    }
+}

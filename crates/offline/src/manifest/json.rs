@@ -1,0 +1,100 @@
+//! One or more JSON documents. YAML's parser rejects some valid JSON, such as surrogate pairs.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use serde::de::IgnoredAny;
+use serde_json::{Deserializer, Value, value::RawValue};
+
+use super::{
+    Document, Error, Lists, Location, MAX_DEPTH, MAX_NODES, Visit, encoding::newlines, is_object,
+};
+
+/// Whether the text is a stream of JSON documents. Flow-style YAML also starts with a bracket.
+pub(super) fn is_json(text: &str) -> bool {
+    text.trim_start().starts_with(['{', '['])
+        && Deserializer::from_str(text).into_iter::<IgnoredAny>().all(|document| document.is_ok())
+}
+
+pub(super) fn read(file: &Arc<str>, text: &str, lists: Lists, visit: Visit) -> Result<(), Error> {
+    let mut reader = Reader { file, text, offset: 0, line: 1 };
+    for raw in Deserializer::from_str(text).into_iter::<&RawValue>().flatten() {
+        let location = reader.locate(raw);
+        let mut fields = fields(raw);
+        let items = if raw.get().starts_with('[') { Some(raw) } else { fields.remove("items") };
+        let Some(items) =
+            items.filter(|items| lists == Lists::Split && items.get().starts_with('['))
+        else {
+            visit(reader.document(raw, location)?)?;
+            continue;
+        };
+        let mut rest = Vec::new();
+        for item in elements(items) {
+            let location = reader.locate(item);
+            let document = reader.document(item, location)?;
+            if is_object(&document.value) { visit(document)? } else { rest.push(document.value) }
+        }
+        let mut value = Value::Array(rest);
+        if !raw.get().starts_with('[') {
+            let fields = fields.into_iter().map(|(key, raw)| Ok((key, parse(raw, &location)?)));
+            value = Value::Object(
+                fields.chain([Ok(("items".into(), value))]).collect::<Result<_, Error>>()?,
+            );
+        }
+        visit(Document { value, location, rule_lines: Vec::new() })?;
+    }
+    Ok(())
+}
+
+struct Reader<'a> {
+    file: &'a Arc<str>,
+    text: &'a str,
+    /// How far lines have been counted.
+    offset: usize,
+    line: usize,
+}
+
+impl Reader<'_> {
+    /// Where `raw` starts. Each call must be for a later place than the last.
+    fn locate(&mut self, raw: &RawValue) -> Location {
+        let offset = raw.get().as_ptr().addr() - self.text.as_ptr().addr();
+        self.line += newlines(&self.text.as_bytes()[self.offset..offset]);
+        self.offset = offset;
+        Location { file: self.file.clone(), line: self.line }
+    }
+
+    fn document(&mut self, raw: &RawValue, location: Location) -> Result<Document, Error> {
+        let value = parse(raw, &location)?;
+        let rules = value
+            .get("rules")
+            .and_then(|_| fields(raw).remove("rules"))
+            .map(elements)
+            .unwrap_or_default();
+        let rule_lines = rules.into_iter().map(|rule| self.locate(rule).line).collect();
+        Ok(Document { value, location, rule_lines })
+    }
+}
+
+fn parse(raw: &RawValue, location: &Location) -> Result<Value, Error> {
+    if raw.get().len() > MAX_NODES
+        && raw.get().bytes().filter(|&byte| byte == b',').count() > MAX_NODES
+    {
+        return Err(location.error(format!("an object has more than {MAX_NODES} values")));
+    }
+    serde_json::from_str(raw.get()).map_err(|error| {
+        let text = error.to_string();
+        let cause = match text.split(" at line ").next().unwrap_or_default() {
+            "recursion limit exceeded" => format!("nested deeper than {MAX_DEPTH} levels"),
+            cause => format!("invalid JSON: {cause}"),
+        };
+        Location { line: location.line + error.line().saturating_sub(1), ..location.clone() }
+            .error(cause)
+    })
+}
+
+fn fields(raw: &RawValue) -> BTreeMap<String, &RawValue> {
+    serde_json::from_str(raw.get()).unwrap_or_default()
+}
+
+fn elements(raw: &RawValue) -> Vec<&RawValue> {
+    serde_json::from_str(raw.get()).unwrap_or_default()
+}

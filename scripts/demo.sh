@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Shows the built module refusing a request, repairing it, and admitting it.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+# show TITLE REPLAY SETTINGS
+show() {
+  printf '\n%s\n' "$1"
+  scripts/kwctl.sh run --request-path examples/request.json --settings-json "$3" \
+    --replay-host-capabilities-interactions "examples/$2.yml" annotated-policy.wasm |
+    jq --raw-output '"  allowed: \(.allowed)",
+      (.status.message // empty | "  message: \(.)"),
+      (.warnings // [] | .[] | "  warning: \(.)"),
+      (.patch // empty | "  patch:   \(@base64d)")'
+}
+
+echo "An operator creates a ConfigMap that blocks the deletion of a ReplicaSet (examples/request.json)."
+echo "Recorded answers stand in for the cluster."
+show "1. It lacks the right, so it is refused:" not-granted '{}'
+show "2. With blockOwnerDeletion: mutate, the flag is turned off instead:" not-granted-mutate '{"blockOwnerDeletion":"mutate"}'
+show "3. Once the rule is granted, it is admitted as it is:" granted '{}'
