@@ -1,1 +1,19 @@
-//! x
+//! What the tests and the benchmark of the built module share.
+
+pub mod budgets;
+pub mod chart;
+pub mod hosts;
+pub mod installation;
+pub mod requests;
+
+use std::{sync::LazyLock, time::Duration};
+
+use devhost::module::Module;
+
+/// Long enough for any machine: no test measures time.
+pub const PATIENT: Duration = Duration::from_secs(120);
+
+/// The built `annotated-policy.wasm`.
+pub static MODULE: LazyLock<Module> = LazyLock::new(|| {
+    Module::load(&testkit::path("annotated-policy.wasm"), PATIENT).expect("`make` builds it")
+});

@@ -1,0 +1,62 @@
+SHELL := bash
+.DELETE_ON_ERROR:
+.NOTPARALLEL:
+export PATH := $(CURDIR)/.tools/rust/bin:$(CURDIR)/.tools/bin:$(PATH)
+
+NEED := @scripts/tools.sh
+CLUSTER_TOOLS := etcd kube-apiserver kube-controller-manager kubectl helm
+# Always the whole workspace: with another selection, Cargo builds shared crates a second time.
+WORKSPACE := --locked --workspace
+
+# Cargo knows best whether the module is stale. The file changes only when its bytes do.
+policy.wasm: FORCE
+	$(NEED) cc rust
+	scripts/build-wasm.sh owner-references-policy $@
+
+annotated-policy.wasm: policy.wasm metadata.yml docs/settings.md | host
+	scripts/kwctl.sh annotate --metadata-path metadata.yml --usage-path docs/settings.md --output-path $@ policy.wasm
+
+host:
+	$(NEED) cc rust
+	@command -v kwctl >/dev/null || cargo build $(WORKSPACE) --bin devhost
+
+demo: annotated-policy.wasm
+	$(NEED) jq
+	@scripts/demo.sh
+
+test: lint rust-tests e2e-tests
+
+lint:
+	$(NEED) cc rust rustfmt cargo-clippy shellcheck actionlint
+	cargo fmt --all --check
+	cargo clippy $(WORKSPACE) --all-targets -- -D warnings
+	shellcheck .ci/run scripts/*.sh e2e.bats
+
+# FILTER=name runs only the tests whose name holds it.
+rust-tests: annotated-policy.wasm
+	$(NEED) $(CLUSTER_TOOLS) cosign docker-registry oras syft
+	cargo build $(WORKSPACE) --bins
+	cargo test $(WORKSPACE) --no-fail-fast $(FILTER)
+
+e2e-tests: annotated-policy.wasm
+	$(NEED) bats jq
+	bats e2e.bats
+
+# Rewrites the files that the tests report as stale.
+generate:
+	$(NEED) cc rust $(CLUSTER_TOOLS)
+	UPDATE=1 cargo test --workspace --tests generated_
+
+push: annotated-policy.wasm
+	$(NEED) oras $(if $(COSIGN_KEY),cosign)
+	@scripts/push.sh
+
+sbom:
+	$(NEED) rust syft
+	@mkdir -p dist
+	scripts/sbom.sh >dist/sbom.spdx.json
+
+clean:
+	rm -rf target dist policy.wasm annotated-policy.wasm
+
+.PHONY: FORCE host demo test lint rust-tests e2e-tests generate push sbom clean

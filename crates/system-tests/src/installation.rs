@@ -1,0 +1,130 @@
+//! Does with manifests what Kubewarden's controller would, with the development host as the server.
+
+use std::fs;
+
+use serde_json::{Map, Value, json};
+use testkit::{
+    api::Api,
+    control_plane::{ControlPlane, POLICY_SERVER},
+    items,
+    process::{Daemon, built, command, free_port},
+    text, until,
+};
+
+use crate::{PATIENT, chart};
+
+const KINDS: [&str; 2] = ["ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"];
+
+/// Installed policies. Dropping this removes them.
+pub struct Installation {
+    api: Api,
+    /// A client of the host itself.
+    pub host: Api,
+    daemon: Option<Daemon>,
+    created: Vec<Value>,
+}
+
+impl Installation {
+    /// Applies the RBAC among `objects`, serves their policies on 2 workers, and registers the webhooks.
+    pub fn new(plane: &ControlPlane, objects: &[Value]) -> Self {
+        let (api, port) = (plane.api.clone(), free_port());
+        let mut created: Vec<_> =
+            objects.iter().filter(|object| !chart::is_policy(object)).cloned().collect();
+        api.ensure(&created);
+        api.wait_for_rbac();
+
+        let specs = chart::policies(objects)
+            .map(|policy| (text(&policy["metadata"]["name"]).into(), policy["spec"].clone()));
+        let policies = plane.file(&format!("policies-{port}.json"));
+        fs::write(&policies, Value::Object(Map::from_iter(specs)).to_string()).unwrap();
+        let mut daemon = Daemon::start(
+            command(built("devhost"))
+                .env("KUBECONFIG", plane.kubeconfig(POLICY_SERVER))
+                .args(["serve", "annotated-policy.wasm", "--workers=2"])
+                .args([format!("--port={port}"), format!("--policy-timeout={}", PATIENT.as_secs())])
+                .args([
+                    "--policies".into(),
+                    policies,
+                    "--cert-file".into(),
+                    plane.file("tls.crt"),
+                    "--key-file".into(),
+                    plane.file("tls.key"),
+                ]),
+            &plane.file("host.log"),
+        );
+        daemon.wait_for_port(port);
+
+        let url = format!("https://127.0.0.1:{port}");
+        for policy in chart::policies(objects) {
+            let configuration = configuration(policy, &url, &plane.ca_bundle());
+            api.create(&configuration).ok();
+            until("the webhook to count", || is_in_force(&api, &configuration));
+            created.push(configuration);
+        }
+        Self { api, host: Api::new(url, &plane.certificate(), ""), daemon: Some(daemon), created }
+    }
+
+    /// Kills the host, and leaves the webhooks registered.
+    pub fn stop_host(&mut self) {
+        self.daemon = None;
+    }
+
+    /// How many requests have reached the host.
+    pub fn reviews(&self) -> u64 {
+        self.host.get_path("/counts").ok()["reviews"].as_u64().unwrap()
+    }
+
+    /// How many of them it refused or warned about.
+    pub fn objections(&self) -> u64 {
+        self.host.get_path("/counts").ok()["objections"].as_u64().unwrap()
+    }
+}
+
+impl Drop for Installation {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            return;
+        }
+        for object in self.created.iter().rev() {
+            self.api.delete(object, "Background").ok();
+            if KINDS.contains(&text(&object["kind"])) {
+                until("the webhook to go", || !is_in_force(&self.api, object));
+            }
+        }
+    }
+}
+
+fn configuration(policy: &Value, url: &str, ca_bundle: &str) -> Value {
+    let (name, spec) = (text(&policy["metadata"]["name"]), &policy["spec"]);
+    let webhook = |name: &str, path: &str| {
+        json!({
+            "name": format!("{name}.kubewarden.admission"), "sideEffects": "None", "admissionReviewVersions": ["v1"],
+            "clientConfig": {"url": format!("{url}{path}"), "caBundle": ca_bundle},
+        })
+    };
+    let mut real = webhook(&format!("clusterwide-{name}"), &format!("/validate/{name}"));
+    for key in ["rules", "failurePolicy", "matchConditions"] {
+        real[key] = spec[key].clone();
+    }
+    // A slow test machine is no failure.
+    real["timeoutSeconds"] = 30.into();
+    let own_namespace = json!({"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": ["kubewarden"]});
+    real["namespaceSelector"] = json!({"matchExpressions": ([items(&spec["namespaceSelector"]["matchExpressions"]), &[own_namespace]].concat())});
+
+    // It fails one labelled object, and so shows whether the API server has loaded this configuration.
+    let mut sentinel = webhook("sentinel", "/nowhere");
+    sentinel["objectSelector"] = json!({"matchLabels": {"sentinel": name}});
+    sentinel["rules"] = json!([{"apiGroups": [""], "apiVersions": ["v1"], "resources": ["podtemplates"], "operations": ["CREATE"]}]);
+    json!({
+        "apiVersion": "admissionregistration.k8s.io/v1", "kind": KINDS[usize::from(spec["mutating"] == true)],
+        "metadata": {"name": name}, "webhooks": [real, sentinel],
+    })
+}
+
+fn is_in_force(api: &Api, configuration: &Value) -> bool {
+    let probe = json!({
+        "apiVersion": "v1", "kind": "PodTemplate", "template": {"spec": {"containers": [{"name": "c", "image": "i"}]}},
+        "metadata": {"name": "probe", "namespace": "default", "labels": {"sentinel": configuration["metadata"]["name"]}},
+    });
+    api.dry_run().create(&probe).message().contains("sentinel.kubewarden.admission")
+}

@@ -1,0 +1,10 @@
+//! The built module behind a real kube-apiserver, registered from the shipped manifests.
+
+mod built_ins;
+mod conditions;
+mod harms;
+mod lifecycle;
+mod objects;
+mod parity;
+mod resilience;
+mod stories;

@@ -1,0 +1,3 @@
+//! The built module, with the offline authorizer standing in for a cluster.
+
+mod budgets;

@@ -1,0 +1,5 @@
+//! What users pull and apply.
+
+mod generated;
+mod manifests;
+mod registry;

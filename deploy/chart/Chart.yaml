@@ -1,0 +1,7 @@
+apiVersion: v2
+name: owner-references-policy
+description: Deploys owner-references-policy to Kubewarden, with the RBAC and matchConditions that it needs
+type: application
+version: 0.1.0
+appVersion: 0.1.0
+kubeVersion: ">=1.29.0-0"

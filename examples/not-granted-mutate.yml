@@ -1,0 +1,39 @@
+# The owner's finalizers, then everyone's.
+- type: Exchange
+  request: |
+    !KubernetesCanI
+    request:
+      groups:
+      - system:authenticated
+      resource_attributes:
+        group: apps
+        name: web-5d4f
+        namespace: shop
+        resource: replicasets
+        subresource: finalizers
+        verb: update
+        version: v1
+      user: system:serviceaccount:shop:operator
+    disable_cache: false
+  response:
+    type: Success
+    payload: '{"allowed":false}'
+- type: Exchange
+  request: |
+    !KubernetesCanI
+    request:
+      groups:
+      - system:authenticated
+      resource_attributes:
+        group: '*'
+        name: '*'
+        namespace: null
+        resource: '*'
+        subresource: finalizers
+        verb: update
+        version: '*'
+      user: system:serviceaccount:shop:operator
+    disable_cache: false
+  response:
+    type: Success
+    payload: '{"allowed":false}'

@@ -1,0 +1,58 @@
+# The owner's finalizers, then everyone's. A refusal also asks whether patch is granted instead.
+- type: Exchange
+  request: |
+    !KubernetesCanI
+    request:
+      groups:
+      - system:authenticated
+      resource_attributes:
+        group: apps
+        name: web-5d4f
+        namespace: shop
+        resource: replicasets
+        subresource: finalizers
+        verb: update
+        version: v1
+      user: system:serviceaccount:shop:operator
+    disable_cache: false
+  response:
+    type: Success
+    payload: '{"allowed":false}'
+- type: Exchange
+  request: |
+    !KubernetesCanI
+    request:
+      groups:
+      - system:authenticated
+      resource_attributes:
+        group: '*'
+        name: '*'
+        namespace: null
+        resource: '*'
+        subresource: finalizers
+        verb: update
+        version: '*'
+      user: system:serviceaccount:shop:operator
+    disable_cache: false
+  response:
+    type: Success
+    payload: '{"allowed":false}'
+- type: Exchange
+  request: |
+    !KubernetesCanI
+    request:
+      groups:
+      - system:authenticated
+      resource_attributes:
+        group: apps
+        name: web-5d4f
+        namespace: shop
+        resource: replicasets
+        subresource: finalizers
+        verb: patch
+        version: v1
+      user: system:serviceaccount:shop:operator
+    disable_cache: false
+  response:
+    type: Success
+    payload: '{"allowed":true}'

@@ -1,0 +1,36 @@
+# Deploy from deploy/, not from `kwctl scaffold manifest`: without matchConditions, these rules
+# send the policy server's own access reviews back to it, and it deadlocks.
+rules:
+  - apiGroups: ["*"]
+    apiVersions: ["*"]
+    resources: ["*/*"]
+    operations: [CREATE, UPDATE]
+mutating: true
+backgroundAudit: false
+executionMode: kubewarden-wapc
+contextAwareResources:
+  - apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+  - apiVersion: apiregistration.k8s.io/v1
+    kind: APIService
+  - apiVersion: v1
+    kind: Pod
+  - apiVersion: v1
+    kind: PersistentVolumeClaim
+hostCapabilities:
+  - kubernetes/can_i
+  - kubernetes/get_resource
+  - kubernetes/list_resources_all
+  - kubernetes/list_resources_by_namespace
+annotations:
+  io.artifacthub.displayName: Owner References
+  io.artifacthub.keywords: ownerReferences, blockOwnerDeletion, finalizers, garbage collection, RBAC
+  io.artifacthub.resources: "*"
+  io.kubewarden.policy.title: owner-references-policy
+  io.kubewarden.policy.version: 0.1.0
+  io.kubewarden.policy.description: Checks the right to block an owner's deletion, says what to grant, and can repair the request
+  io.kubewarden.policy.license: Apache-2.0
+  io.kubewarden.policy.category: Resource validation
+  io.kubewarden.policy.severity: medium
+  # The one place for the registry address. It is a placeholder until a release is published.
+  io.kubewarden.policy.ociUrl: registry.example.com/owner-references-policy
