@@ -15,8 +15,9 @@ pub const PVC_PROTECTION: &str = "kubernetes.io/pvc-protection";
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Pod {
+    /// The pod's metadata.
     #[serde(deserialize_with = "map")]
-    metadata: Metadata,
+    pub metadata: Metadata,
     spec: Option<Spec>,
     status: Option<Status>,
 }
@@ -64,27 +65,47 @@ impl Pod {
 
     /// This pod, if it keeps `claim` of its own namespace in use.
     pub fn holds(&self, claim: &Metadata) -> Option<ClaimUser> {
-        let spec = self.spec.as_ref()?;
-        spec.node_name.as_ref().filter(|node| !node.is_empty())?;
-        spec.volumes.iter().find(|volume| self.mounts(volume, claim))?;
-        let phase = self.status.as_ref().and_then(|status| status.phase.as_deref());
-        let finished = matches!(phase, Some("Succeeded" | "Failed"));
-        Some(ClaimUser { pod: self.metadata.name.clone(), finished })
-    }
-
-    fn mounts(&self, volume: &Volume, claim: &Metadata) -> bool {
-        if let Some(source) = &volume.persistent_volume_claim {
-            return source.claim_name.as_ref() == Some(&claim.name);
-        }
         let pod = &self.metadata;
+        let is_scheduled =
+            self.spec.as_ref()?.node_name.as_ref().is_some_and(|node| !node.is_empty());
         let is_shut_down =
             pod.deletion_timestamp.is_some() && pod.deletion_grace_period_seconds == Some(0);
-        volume.ephemeral.is_some()
-            && !is_shut_down
-            && claim.name == format!("{}-{}", pod.name, volume.name.as_deref().unwrap_or_default())
-            && claim
-                .owner_references
-                .iter()
-                .any(|owner| owner.controller == Some(true) && owner.uid == pod.uid)
+        let is_owner = claim
+            .owner_references
+            .iter()
+            .any(|owner| owner.controller == Some(true) && owner.uid == pod.uid);
+        let mounts = |volume: &Volume| {
+            self.claim_name(volume).as_ref() == Some(&claim.name)
+                && (volume.ephemeral.is_none() || (is_owner && !is_shut_down))
+        };
+        (is_scheduled && self.volumes().any(mounts))
+            .then(|| ClaimUser { pod: pod.name.clone(), finished: self.is_finished() })
+    }
+
+    /// The claims that the pod names, whether or not it holds them.
+    pub fn claim_names(&self) -> impl Iterator<Item = String> {
+        self.volumes().filter_map(|volume| self.claim_name(volume))
+    }
+
+    /// Whether the pod has succeeded or failed.
+    pub fn is_finished(&self) -> bool {
+        matches!(
+            self.status.as_ref().and_then(|status| status.phase.as_deref()),
+            Some("Succeeded" | "Failed")
+        )
+    }
+
+    fn volumes(&self) -> impl Iterator<Item = &Volume> {
+        self.spec.iter().flat_map(|spec| &spec.volumes)
+    }
+
+    fn claim_name(&self, volume: &Volume) -> Option<String> {
+        match &volume.persistent_volume_claim {
+            Some(source) => source.claim_name.clone(),
+            None => volume
+                .ephemeral
+                .and(volume.name.as_ref())
+                .map(|name| format!("{}-{name}", self.metadata.name)),
+        }
     }
 }

@@ -115,6 +115,8 @@ pub enum HostError {
     NotConnected,
     /// The cluster does not serve the kind that was asked for.
     KindNotServed,
+    /// The name holds characters that would change the host's URL, so it was not sent.
+    UnsafeName,
     /// The answer was not what the call promises.
     UnreadableReply,
     /// Anything else, in the host's words.

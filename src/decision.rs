@@ -69,11 +69,6 @@ impl Decision {
         (!self.repairs.is_empty())
             .then(|| format!("[{}]", operations.collect::<Vec<_>>().join(",")))
     }
-
-    fn add(&mut self, settings: &Settings, findings: impl IntoIterator<Item = Finding>) {
-        self.findings
-            .extend(findings.into_iter().map(|finding| (effect(settings, &finding), finding)));
-    }
 }
 
 /// Decides on a request.
@@ -95,9 +90,20 @@ pub async fn evaluate<C: Cluster>(request: &Request, settings: &Settings, cluste
     let inquiry = &mut Inquiry::new(settings, cluster);
     let stored = subresources::stored(inquiry, request).await;
     let owners_change = owners_change && stored.references;
+    let judge = |mut finding: Finding| {
+        if let Some(doubt) = &stored.doubt {
+            finding.cause = doubt.clone().into();
+        }
+        (effect(settings, &finding), finding)
+    };
 
+    let mut findings = Vec::new();
     if owners_change && is_on(Rule::BlockOwnerDeletion) {
-        decision.add(settings, rules::block_owner_deletion::check(inquiry, request).await);
+        decision.findings = rules::block_owner_deletion::check(inquiry, request)
+            .await
+            .into_iter()
+            .map(judge)
+            .collect();
         decision.repairs =
             repair::plan(request, decision.with(Effect::Mutate).filter_map(Finding::owners));
     }
@@ -106,20 +112,21 @@ pub async fn evaluate<C: Cluster>(request: &Request, settings: &Settings, cluste
             [] => Cow::Borrowed(new.owner_references.as_slice()),
             repairs => Cow::Owned(repair::apply(&new.owner_references, repairs)),
         };
-        decision.add(settings, rules::change_owners::check(inquiry, request, &references).await);
+        findings.extend(rules::change_owners::check(inquiry, request, &references).await);
     }
     if let Some(controller) = controller.as_ref().filter(|_| is_on(Rule::ClaimTemplates)) {
-        decision.add(settings, rules::claim_templates::check(inquiry, request, controller).await);
+        findings.extend(rules::claim_templates::check(inquiry, request, controller).await);
     }
     if owners_change && is_on(Rule::InvalidOwners) {
-        decision.add(settings, rules::invalid_owners::check(inquiry, request).await);
+        findings.extend(rules::invalid_owners::check(inquiry, request).await);
     }
     if stored.finalizers && is_on(Rule::Finalizers) {
-        decision.add(settings, rules::finalizers::check(inquiry, request).await);
+        findings.extend(rules::finalizers::check(inquiry, request).await);
     }
     if stored.finalizers && is_on(Rule::ClaimsInUse) {
-        decision.add(settings, rules::claims_in_use::check(inquiry, request).await);
+        findings.extend(rules::claims_in_use::check(inquiry, request).await);
     }
+    decision.findings.extend(findings.into_iter().map(judge));
 
     if !decision.is_allowed() {
         decision.repairs.clear();

@@ -100,9 +100,10 @@ pub struct Owners {
 }
 
 impl Owners {
-    /// The owners of `references`, which are of one kind and sorted by name.
+    /// The owners of `references`, which are of one kind.
     pub(crate) fn of(references: &[&OwnerReference]) -> Self {
         let mut names: Vec<_> = references.iter().map(|reference| reference.name.clone()).collect();
+        names.sort_unstable();
         names.dedup();
         let (api_version, kind) = references
             .first()

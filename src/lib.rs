@@ -30,6 +30,7 @@ mod inquiry;
 mod json;
 mod near_miss;
 mod owner_rights;
+mod raw_object;
 mod repair;
 mod rules;
 mod subresources;

@@ -1,7 +1,8 @@
 //! The few fields of an object that the rules read. The rest is skipped, not parsed.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
 use crate::json::{map, maps, or_default};
 
@@ -56,17 +57,6 @@ pub struct Metadata {
     pub deletion_grace_period_seconds: Option<i64>,
 }
 
-/// An object of any kind.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(crate) struct Object<'a> {
-    #[serde(deserialize_with = "map")]
-    pub metadata: Metadata,
-    /// Left raw: its shape depends on the kind, which may come later in the text.
-    #[serde(borrow)]
-    pub spec: Option<&'a RawValue>,
-}
-
 /// Anything of which only the metadata matters, such as a claim template.
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -75,38 +65,38 @@ pub(crate) struct WithMetadata {
     pub metadata: Metadata,
 }
 
+/// The part of a StatefulSet's `spec` that holds references.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(crate) struct StatefulSetSpec {
+pub struct StatefulSetSpec {
     #[serde(deserialize_with = "maps")]
-    pub volume_claim_templates: Vec<WithMetadata>,
+    volume_claim_templates: Vec<WithMetadata>,
 }
 
-/// The references as the API server stores them: it drops exact duplicates after mutating admission.
-pub(crate) fn without_duplicates(references: &[OwnerReference]) -> Vec<&OwnerReference> {
-    let mut seen = std::collections::BTreeSet::new();
-    references.iter().filter(|reference| seen.insert(*reference)).collect()
+impl StatefulSetSpec {
+    /// The metadata of each claim template.
+    pub fn into_claim_templates(self) -> Vec<Metadata> {
+        self.volume_claim_templates.into_iter().map(|template| template.metadata).collect()
+    }
 }
 
-/// Whether storing `new` changes the list `old`.
+/// Whether storing `new` changes the list `old`. The API server drops exact duplicates after
+/// mutating admission, so those are no change.
 pub(crate) fn references_differ(old: &[OwnerReference], new: &[OwnerReference]) -> bool {
-    old != new && !without_duplicates(new).into_iter().eq(old)
+    if new.len() <= old.len() {
+        return old != new;
+    }
+    let mut seen = BTreeSet::new();
+    !new.iter().filter(|reference| seen.insert(*reference)).eq(old)
 }
 
-/// References grouped by the kind that they name, each group sorted by name.
+/// References grouped by the kind that they name, the kinds in order.
 pub(crate) fn by_kind<'r>(
     references: impl IntoIterator<Item = &'r OwnerReference>,
 ) -> Vec<Vec<&'r OwnerReference>> {
-    let mut references: Vec<_> = references.into_iter().collect();
-    sort_by_owner(&mut references);
-    let same_kind = |a: &&OwnerReference, b: &&OwnerReference| {
-        a.api_version == b.api_version && a.kind == b.kind
-    };
-    references.chunk_by(same_kind).map(<[_]>::to_vec).collect()
-}
-
-fn sort_by_owner(references: &mut [&OwnerReference]) {
-    references.sort_unstable_by_key(|&reference| {
-        (&reference.api_version, &reference.kind, &reference.name, &reference.uid)
-    });
+    let mut kinds: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for reference in references {
+        kinds.entry((&reference.api_version, &reference.kind)).or_default().push(reference);
+    }
+    kinds.into_values().collect()
 }

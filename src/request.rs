@@ -3,12 +3,13 @@
 use std::fmt;
 
 use serde::Deserialize;
-use serde_json::{error::Category, value::RawValue};
+use serde_json::error::Category;
 
 use crate::{
     cluster::{Access, User},
     json::{Map, map, or_default},
-    object::{Metadata, Object, StatefulSetSpec},
+    object::Metadata,
+    raw_object::RawObject,
 };
 
 /// What the requester is doing.
@@ -81,7 +82,7 @@ impl Request {
     /// Reads an AdmissionRequest.
     pub fn from_json(json: &str) -> Result<Self, MalformedRequest> {
         let Map(wire) = serde_json::from_str::<Map<WireRequest>>(json)?;
-        wire.try_into()
+        Ok(wire.read()?.0)
     }
 
     /// The question whether someone may do `verb` to the request's own object.
@@ -155,9 +156,9 @@ pub(crate) struct WireRequest<'a> {
     namespace: Option<String>,
     name: Option<String>,
     #[serde(borrow)]
-    object: Option<Map<Object<'a>>>,
+    object: Option<RawObject<'a>>,
     #[serde(borrow)]
-    old_object: Option<Map<Object<'a>>>,
+    old_object: Option<RawObject<'a>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -165,50 +166,47 @@ struct WireKind {
     kind: Option<String>,
 }
 
-impl TryFrom<WireRequest<'_>> for Request {
-    type Error = MalformedRequest;
-
-    fn try_from(wire: WireRequest) -> Result<Self, MalformedRequest> {
-        let Map(resource) = wire.resource;
-        let subresource = wire.sub_resource.unwrap_or_default();
+impl<'a> WireRequest<'a> {
+    /// The request, and its object for a repair to copy.
+    pub fn read(self) -> Result<(Request, RawObject<'a>), MalformedRequest> {
+        let Map(resource) = self.resource;
+        let subresource = self.sub_resource.unwrap_or_default();
         let has_templates = resource.is("apps", "statefulsets") && subresource.is_empty();
-        let snapshot = |object: Option<Map<Object>>, if_missing| {
-            let Map(object) = object.ok_or_else(|| MalformedRequest::new(if_missing))?;
+        let snapshot = |object: &Option<RawObject>, if_missing| {
+            let object = object.as_ref().ok_or_else(|| MalformedRequest::new(if_missing))?;
             Ok::<_, MalformedRequest>(Snapshot {
-                metadata: object.metadata,
-                claim_templates: claim_templates(object.spec.filter(|_| has_templates))?,
+                metadata: object.read_metadata()?,
+                claim_templates: if has_templates {
+                    object.read_claim_templates()?
+                } else {
+                    Vec::new()
+                },
             })
         };
-        let (new, old) = match wire.operation {
+        let (new, old) = match self.operation {
             Operation::Create => {
-                (snapshot(wire.object, "a CREATE needs `object`")?, Snapshot::default())
+                (snapshot(&self.object, "a CREATE needs `object`")?, Snapshot::default())
             }
             Operation::Update => (
-                snapshot(wire.object, "an UPDATE needs `object`")?,
-                snapshot(wire.old_object, "an UPDATE needs `oldObject`")?,
+                snapshot(&self.object, "an UPDATE needs `object`")?,
+                snapshot(&self.old_object, "an UPDATE needs `oldObject`")?,
             ),
             Operation::Delete | Operation::Connect => Default::default(),
         };
-        let name = wire.name.filter(|name| !name.is_empty());
-        Ok(Self {
-            operation: wire.operation,
-            user: wire.user_info,
-            kind: wire.kind.kind.unwrap_or_else(|| resource.resource.clone()),
+        let name = self.name.filter(|name| !name.is_empty());
+        let request = Request {
+            operation: self.operation,
+            user: self.user_info,
+            kind: self.kind.kind.unwrap_or_else(|| resource.resource.clone()),
             resource,
             subresource,
-            namespace: wire.namespace.unwrap_or_default(),
+            namespace: self.namespace.unwrap_or_default(),
             name: name.unwrap_or_else(|| new.metadata.name.clone()),
             new,
             old,
-        })
+        };
+        Ok((request, self.object.unwrap_or_default()))
     }
-}
-
-fn claim_templates(spec: Option<&RawValue>) -> Result<Vec<Metadata>, MalformedRequest> {
-    let Some(spec) = spec else { return Ok(Vec::new()) };
-    let Map(spec) = serde_json::from_str::<Map<StatefulSetSpec>>(spec.get())
-        .map_err(|_| MalformedRequest::new("`spec.volumeClaimTemplates` has the wrong shape"))?;
-    Ok(spec.volume_claim_templates.into_iter().map(|template| template.metadata).collect())
 }
 
 #[cfg(test)]

@@ -6,16 +6,15 @@
 use crate::{
     cluster::Cluster,
     finding::Rule,
-    inquiry::Inquiry,
+    inquiry::{Inquiry, Unanswered},
     kinds::is_custom_resource,
     request::{Operation, Request},
     settings::Mode,
 };
 
 /// Built-in resources whose `/status` stores neither references nor finalizers.
-const STATUS_DISCARDS: [(&str, &str); 8] = [
+const STATUS_DISCARDS: [(&str, &str); 7] = [
     ("admissionregistration.k8s.io", "validatingadmissionpolicies"),
-    ("apiextensions.k8s.io", "customresourcedefinitions"),
     ("apiregistration.k8s.io", "apiservices"),
     ("flowcontrol.apiserver.k8s.io", "flowschemas"),
     ("flowcontrol.apiserver.k8s.io", "prioritylevelconfigurations"),
@@ -25,35 +24,41 @@ const STATUS_DISCARDS: [(&str, &str); 8] = [
 ];
 
 /// What a request's changes to metadata come to.
-#[derive(Clone, Copy)]
 pub(crate) struct Stored {
     pub references: bool,
     pub finalizers: bool,
+    /// Why it is not known whether they are stored. Any objection is then only a suspicion.
+    pub doubt: Option<Unanswered>,
 }
 
 pub(crate) async fn stored<C: Cluster>(inquiry: &mut Inquiry<'_, C>, request: &Request) -> Stored {
     let is_pod = request.resource.is("", "pods");
     let both = match request.subresource.as_str() {
-        _ if request.operation != Operation::Update => true,
-        "status" if is_pod => return Stored { references: false, finalizers: true },
-        "status" => !status_discards(inquiry, request).await,
-        "resize" | "ephemeralcontainers" => !is_pod,
-        "scale" => false,
-        _ => true,
+        _ if request.operation != Operation::Update => Ok(true),
+        "status" if is_pod => return Stored { references: false, finalizers: true, doubt: None },
+        "status" => status_stores(inquiry, request).await,
+        "resize" | "ephemeralcontainers" => Ok(!is_pod),
+        "scale" => Ok(false),
+        _ => Ok(true),
     };
-    Stored { references: both, finalizers: both }
+    let is_stored = both != Ok(false);
+    Stored { references: is_stored, finalizers: is_stored, doubt: both.err() }
 }
 
-async fn status_discards<C: Cluster>(inquiry: &mut Inquiry<'_, C>, request: &Request) -> bool {
+async fn status_stores<C: Cluster>(
+    inquiry: &mut Inquiry<'_, C>,
+    request: &Request,
+) -> Result<bool, Unanswered> {
     if STATUS_DISCARDS.iter().any(|(group, resource)| request.resource.is(group, resource)) {
-        return true;
+        return Ok(false);
     }
-    // Unable to tell, go by the phase. A validating policy is shown only what will be stored;
-    // a mutating one is far more likely looking at a custom resource than at an aggregated one.
     let is_mutating = inquiry.settings.mode(Rule::BlockOwnerDeletion) == Mode::Mutate;
     match is_custom_resource(inquiry, &request.resource).await {
-        Ok(is_custom) => is_custom,
-        Err(crate::inquiry::Unanswered::Host(_, error)) => is_mutating && error.is_not_granted(),
-        Err(crate::inquiry::Unanswered::OverLimit) => false,
+        Ok(is_custom) => Ok(!is_custom),
+        // A validating policy is shown only what will be stored.
+        Err(_) if !is_mutating => Ok(true),
+        // A custom resource is far likelier than an aggregated one.
+        Err(Unanswered::Host(_, error)) if error.is_not_granted() => Ok(false),
+        Err(unanswered) => Err(unanswered),
     }
 }

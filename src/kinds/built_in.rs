@@ -76,7 +76,7 @@ pub(super) fn is_kubernetes_group(group: &str) -> bool {
 
 /// Whether a kind that the table lacks in this group and version is certainly not served.
 /// The groups without a dot have only the table's versions left; `core` is a common mistake.
-pub(super) fn is_complete_for(group: &str, version: &str) -> bool {
+pub fn is_complete_for(group: &str, version: &str) -> bool {
     ["", "apps", "autoscaling", "batch", "core", "extensions", "policy"].contains(&group)
         || KUBERNETES.iter().any(|api| api.group == group && api.version == version)
 }

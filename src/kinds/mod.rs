@@ -50,7 +50,7 @@ impl Mapping {
 
     /// The bare kind `List`, which the API server maps in every group and version that it serves.
     fn bare_list(asked: &str) -> Option<Self> {
-        Self::of(asked, "", "", true).filter(|mapping| mapping.list_of.is_some())
+        Self::of(asked, "", "", false).filter(|mapping| mapping.list_of.is_some())
     }
 }
 

@@ -11,9 +11,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::{
-    Request, Response, Settings,
+    Response, Settings,
     cluster::now,
-    decision::Repair,
     evaluate,
     json::Map,
     request::{MalformedRequest, WireRequest},
@@ -37,22 +36,7 @@ pub extern "C" fn wapc_init() {
 
 /// Answers Kubewarden's `validate` call.
 pub fn validate(payload: &[u8], host: HostCall) -> Vec<u8> {
-    let answer = || {
-        let payload = std::str::from_utf8(payload)
-            .map_err(|_| Response::malformed(&MalformedRequest::new("the text is not UTF-8")))?;
-        let (response, repairs) = decide(payload, host)?;
-        let mut json = encode(&response);
-        if !repairs.is_empty() {
-            // The object is copied as text, so that nothing in it can be lost or rounded.
-            json.pop();
-            json.extend_from_slice(br#","mutated_object":"#);
-            splice::write_repaired(&mut json, payload, &repairs)
-                .map_err(|error| Response::malformed(&error))?;
-            json.push(b'}');
-        }
-        Ok(json)
-    };
-    answer().unwrap_or_else(|refusal| encode(&refusal))
+    answer(payload, host).unwrap_or_else(|refusal| encode(&refusal))
 }
 
 /// Answers Kubewarden's `validate_settings` call.
@@ -65,7 +49,7 @@ pub fn validate_settings(payload: &[u8]) -> Vec<u8> {
         .unwrap_or_default()
 }
 
-fn decide(payload: &str, host: HostCall) -> Result<(Response, Vec<Repair>), Response> {
+fn answer(payload: &[u8], host: HostCall) -> Result<Vec<u8>, Response> {
     // The SDK's own request type parses both objects in full, and quotes them in its errors.
     #[derive(Deserialize)]
     struct Payload<'a> {
@@ -76,16 +60,27 @@ fn decide(payload: &str, host: HostCall) -> Result<(Response, Vec<Repair>), Resp
     }
 
     let read = || {
-        let Map(Payload { request: Map(request), settings }) = serde_json::from_str(payload)?;
-        Ok((Request::try_from(request)?, settings))
+        let text = std::str::from_utf8(payload)
+            .map_err(|_| MalformedRequest::new("the text is not UTF-8"))?;
+        let Map(Payload { request: Map(request), settings }) = serde_json::from_str(text)?;
+        Ok((request.read()?, settings.map_or("", RawValue::get)))
     };
-    let (request, settings) =
-        read().map_err(|error: MalformedRequest| Response::malformed(&error))?;
-    let settings = Settings::from_json(settings.map_or("", RawValue::get))
-        .map_err(|error| Response::misconfigured(&error))?;
+    let ((request, object), settings) = read().map_err(|error| Response::malformed(&error))?;
+    let settings =
+        Settings::from_json(settings).map_err(|error| Response::misconfigured(&error))?;
     let decision = now(evaluate(&request, &settings, &host::Host(host)))
         .ok_or_else(|| Response::refuse(500, &"the evaluation did not finish"))?;
-    Ok((Response::new(&request, &settings, &decision), decision.repairs))
+
+    let mut json = encode(&Response::new(&request, &settings, &decision));
+    if !decision.repairs.is_empty() {
+        json.pop();
+        json.reserve_exact(payload.len() + decision.repairs.len());
+        json.extend_from_slice(br#","mutated_object":"#);
+        splice::write_repaired(&mut json, &object, &decision.repairs)
+            .map_err(|error| Response::malformed(&error))?;
+        json.push(b'}');
+    }
+    Ok(json)
 }
 
 fn encode(response: &Response) -> Vec<u8> {

@@ -1,75 +1,60 @@
-//! Copies the request's object as text, with only the repaired flags rewritten.
+//! Writes the request's object as it came, with only the repaired flags rewritten.
 
-use std::ops::Range;
-
-use serde::Deserialize;
+use serde::de::DeserializeSeed;
 use serde_json::value::RawValue;
 
-use crate::{decision::Repair, request::MalformedRequest};
+use crate::{
+    decision::Repair,
+    raw_object::{RawObject, Splitter},
+    request::MalformedRequest,
+};
 
-#[derive(Deserialize)]
-struct Payload<T> {
-    request: Request<T>,
-}
-
-#[derive(Deserialize)]
-struct Request<T> {
-    object: T,
-}
-
-#[derive(Deserialize)]
-struct Object<'a> {
-    #[serde(borrow)]
-    metadata: Metadata<'a>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Metadata<'a> {
-    #[serde(borrow)]
-    owner_references: Vec<&'a RawValue>,
-}
+const REFERENCES: &str = "ownerReferences";
+const FLAG: &str = "blockOwnerDeletion";
 
 pub(super) fn write_repaired(
     out: &mut Vec<u8>,
-    payload: &str,
+    object: &RawObject,
     repairs: &[Repair],
 ) -> Result<(), MalformedRequest> {
-    let object = serde_json::from_str::<Payload<&RawValue>>(payload)?.request.object.get();
-    let references = serde_json::from_str::<Object>(object)?.metadata.owner_references;
-    let lost = || MalformedRequest::new("a reference to repair is missing");
-    out.reserve_exact(object.len() + repairs.len() + 1);
-    let mut copied = 0;
-    for repair in repairs {
-        let reference = references.get(repair.index).ok_or_else(lost)?.get();
-        let Range { start, end } = span(object, reference);
-        out.extend_from_slice(object.as_bytes().get(copied..start).ok_or_else(lost)?);
-        write_reference(out, reference, repair.flag)?;
-        copied = end;
+    let metadata = object.metadata.as_ref().ok_or_else(|| MalformedRequest::new("no metadata"))?;
+    open_without(out, object, "metadata")?;
+    out.extend_from_slice(br#""metadata":"#);
+    open_without(out, metadata, REFERENCES)?;
+    out.extend_from_slice(br#""ownerReferences":["#);
+    let mut repairs = repairs.iter().peekable();
+    for (index, reference) in metadata.parse::<Vec<&RawValue>>(REFERENCES)?.into_iter().enumerate()
+    {
+        match repairs.next_if(|repair| repair.index == index) {
+            None => out.extend_from_slice(reference.get().as_bytes()),
+            Some(Repair { flag, .. }) => {
+                let fields = Splitter { is_top: false }.deserialize(reference)?;
+                open_without(out, &fields, FLAG)?;
+                if let Some(flag) = flag {
+                    out.extend_from_slice(format!(r#""{FLAG}":{flag}"#).as_bytes());
+                }
+                close(out, b"}");
+            }
+        }
+        out.push(b',');
     }
-    out.extend_from_slice(object.as_bytes().get(copied..).ok_or_else(lost)?);
+    close(out, b"]}}");
     Ok(())
 }
 
-fn write_reference(
-    out: &mut Vec<u8>,
-    reference: &str,
-    flag: Option<bool>,
-) -> serde_json::Result<()> {
-    const FLAG: &str = "blockOwnerDeletion";
-    let mut fields: std::collections::BTreeMap<String, &RawValue> =
-        serde_json::from_str(reference)?;
-    match flag {
-        Some(flag) => {
-            fields.insert(FLAG.into(), if flag { RawValue::TRUE } else { RawValue::FALSE })
-        }
-        None => fields.remove(FLAG),
-    };
-    serde_json::to_writer(out, &fields)
+/// Opens a map, and writes each field but one, with a comma after it.
+fn open_without(out: &mut Vec<u8>, map: &RawObject, left_out: &str) -> serde_json::Result<()> {
+    out.push(b'{');
+    for (key, value) in map.fields.iter().filter(|(key, _)| key.0 != left_out) {
+        serde_json::to_writer(&mut *out, &key.0)?;
+        out.push(b':');
+        out.extend_from_slice(value.get().as_bytes());
+        out.push(b',');
+    }
+    Ok(())
 }
 
-/// Where `part`, which borrows from `whole`, lies in it.
-fn span(whole: &str, part: &str) -> Range<usize> {
-    let start = part.as_ptr().addr().wrapping_sub(whole.as_ptr().addr());
-    start..start.wrapping_add(part.len())
+fn close(out: &mut Vec<u8>, brackets: &[u8]) {
+    out.pop_if(|last| *last == b',');
+    out.extend_from_slice(brackets);
 }

@@ -105,8 +105,7 @@ async fn live_uid<C: Cluster>(
     // The host puts the name into a URL as it is.
     let is_url_safe = name.bytes().all(|c| c.is_ascii_alphanumeric() || b"-._:@+=,".contains(&c));
     if !is_url_safe || matches!(name, "" | "." | "..") {
-        let error = HostError::Failed("the owner's name cannot be part of a URL".into());
-        return Err(Unanswered::Host(question, error));
+        return Err(Unanswered::Host(question, HostError::UnsafeName));
     }
     // A cached answer could be the previous owner of the name.
     let query = Query {

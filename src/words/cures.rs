@@ -89,7 +89,7 @@ pub(super) fn host_error(question: &Question, error: &HostError, clip: usize) ->
         HostError::CapabilityNotGranted => {
             format!("the policy is not granted the host capability to read {kind} objects; use a ClusterAdmissionPolicy")
         }
-        HostError::KindNotGranted => format!("the policy may not read {kind} objects; add the kind to contextAwareResources"),
+        HostError::KindNotGranted => format!("the policy may not read {kind} objects; in Kubewarden, add the kind to contextAwareResources"),
         HostError::Forbidden if is_review => {
             "the policy server may not ask; let its ServiceAccount create subjectaccessreviews".into()
         }
@@ -99,6 +99,7 @@ pub(super) fn host_error(question: &Question, error: &HostError, clip: usize) ->
             "the host has no cluster connection; with kwctl, pass --allow-context-aware or a replay file".into()
         }
         HostError::KindNotServed => format!("the cluster does not serve {kind} in the version asked for; check the settings"),
+        HostError::UnsafeName => "its name cannot be looked up; check the reference".into(),
         HostError::UnreadableReply => format!("the reply to {call} is unreadable; check the host's version and log"),
         HostError::Failed(text) => format!("{call} failed ({}); retry, or check the policy server's log", printable(text, clip)),
     }

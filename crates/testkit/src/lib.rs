@@ -47,7 +47,12 @@ pub fn documents(yaml: &str) -> Vec<Value> {
     let documents = serde_yaml::Deserializer::from_str(yaml).map(|document| {
         let mut value =
             serde_yaml::Value::deserialize(document).unwrap_or_else(|error| panic!("{error}"));
-        value.apply_merge().unwrap();
+        // One pass leaves the merge keys of what it merged.
+        let mut before = serde_yaml::Value::Null;
+        while before != value {
+            before = value.clone();
+            value.apply_merge().unwrap();
+        }
         serde_json::to_value(value).unwrap()
     });
     documents.filter(|document| !document.is_null()).collect()

@@ -72,7 +72,7 @@ fn validates_alike(plane: &ControlPlane, cases: &[Case], by_plugin: &[Reply]) {
             let verdict = Verdict::of_plugin(expected).unwrap();
             assert!(
                 verdict.agrees_with(refusal(reply)),
-                "the plugin says {verdict:?}, we say {:?}\n{case:#?}",
+                "the plugin says {verdict:?}, we say {:?}\n{case:?}",
                 reply.message()
             );
             assert_mentions(reply.message(), &case.mentions);
@@ -83,7 +83,7 @@ fn validates_alike(plane: &ControlPlane, cases: &[Case], by_plugin: &[Reply]) {
         assert_eq!(
             filtered.warnings.len(),
             unfiltered.warnings.len(),
-            "matchConditions hid a warning\n{case:#?}"
+            "matchConditions hid a warning\n{case:?}"
         );
     }
 }
@@ -112,7 +112,7 @@ fn repairs_in_front_of_the_plugin(plane: &ControlPlane, cases: &[Case], by_plugi
                 }
                 Verdict::DenyDelete => reply.code == 403,
             };
-            assert!(is_right, "before: {}\nafter: {reply:?}\n{case:#?}", before.message());
+            assert!(is_right, "before: {}\nafter: {reply:?}\n{case:?}", before.message());
         }
     }
 }

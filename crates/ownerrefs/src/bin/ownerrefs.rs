@@ -1,0 +1,5 @@
+//! The `ownerrefs` command.
+
+fn main() -> std::process::ExitCode {
+    ownerrefs::main()
+}

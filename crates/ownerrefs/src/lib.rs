@@ -1,0 +1,56 @@
+//! Finds a missing grant before deploying, and shows what holds a deletion up.
+
+mod arguments;
+mod audit;
+mod check;
+mod input;
+mod lint;
+mod live;
+mod output;
+mod replay;
+mod report;
+
+use std::{io, process::ExitCode};
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser};
+use owner_references_policy::words::printable;
+
+use crate::arguments::{Arguments, Command};
+
+const FINDINGS: u8 = 1;
+const COULD_NOT_RUN: u8 = 2;
+
+/// Runs the command line of this process.
+pub fn main() -> ExitCode {
+    run(Arguments::parse()).unwrap_or_else(|error| {
+        eprintln!("error: {}", printable(&format!("{error:#}"), 4096));
+        ExitCode::from(COULD_NOT_RUN)
+    })
+}
+
+fn run(Arguments { command, common }: Arguments) -> Result<ExitCode> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let report = match command {
+        Command::Check(arguments) => runtime.block_on(check::run(&arguments, &common))?,
+        Command::Lint { paths } => lint::run(&paths, &common)?,
+        Command::Audit { settings } => {
+            runtime.block_on(audit::run(settings.as_deref(), &common))?
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "ownerrefs", &mut script);
+            unless_reader_left(io::Write::write_all(&mut io::stdout(), &script))?;
+            return Ok(ExitCode::SUCCESS);
+        }
+    };
+    unless_reader_left(output::print(&report, common.output))?;
+    Ok(if report.passes() { ExitCode::SUCCESS } else { ExitCode::from(FINDINGS) })
+}
+
+/// `ownerrefs audit | head` is no failure.
+fn unless_reader_left(result: io::Result<()>) -> io::Result<()> {
+    result.or_else(
+        |error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) },
+    )
+}
