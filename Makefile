@@ -42,6 +42,25 @@ e2e-tests: annotated-policy.wasm
 	$(NEED) bats jq
 	bats e2e.bats
 
+# PARTS=module, cluster or audit runs one part.
+bench: annotated-policy.wasm
+	$(NEED) $(CLUSTER_TOOLS) time
+	scripts/build-wasm.sh baselines target/baselines/nothing.wasm
+	scripts/build-wasm.sh baselines target/baselines/usual.wasm --features usual
+	cargo build --locked --release --package devhost --package ownerrefs --package system-tests
+	@$${CARGO_TARGET_DIR:-target}/release/bench $(PARTS)
+
+# Each target runs for FUZZ_SECONDS.
+FUZZ_SECONDS ?= 600
+FUZZ_TARGETS ?= request settings host_replies manifest
+fuzz:
+	$(NEED) cc c++ rust cargo-fuzz
+	for target in $(FUZZ_TARGETS); do \
+	  mkdir -p fuzz/corpus/$$target && \
+	  cargo fuzz run --sanitizer none --debug-assertions $$target fuzz/corpus/$$target fuzz/seeds/$$target -- \
+	    -dict=fuzz/words.dict -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=10 || exit; \
+	done
+
 # Rewrites the files that the tests report as stale.
 generate:
 	$(NEED) cc rust $(CLUSTER_TOOLS)
@@ -59,4 +78,4 @@ sbom:
 clean:
 	rm -rf target dist policy.wasm annotated-policy.wasm
 
-.PHONY: FORCE host demo test lint rust-tests e2e-tests generate push sbom clean
+.PHONY: FORCE host demo test lint rust-tests e2e-tests bench fuzz generate push sbom clean

@@ -8,7 +8,7 @@ export PATH=$tools/rust/bin:$tools/bin:$PATH
 readonly WASM=wasm32-unknown-unknown
 readonly CONDA_RUST=1.96.0
 
-has() { command -v "$1" >/dev/null; }
+has() { type -P "$1" >/dev/null; }
 
 give_up() {
   echo "error: $1" >&2
@@ -78,9 +78,10 @@ for tool in "$@"; do
   cosign) conda_tool cosign cosign=3 ;;
   node | npm) conda_tool "$tool" nodejs=20 ;;
   actionlint | etcd | jq | oras | shellcheck | syft) conda_tool "$tool" "$tool" ;;
+  cargo-fuzz) cargo install --locked --root "$tools" cargo-fuzz ;;
   cargo-clippy | rustfmt) rustup component add "${tool#cargo-}" || give_up "install $tool" ;;
-  chromium | docker-registry) debian_tool "$tool" ;;
-  cc) debian_tool build-essential ;;
+  chromium | docker-registry | time) debian_tool "$tool" ;;
+  cc | c++) debian_tool build-essential ;;
   *) give_up "install $tool" ;;
   esac
 done

@@ -30,9 +30,9 @@ mod inquiry;
 mod json;
 mod near_miss;
 mod owner_rights;
-mod raw_object;
 mod repair;
 mod rules;
+mod skim;
 mod subresources;
 
 pub use cluster::Cluster;

@@ -7,9 +7,9 @@ use serde_json::error::Category;
 
 use crate::{
     cluster::{Access, User},
-    json::{Map, map, or_default},
-    object::Metadata,
-    raw_object::RawObject,
+    json::{Map, map, maps, or_default},
+    object::{Metadata, WithMetadata},
+    skim::Skimmed,
 };
 
 /// What the requester is doing.
@@ -156,9 +156,9 @@ pub(crate) struct WireRequest<'a> {
     namespace: Option<String>,
     name: Option<String>,
     #[serde(borrow)]
-    object: Option<RawObject<'a>>,
+    object: Option<Skimmed<'a>>,
     #[serde(borrow)]
-    old_object: Option<RawObject<'a>>,
+    old_object: Option<Skimmed<'a>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -167,29 +167,30 @@ struct WireKind {
 }
 
 impl<'a> WireRequest<'a> {
-    /// The request, and its object for a repair to copy.
-    pub fn read(self) -> Result<(Request, RawObject<'a>), MalformedRequest> {
+    /// The request, and a slice of the input by which a repair finds the object.
+    pub fn read(self) -> Result<(Request, &'a str), MalformedRequest> {
+        let first_key =
+            self.object.as_ref().and_then(|object| object.first_key).unwrap_or_default();
         let Map(resource) = self.resource;
         let subresource = self.sub_resource.unwrap_or_default();
         let has_templates = resource.is("apps", "statefulsets") && subresource.is_empty();
-        let snapshot = |object: &Option<RawObject>, if_missing| {
-            let object = object.as_ref().ok_or_else(|| MalformedRequest::new(if_missing))?;
-            Ok::<_, MalformedRequest>(Snapshot {
-                metadata: object.read_metadata()?,
-                claim_templates: if has_templates {
-                    object.read_claim_templates()?
-                } else {
-                    Vec::new()
-                },
-            })
+        let snapshot = |object: Option<Skimmed>, if_missing| {
+            let object = object.ok_or_else(|| MalformedRequest::new(if_missing))?;
+            let templates = object.claim_templates.filter(|_| has_templates);
+            let templates: Vec<WithMetadata> =
+                templates.map_or(Ok(Vec::new()), maps).map_err(|_| {
+                    MalformedRequest::new("`spec.volumeClaimTemplates` has the wrong type")
+                })?;
+            let claim_templates = templates.into_iter().map(|template| template.metadata).collect();
+            Ok::<_, MalformedRequest>(Snapshot { metadata: object.metadata, claim_templates })
         };
         let (new, old) = match self.operation {
             Operation::Create => {
-                (snapshot(&self.object, "a CREATE needs `object`")?, Snapshot::default())
+                (snapshot(self.object, "a CREATE needs `object`")?, Snapshot::default())
             }
             Operation::Update => (
-                snapshot(&self.object, "an UPDATE needs `object`")?,
-                snapshot(&self.old_object, "an UPDATE needs `oldObject`")?,
+                snapshot(self.object, "an UPDATE needs `object`")?,
+                snapshot(self.old_object, "an UPDATE needs `oldObject`")?,
             ),
             Operation::Delete | Operation::Connect => Default::default(),
         };
@@ -205,7 +206,7 @@ impl<'a> WireRequest<'a> {
             new,
             old,
         };
-        Ok((request, self.object.unwrap_or_default()))
+        Ok((request, first_key))
     }
 }
 
@@ -254,7 +255,9 @@ mod tests {
 
     #[test]
     fn only_a_stateful_set_has_its_spec_read() {
-        let rest = r#""operation":"CREATE","object":{"spec":{"volumeClaimTemplates":7}}"#;
-        assert!(request(rest).unwrap().new.claim_templates.is_empty());
+        for spec in [r#"{"volumeClaimTemplates":7}"#, "[[1]]", "-1", "1", "1.5", "true", r#""a""#] {
+            let rest = format!(r#""operation":"CREATE","object":{{"spec":{spec}}}"#);
+            assert!(request(&rest).unwrap().new.claim_templates.is_empty());
+        }
     }
 }

@@ -19,9 +19,8 @@ use crate::{
 };
 
 /// Registers the policy's functions with the host.
-#[cfg(target_arch = "wasm32")]
 #[allow(unsafe_code)] // The host finds this function by name.
-#[unsafe(no_mangle)]
+#[cfg_attr(target_arch = "wasm32", unsafe(no_mangle))]
 pub extern "C" fn wapc_init() {
     use wapc_guest::{host_call, register_function};
     register_function("validate", |payload| {
@@ -63,9 +62,10 @@ fn answer(payload: &[u8], host: HostCall) -> Result<Vec<u8>, Response> {
         let text = std::str::from_utf8(payload)
             .map_err(|_| MalformedRequest::new("the text is not UTF-8"))?;
         let Map(Payload { request: Map(request), settings }) = serde_json::from_str(text)?;
-        Ok((request.read()?, settings.map_or("", RawValue::get)))
+        Ok((text, request.read()?, settings.map_or("", RawValue::get)))
     };
-    let ((request, object), settings) = read().map_err(|error| Response::malformed(&error))?;
+    let (text, (request, first_key), settings) =
+        read().map_err(|error| Response::malformed(&error))?;
     let settings =
         Settings::from_json(settings).map_err(|error| Response::misconfigured(&error))?;
     let decision = now(evaluate(&request, &settings, &host::Host(host)))
@@ -74,10 +74,10 @@ fn answer(payload: &[u8], host: HostCall) -> Result<Vec<u8>, Response> {
     let mut json = encode(&Response::new(&request, &settings, &decision));
     if !decision.repairs.is_empty() {
         json.pop();
-        json.reserve_exact(payload.len() + decision.repairs.len());
         json.extend_from_slice(br#","mutated_object":"#);
-        splice::write_repaired(&mut json, &object, &decision.repairs)
-            .map_err(|error| Response::malformed(&error))?;
+        splice::write_repaired(&mut json, text, first_key, &decision.repairs).ok_or_else(|| {
+            Response::malformed(&MalformedRequest::new("a reference cannot be rewritten"))
+        })?;
         json.push(b'}');
     }
     Ok(json)

@@ -24,6 +24,9 @@ pub fn yaml_scalar(text: &str) -> String {
 
 fn escape(text: &str, max_bytes: usize, in_quotes: bool) -> String {
     const ELLIPSIS: &str = "...";
+    if text.len() <= max_bytes && text.bytes().all(|c| matches!(c, b'#'..=b'[' | b'a'..=b'z')) {
+        return text.into();
+    }
     let mut escaped = String::with_capacity(text.len().min(max_bytes));
     let mut cut = 0;
     for c in text.chars() {

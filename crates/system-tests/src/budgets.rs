@@ -96,7 +96,7 @@ impl Workload {
 }
 
 /// A Pod that grows by environment variables, and by their entries in `managedFields`.
-fn pod(size: usize, owners: usize) -> Value {
+pub fn pod(size: usize, owners: usize) -> Value {
     let build = |variables: usize, owners: usize| {
         let names: Vec<_> =
             (0..variables).map(|index| format!("SERVICE_SETTING_{index:06}")).collect();

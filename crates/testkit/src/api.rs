@@ -90,6 +90,11 @@ impl Api {
         Self { agent: config.build().into(), url, headers, query: "", resources: Arc::default() }
     }
 
+    /// This client, with another bearer token.
+    pub fn with_token(&self, token: &str) -> Self {
+        Self { headers: vec![("Authorization", format!("Bearer {token}"))], ..self.clone() }
+    }
+
     /// This client, impersonating `user`.
     pub fn acting_as(&self, user: &str) -> Self {
         self.with_header("Impersonate-User", user)

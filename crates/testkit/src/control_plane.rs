@@ -188,6 +188,11 @@ impl ControlPlane {
         controllers.wait_until("the garbage collector", || self.api.get(&orphan).code == 404);
     }
 
+    /// Kills kube-controller-manager.
+    pub fn stop_controllers(&mut self) {
+        self.controllers = None;
+    }
+
     /// Writes a kubeconfig for one of this module's users.
     pub fn kubeconfig(&self, user: &str) -> PathBuf {
         let config = json!({

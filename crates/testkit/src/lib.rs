@@ -6,6 +6,7 @@ pub mod api;
 pub mod cases;
 pub mod control_plane;
 pub mod fixtures;
+pub mod objects;
 pub mod process;
 
 use std::{

@@ -8,10 +8,10 @@ use system_tests::hosts::{fixture_of, run};
 use testkit::{
     cases::{Case, definition},
     control_plane::{ControlPlane, Plugin},
-    items, text, yaml,
+    items,
+    objects::{blocking, claim, object, workload},
+    text, yaml,
 };
-
-use crate::objects::{blocking, claim, object, workload};
 
 #[test]
 fn the_table_of_kinds_is_what_discovery_lists() {

@@ -7,10 +7,9 @@ use testkit::{
     assert_mentions,
     cases::{definition, namespace},
     control_plane::{ControlPlane, Plugin},
+    objects::*,
     yaml,
 };
-
-use crate::objects::*;
 
 #[test]
 fn only_what_a_rule_could_object_to_reaches_the_server() {

@@ -8,10 +8,9 @@ use testkit::{
     assert_mentions,
     cases::reference_to,
     control_plane::{ControlPlane, Plugin},
+    objects::*,
     until,
 };
-
-use crate::objects::*;
 
 const HOLD: &str = "example.com/hold";
 

@@ -10,10 +10,10 @@ use testkit::{
     assert_mentions,
     cases::{namespace, reference_to},
     control_plane::{ControlPlane, Plugin},
-    items, until,
+    items,
+    objects::*,
+    until,
 };
-
-use crate::objects::*;
 
 #[test]
 fn controllers_do_not_need_the_server() {

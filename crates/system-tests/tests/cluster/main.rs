@@ -4,7 +4,6 @@ mod built_ins;
 mod conditions;
 mod harms;
 mod lifecycle;
-mod objects;
 mod parity;
 mod resilience;
 mod stories;

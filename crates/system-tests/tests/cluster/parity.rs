@@ -14,9 +14,8 @@ use testkit::{
     cases::{self, Case, Verdict},
     control_plane::{ControlPlane, Plugin},
     eventually, in_parallel,
+    objects::printed_rules,
 };
-
-use crate::objects::printed_rules;
 
 const GENERATED: usize = 1200;
 

@@ -13,10 +13,10 @@ use testkit::{
     assert_mentions,
     cases::definition,
     control_plane::{ControlPlane, Plugin},
-    in_parallel, text, until, yaml,
+    in_parallel,
+    objects::*,
+    text, until, yaml,
 };
-
-use crate::objects::*;
 
 /// Two users, of whom the first may block Widgets. CEL cannot settle a custom owner.
 fn writers(plane: &ControlPlane) -> [Api; 2] {

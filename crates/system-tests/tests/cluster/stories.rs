@@ -10,10 +10,10 @@ use testkit::{
     assert_mentions,
     cases::{definition, reference_to, wait_for_plugin},
     control_plane::{ControlPlane, Plugin},
-    eventually, text, until, yaml,
+    eventually,
+    objects::*,
+    text, until, yaml,
 };
-
-use crate::objects::*;
 
 const CONTROLLER: &str = "system:serviceaccount:kube-system:statefulset-controller";
 

@@ -1,7 +1,8 @@
 //! Objects and rules that several tests need.
+#![allow(missing_docs)] // Each builds what its name says.
 
+use crate::{api::Api, cases::namespace, items, yaml};
 use serde_json::{Value, json};
-use testkit::{api::Api, cases::namespace, items, yaml};
 
 pub fn object(api_version: &str, kind: &str, namespace: &str, name: &str) -> Value {
     let namespace = Some(namespace).filter(|namespace| !namespace.is_empty());

@@ -1,0 +1,200 @@
+//! `ownerrefs lint`.
+
+use std::fs::File;
+
+use serde_json::{Value, json};
+use testkit::{
+    assert_mentions,
+    cases::{self, Case, Verdict},
+    items, text,
+};
+
+use crate::{Scratch, each, outcome};
+
+const BUNDLE: &str = include_str!("kubebuilder.yaml");
+const FINALIZERS_RULE: &str = "  - apiGroups: [cache.example.com]\n    resources: [memcacheds/finalizers]\n    verbs: [update]\n";
+
+/// Lints `bundle`, checks that `-o rbac` cures it, and returns the report.
+#[track_caller]
+fn lint(bundle: &str) -> Value {
+    let scratch = Scratch::new();
+    scratch.write("bundle.yaml", bundle);
+    let linted = scratch.run("lint bundle.yaml -o json");
+    assert_eq!(linted.code, i32::from(!items(&linted.json()["findings"]).is_empty()));
+    scratch.write("fix.yaml", scratch.run("lint bundle.yaml -o rbac").stdout);
+    assert_eq!(
+        scratch.run("lint bundle.yaml fix.yaml").stdout,
+        "no findings\n",
+        "{}",
+        linted.stdout
+    );
+    linted.json()
+}
+
+fn with_rule(rule: &str) -> String {
+    assert!(BUNDLE.contains(FINALIZERS_RULE));
+    BUNDLE.replace(FINALIZERS_RULE, rule)
+}
+
+#[test]
+fn a_correct_bundle_is_silent() {
+    assert_eq!(lint(BUNDLE), json!({"findings": [], "notes": []}));
+    // A dead rule beside the right one is harmless.
+    assert_eq!(
+        each(
+            &lint(&with_rule(
+                &(FINALIZERS_RULE.replace("finalizers", "finalizer") + FINALIZERS_RULE)
+            )),
+            "/rule"
+        ),
+        [""; 0]
+    );
+    // A controller that creates nothing has no dependents.
+    assert_eq!(
+        each(
+            &lint(&with_rule("").replace(
+                "verbs: [create, delete, get, list, patch, update, watch] # dependents",
+                "verbs: [get]"
+            )),
+            "/rule"
+        ),
+        [""; 0]
+    );
+}
+
+#[test]
+fn each_broken_rule_is_reported_once_at_its_line() {
+    let line = 1 + BUNDLE[..BUNDLE.find(FINALIZERS_RULE).unwrap()].lines().count();
+    for (from, to, id) in [
+        ("finalizers", "finalizer", "misspeltFinalizers"),
+        ("finalizers", "*", "subresourceWildcard"),
+        ("update", "patch", "patchWithoutUpdate"),
+        ("cache.example.com", "apps", "wrongApiGroup"),
+        ("cache.example.com", "old.example.com", "wrongApiGroup"),
+    ] {
+        let report = lint(&with_rule(&FINALIZERS_RULE.replace(from, to)));
+        assert_eq!(
+            (each(&report, "/rule"), each(&report, "/line")),
+            (vec![id.into()], vec![line.to_string()])
+        );
+        assert_mentions(
+            &each(&report, "/message")[0],
+            &[
+                "{apiGroups: [cache.example.com], resources: [memcacheds/finalizers], verbs: [update]}",
+            ],
+        );
+    }
+    let in_a_role = with_rule("")
+        .replace("scope: Namespaced", "scope: Cluster")
+        .replace("  # leader election\n", FINALIZERS_RULE);
+    assert_eq!(each(&lint(&in_a_role), "/rule"), ["roleForClusterScopedOwner"]);
+}
+
+#[test]
+fn a_missing_rule_is_a_likelihood() {
+    let report = lint(&with_rule(""));
+    assert_eq!(
+        [each(&report, "/rule"), each(&report, "/likelihood")],
+        [["missingFinalizersRule"], ["likely"]]
+    );
+    assert_mentions(
+        &each(&report, "/message")[0],
+        &["system:serviceaccount:cache:manager reconciles memcacheds and creates deployments"],
+    );
+    // `helm template` leaves the definitions out.
+    assert_eq!(
+        each(&lint(with_rule("").split_once("---\n").unwrap().1), "/likelihood"),
+        ["likely"]
+    );
+    assert_eq!(
+        each(&lint(&with_rule("").replace("memcacheds/status", "memcacheds")), "/likelihood"),
+        ["possible"]
+    );
+}
+
+#[test]
+fn an_olm_bundle_is_read() {
+    let role = testkit::documents(&with_rule(""))
+        .into_iter()
+        .find(|object| object["metadata"]["name"] == "manager-role")
+        .unwrap();
+    let permissions = json!([{"serviceAccountName": "manager", "rules": role["rules"]}]);
+    let version = json!({
+        "apiVersion": "operators.coreos.com/v1alpha1", "kind": "ClusterServiceVersion", "metadata": {"name": "cache.v1"},
+        "spec": {"install": {"spec": {"clusterPermissions": permissions}}},
+    });
+    assert_eq!(
+        each(&lint(&version.to_string()), "/grants/0/user"),
+        ["system:serviceaccount:default:manager"]
+    );
+}
+
+/// The case's definitions and grants, with the rights over each custom owner that its controller would have.
+fn as_bundle(case: &Case) -> Vec<Value> {
+    let (mut case, object) = (case.clone(), case.object());
+    let owners = items(&object["metadata"]["ownerReferences"]);
+    for crd in case
+        .crds
+        .clone()
+        .iter()
+        .filter(|crd| owners.iter().any(|owner| owner["kind"] == crd["kind"]))
+    {
+        let resources =
+            [text(&crd["plural"]).to_owned(), format!("{}/status", text(&crd["plural"]))];
+        let verbs = ["get", "list", "watch", "update"];
+        case.grants.push(json!({"apiGroups": [crd["group"]], "resources": resources, "verbs": verbs, "clusterWide": crd["scope"] == "Cluster"}));
+    }
+    case.grants.push(json!({"apiGroups": [""], "resources": ["configmaps"], "verbs": ["create"]}));
+    [case.definitions(), case.rbac()].concat()
+}
+
+#[test]
+fn the_cases_missing_rules_are_found() {
+    let mut by_rules_alone = 0;
+    for case in cases::all().iter().filter(|case| {
+        case.expect == Some(Verdict::DenyFinalizers) && case.service_account().is_some()
+    }) {
+        let missing =
+            case.mentions.iter().find(|mention| mention.ends_with("/finalizers")).unwrap();
+        let finds = |objects: &[Value]| {
+            each(&lint(&testkit::to_yaml(objects)), "/grants/0/rule/resources/0").contains(missing)
+        };
+        assert!(
+            finds(&[case.definitions(), case.rbac(), vec![case.object()]].concat()),
+            "{} with its object",
+            case.name
+        );
+        // Rules do not show that a built-in object is made an owner.
+        if case.crds.iter().any(|crd| missing.starts_with(text(&crd["plural"]))) {
+            assert!(finds(&as_bundle(case)), "{}", case.name);
+            by_rules_alone += 1;
+        }
+    }
+    assert!(by_rules_alone >= 7);
+}
+
+#[test]
+fn sarif_has_file_and_line_and_standard_input_works() {
+    let scratch = Scratch::new();
+    scratch.write("config/rbac#1.yaml", with_rule(&FINALIZERS_RULE.replace("update", "patch")));
+    scratch.write("config/Chart.yaml", "apiVersion: v2\nname: cache");
+    let log = scratch.run("lint ./config -o sarif").json();
+    let (run, line) =
+        (&log["runs"][0], 1 + BUNDLE[..BUNDLE.find(FINALIZERS_RULE).unwrap()].lines().count());
+    assert_eq!(
+        (&log["version"], &run["tool"]["driver"]["rules"]),
+        (&json!("2.1.0"), &json!([{"id": "patchWithoutUpdate"}]))
+    );
+    assert_eq!(
+        run["results"][0]["locations"][0]["physicalLocation"],
+        json!({"artifactLocation": {"uri": "config/rbac%231.yaml"}, "region": {"startLine": line}})
+    );
+    assert_mentions(&run["invocations"].to_string(), &["Chart.yaml:1: skipped"]);
+
+    let piped = outcome(
+        scratch
+            .command("lint -")
+            .stdin(File::open(scratch.0.path().join("config/rbac#1.yaml")).unwrap()),
+    );
+    assert_mentions(&piped.stdout, &[format!("<stdin>:{line}: error[patchWithoutUpdate]")]);
+}

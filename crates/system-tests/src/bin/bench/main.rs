@@ -1,0 +1,25 @@
+//! `bench [module] [cluster] [audit]` prints the figures of docs/performance.md. With no argument, all.
+
+mod audit;
+mod cluster;
+mod module;
+
+fn main() {
+    let wanted: Vec<_> = std::env::args().skip(1).collect();
+    let parts: [(&str, fn()); 3] =
+        [("module", module::run), ("cluster", cluster::run), ("audit", audit::run)];
+    for (name, run) in parts {
+        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+            run();
+        }
+    }
+}
+
+/// Prints the head of a Markdown table.
+fn table(columns: &[&str]) {
+    println!("\n| {} |\n|{}", columns.join(" | "), " --- |".repeat(columns.len()));
+}
+
+fn verdict(is_met: bool) -> &'static str {
+    if is_met { "" } else { " (MISSED)" }
+}
