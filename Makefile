@@ -24,16 +24,29 @@ demo: annotated-policy.wasm
 	$(NEED) jq
 	@scripts/demo.sh
 
-test: lint rust-tests e2e-tests
+npm-package:
+	$(NEED) cc rust node npm
+	scripts/build-js.sh
 
-lint:
-	$(NEED) cc rust rustfmt cargo-clippy shellcheck actionlint
+PORT ?= 8000
+playground: npm-package
+	node js/playground/dist/serve.js dist/playground $(PORT)
+
+test: lint e2e-tests page-tests rust-tests
+
+# Building the package also type-checks the TypeScript.
+lint: npm-package
+	$(NEED) c++ rustfmt cargo-clippy shellcheck actionlint
 	cargo fmt --all --check
 	cargo clippy $(WORKSPACE) --all-targets -- -D warnings
+	cargo fmt --manifest-path fuzz/Cargo.toml --check
+	cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir "$${CARGO_TARGET_DIR:-target}" -- -D warnings
+	npm --prefix js run --silent lint
+	actionlint .github/workflows/*.yml
 	shellcheck .ci/run scripts/*.sh e2e.bats
 
 # FILTER=name runs only the tests whose name holds it.
-rust-tests: annotated-policy.wasm
+rust-tests: annotated-policy.wasm npm-package
 	$(NEED) $(CLUSTER_TOOLS) cosign docker-registry oras syft
 	cargo build $(WORKSPACE) --bins
 	cargo test $(WORKSPACE) --no-fail-fast $(FILTER)
@@ -41,6 +54,10 @@ rust-tests: annotated-policy.wasm
 e2e-tests: annotated-policy.wasm
 	$(NEED) bats jq
 	bats e2e.bats
+
+page-tests: npm-package
+	$(NEED) $(if $(CHROMIUM),,chromium)
+	npm --prefix js test
 
 # PARTS=module, cluster or audit runs one part.
 bench: annotated-policy.wasm
@@ -76,6 +93,6 @@ sbom:
 	scripts/sbom.sh >dist/sbom.spdx.json
 
 clean:
-	rm -rf target dist policy.wasm annotated-policy.wasm
+	rm -rf target dist js/*/dist js/package/generated policy.wasm annotated-policy.wasm
 
-.PHONY: FORCE host demo test lint rust-tests e2e-tests bench fuzz generate push sbom clean
+.PHONY: FORCE host demo test lint rust-tests e2e-tests page-tests npm-package playground bench fuzz generate push sbom clean

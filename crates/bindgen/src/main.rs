@@ -14,5 +14,5 @@ fn main() -> Result<()> {
         .web(true)?
         .typescript(true)
         .omit_default_module_path(true);
-    bindgen.generate(folder)
+    bindgen.remove_name_section(true).generate(folder)
 }

@@ -27,13 +27,22 @@ pub struct Installation {
 impl Installation {
     /// Applies the RBAC among `objects`, serves their policies on 2 workers, and registers the webhooks.
     pub fn new(plane: &ControlPlane, objects: &[Value]) -> Self {
-        let specs = chart::policies(objects).map(|policy| (text(&policy["metadata"]["name"]).into(), policy["spec"].clone()));
-        fs::write(plane.file("policies.json"), Value::Object(Map::from_iter(specs)).to_string()).unwrap();
+        let specs = chart::policies(objects)
+            .map(|policy| (text(&policy["metadata"]["name"]).into(), policy["spec"].clone()));
+        fs::write(plane.file("policies.json"), Value::Object(Map::from_iter(specs)).to_string())
+            .unwrap();
         Self::served_by(plane, objects, |port| {
             let mut host = command(built("devhost"));
             host.args(["serve", "annotated-policy.wasm", "--workers=2"]);
-            host.args([format!("--port={port}"), format!("--policy-timeout={}", PATIENT.as_secs())]);
-            for (flag, file) in [("--policies", "policies.json"), ("--cert-file", "tls.crt"), ("--key-file", "tls.key")] {
+            host.args([
+                format!("--port={port}"),
+                format!("--policy-timeout={}", PATIENT.as_secs()),
+            ]);
+            for (flag, file) in [
+                ("--policies", "policies.json"),
+                ("--cert-file", "tls.crt"),
+                ("--key-file", "tls.key"),
+            ] {
                 host.arg(flag).arg(plane.file(file));
             }
             host
@@ -41,12 +50,20 @@ impl Installation {
     }
 
     /// The same, with any server that listens on the given port. It gets the policy server's kubeconfig.
-    pub fn served_by(plane: &ControlPlane, objects: &[Value], server: impl FnOnce(u16) -> Command) -> Self {
+    pub fn served_by(
+        plane: &ControlPlane,
+        objects: &[Value],
+        server: impl FnOnce(u16) -> Command,
+    ) -> Self {
         let (api, port) = (plane.api.clone(), free_port());
-        let mut created: Vec<_> = objects.iter().filter(|object| !chart::is_policy(object)).cloned().collect();
+        let mut created: Vec<_> =
+            objects.iter().filter(|object| !chart::is_policy(object)).cloned().collect();
         api.ensure(&created);
         api.wait_for_rbac();
-        let mut daemon = Daemon::start(server(port).env("KUBECONFIG", plane.kubeconfig(POLICY_SERVER)), &plane.file("host.log"));
+        let mut daemon = Daemon::start(
+            server(port).env("KUBECONFIG", plane.kubeconfig(POLICY_SERVER)),
+            &plane.file("host.log"),
+        );
         daemon.wait_for_port(port);
 
         let url = format!("https://127.0.0.1:{port}");

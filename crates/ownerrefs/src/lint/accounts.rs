@@ -170,7 +170,9 @@ impl<'a> Account<'a> {
         }
         // Without a status subresource, a controller reports by updating the object.
         let could_be_its_own = definition
-            .map_or(!shows_its_own && definitions.is_empty(), |definition| !definition.has_status || !shows_its_own);
+            .map_or(!shows_its_own && definitions.is_empty(), |definition| {
+                !definition.has_status || !shows_its_own
+            });
         (could_be_its_own
             && self.may(&["watch"], resource, "", scope)
             && self.may(&["update", "patch"], resource, "", scope))

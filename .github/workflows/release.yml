@@ -1,0 +1,50 @@
+name: Release
+
+on:
+  push:
+    tags: ["v*"]
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    uses: ./.github/workflows/test.yml
+
+  release:
+    needs: test
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: write
+      id-token: write # keyless signing
+      packages: write
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./.github/actions/toolchain
+      - name: Check the tag against the version
+        run: |
+          grep --line-regexp --fixed-strings "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
+      - name: Build
+        run: |
+          make annotated-policy.wasm sbom npm-package
+          scripts/tools.sh oras cosign
+          echo "$PWD/.tools/bin" >>"$GITHUB_PATH"
+      - name: Log in to the registry of metadata.yml
+        env:
+          REGISTRY_USER: ${{ secrets.REGISTRY_USER || github.actor }}
+          REGISTRY_PASSWORD: ${{ secrets.REGISTRY_PASSWORD || github.token }}
+        run: |
+          host=$(sed -n 's|^  io.kubewarden.policy.ociUrl: \([^/]*\).*|\1|p' metadata.yml)
+          oras login "$host" --username "$REGISTRY_USER" --password-stdin <<<"$REGISTRY_PASSWORD"
+      - name: Push and sign
+        run: |
+          reference=$(make --silent push COSIGN_KEY=keyless)
+          echo "REFERENCE=$reference" >>"$GITHUB_ENV"
+      - name: Attach the SBOM
+        run: cosign attest --yes --type spdxjson --predicate dist/sbom.spdx.json "$REFERENCE"
+      - name: Publish the release
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes --notes "\`registry://$REFERENCE\`" \
+            annotated-policy.wasm dist/sbom.spdx.json dist/*.tgz
