@@ -36,7 +36,7 @@ OPERATOR=system:serviceaccount:shop:operator
 @test "refuses with the missing rule and the near miss" {
   replay not-granted '{}'
   expect '[.allowed, .status.code]' '[false,403]'
-  expect .status.message "$OPERATOR may not block the deletion of ReplicaSet \"web-5d4f\": it needs $RULE, or set blockOwnerDeletion to false (it may patch them, but this takes update)"
+  expect .status.message "$OPERATOR may not block the deletion of ReplicaSet \"web-5d4f\": it needs $RULE, or set blockOwnerDeletion to false (patch is granted, but this takes update)"
 }
 
 @test "admits once the rule is granted" {

@@ -13,8 +13,7 @@ use crate::{
 };
 
 /// What the requester is doing.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(variant_identifier, rename_all = "UPPERCASE")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Operation {
     /// A new object, or a POST to a subresource.
     Create,
@@ -146,7 +145,7 @@ impl From<serde_json::Error> for MalformedRequest {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct WireRequest<'a> {
-    operation: Operation,
+    operation: String,
     #[serde(deserialize_with = "map")]
     user_info: User,
     #[serde(default, deserialize_with = "map")]
@@ -184,7 +183,18 @@ impl<'a> WireRequest<'a> {
             let claim_templates = templates.into_iter().map(|template| template.metadata).collect();
             Ok::<_, MalformedRequest>(Snapshot { metadata: object.metadata, claim_templates })
         };
-        let (new, old) = match self.operation {
+        let operation = match self.operation.as_str() {
+            "CREATE" => Operation::Create,
+            "UPDATE" => Operation::Update,
+            "DELETE" => Operation::Delete,
+            "CONNECT" => Operation::Connect,
+            _ => {
+                return Err(MalformedRequest::new(
+                    "`operation` must be CREATE, UPDATE, DELETE or CONNECT",
+                ));
+            }
+        };
+        let (new, old) = match operation {
             Operation::Create => {
                 (snapshot(self.object, "a CREATE needs `object`")?, Snapshot::default())
             }
@@ -196,7 +206,7 @@ impl<'a> WireRequest<'a> {
         };
         let name = self.name.filter(|name| !name.is_empty());
         let request = Request {
-            operation: self.operation,
+            operation,
             user: self.user_info,
             kind: self.kind.kind.unwrap_or_else(|| resource.resource.clone()),
             resource,
@@ -223,7 +233,7 @@ mod tests {
     #[test]
     fn errors_name_the_cause_and_quote_nothing() {
         for (rest, cause) in [
-            (r#""operation":"hunter2""#, "wrong type or value"),
+            (r#""operation":"hunter2""#, "`operation` must be"),
             (r#""operation":"CREATE","object":"hunter2""#, "wrong type or value"),
             (r#""operation":"CREATE","object":[]"#, "wrong type or value"),
             (

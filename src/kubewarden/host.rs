@@ -122,14 +122,15 @@ fn classify(error: &str) -> Option<HostError> {
         ("has not been granted access to Kubernetes", Some(HostError::KindNotGranted)),
         ("unknown operation", Some(HostError::Unsupported)),
         ("was not initialized properly", Some(HostError::NotConnected)),
-        ("is forbidden", Some(HostError::Forbidden)),
+        ("forbidden", Some(HostError::Forbidden)),
+        ("Forbidden", Some(HostError::Forbidden)),
         ("Cannot find resource", Some(HostError::KindNotServed)),
         // The host also says this when discovery itself fails.
         (
             "error finding resource",
             Some(if error.contains("404") { HostError::KindNotServed } else { failed.clone() }),
         ),
-        ("Cannot find ", error.contains(" named ").then_some(None).unwrap_or(Some(failed.clone()))),
+        ("Cannot find ", (!error.contains(" named ")).then(|| failed.clone())),
         ("Replay error", Some(failed.clone())),
     ];
     // An error ends with names that a requester chose, so the first fragment decides.

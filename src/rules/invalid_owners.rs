@@ -57,7 +57,12 @@ async fn fault<C: Cluster>(
     resolution: &Result<Resolution, Unanswered>,
 ) -> Option<Cause> {
     if !reference.uid.is_empty() && reference.uid == request.new.metadata.uid {
-        return Some(Cause::SelfReference);
+        // The collector finds an owner by name, and no other object has this UID.
+        return Some(if reference.name == request.name {
+            Cause::SelfReference
+        } else {
+            Cause::OwnerRecreated
+        });
     }
     let verified = verified_kind(&inquiry.settings.verify_owners, reference);
     let namespaced = match resolution {

@@ -29,7 +29,7 @@ pub(super) fn remarks(grant: &Grant, in_full: bool) -> String {
     let mut remarks = String::new();
     if let Some(near_miss) = grant.near_miss.as_ref().filter(|_| in_full) {
         let remark = match near_miss {
-            NearMiss::PatchOnly => "it may patch them, but this takes update".into(),
+            NearMiss::PatchOnly => "patch is granted, but this takes update".into(),
             NearMiss::OnDependent(resource) => format!(
                 "it has the right on {}/finalizers, the dependent, but needs it on the owner",
                 printable(resource, 63)

@@ -83,9 +83,10 @@ fn lists_and_json_are_taken_apart() {
 
 #[test]
 fn anchors_merges_and_repeated_labels_read_as_in_kubectl() {
-    let text = "apiVersion: v1\nkind: A\na: &a {x: 1, z: 2}\nb: {z: 3, <<: *a}\nc: {k: 1, k: 2}\nd: '{{ fine }}'";
+    let text = "apiVersion: v1\nkind: A\na: &a {x: 1, z: 2}\nb: {z: 3, <<: *a}\nc: {k: 1, k: 2}\nd: '{{ fine }}'\ne: Hello!, you";
     let value = &read(text)[0].value;
     assert_eq!((&value["b"], &value["c"]), (&json!({"x": 1, "z": 3}), &json!({"k": 2})));
+    assert_eq!(value["e"], "Hello!, you");
 }
 
 #[test]
@@ -115,6 +116,11 @@ fn an_error_gives_file_line_and_cause_but_no_value() {
         ("a: 1\nb: hunter2: c\n".into(), "f:2:", "mapping values are not allowed"),
         ("a:\n\tb: 1\n".into(), "f:2:", "not tabs"),
         ("a: 1\nb: \"hunter2\u{1b}\"".into(), "f:2:", "control character"),
+        ("a: 1\nb: {c: !, d: e}".into(), "f:2:", "a tag has no value"),
+        ("[!<a>, !b!c,d]".into(), "f:1:", "a tag has no value"),
+        ("```yaml\na: 1".into(), "f:1:", "Markdown fence"),
+        ("x: 1\na:\u{a0}1\nb: 2".into(), "f:3:", "no-break space"),
+        ("a:\u{a0}1".into(), "f:1:", "no-break space"),
         ("a: *hunter2".into(), "f:1:", "no earlier anchor"),
         ("hunter2".into(), "f:1:", "plain text"),
         ("kind: A\nmetadata: {}".into(), "f:1:", "needs both"),

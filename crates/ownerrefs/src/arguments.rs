@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use crate::report::Likelihood;
+
 /// Finds missing grants for owner references, and shows what holds a deletion up
 #[derive(Parser)]
 #[command(name = "ownerrefs", version)]
@@ -50,6 +52,9 @@ pub struct Common {
     /// The namespace of objects that name none. An audit reports on it alone
     #[arg(short, long, global = true)]
     pub namespace: Option<String>,
+    /// Leave out the findings of lint and audit that are less likely than this
+    #[arg(long, global = true, value_enum, default_value = "possible")]
+    pub likelihood: Likelihood,
     /// How to print the result
     #[arg(short, long, global = true, value_enum, default_value_t)]
     pub output: Format,

@@ -31,7 +31,7 @@ pub fn main() -> ExitCode {
 
 fn run(Arguments { command, common }: Arguments) -> Result<ExitCode> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let report = match command {
+    let mut report = match command {
         Command::Check(arguments) => runtime.block_on(check::run(&arguments, &common))?,
         Command::Lint { paths } => lint::run(&paths, &common)?,
         Command::Audit { settings } => {
@@ -44,6 +44,7 @@ fn run(Arguments { command, common }: Arguments) -> Result<ExitCode> {
             return Ok(ExitCode::SUCCESS);
         }
     };
+    report.findings.retain(|entry| entry.likelihood >= common.likelihood);
     unless_reader_left(output::print(&report, common.output))?;
     Ok(if report.passes() { ExitCode::SUCCESS } else { ExitCode::from(FINDINGS) })
 }

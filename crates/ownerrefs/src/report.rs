@@ -88,12 +88,12 @@ pub enum Level {
     Note,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
+#[derive(Clone, Copy, PartialEq, PartialOrd, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Likelihood {
-    Certain,
-    Likely,
     Possible,
+    Likely,
+    Certain,
 }
 
 #[derive(Clone, Serialize)]

@@ -179,10 +179,15 @@ fn classify(
             None => None,
         },
         Value::Object(_) => None,
-        _ => {
+        other => {
+            let hint = other
+                .as_str()
+                .and_then(yaml::hint)
+                .map(|hint| format!(" ({hint})"))
+                .unwrap_or_default();
             return Err(document
                 .location
-                .error("expected a Kubernetes object, and found plain text"));
+                .error(format!("expected a Kubernetes object, and found plain text{hint}")));
         }
     };
     if let Some(items) = items {

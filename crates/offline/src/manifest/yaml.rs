@@ -3,7 +3,7 @@
 //! Working from events keeps line numbers, enforces the limits while reading, and hands over the
 //! items of a list one by one.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, io::Read, sync::Arc};
 
 use libyaml_safer::{EventData, Parser, ScalarStyle};
 use serde_json::{Map, Value};
@@ -14,7 +14,17 @@ use super::{
 };
 
 pub(super) fn read(file: &Arc<str>, text: &str, lists: Lists, visit: Visit) -> Result<(), Error> {
-    use std::io::Read;
+    // The parser panics on a tag right before a comma, as in `[!a, b]`. With a space between them
+    // it reports a tag with no value instead, so text that might hold one is tried that way first.
+    let might_be_tag =
+        |rest: &str| rest.split(char::is_whitespace).next().is_some_and(|word| word.contains(','));
+    if text.split('!').skip(1).any(might_be_tag) {
+        parse(file, &text.replace(',', " ,"), lists, &mut |_| Ok(()))?;
+    }
+    parse(file, text, lists, visit)
+}
+
+fn parse(file: &Arc<str>, text: &str, lists: Lists, visit: Visit) -> Result<(), Error> {
     let mut parser = Parser::new();
     // The parser mishandles an input that ends in the middle of a line.
     parser.set_input(text.as_bytes().chain(&b"\n"[..]));
@@ -110,7 +120,17 @@ impl<R: std::io::BufRead> Reader<'_, R> {
     fn next(&mut self) -> Result<(EventData, usize), Error> {
         let line = |mark: libyaml_safer::Mark| mark.line as usize + 1;
         match self.parser.parse() {
-            Ok(event) => Ok((event.data, line(event.start_mark))),
+            Ok(event) => {
+                match event.data {
+                    EventData::Scalar {
+                        tag: Some(_), value, style: ScalarStyle::Plain, ..
+                    } if value.is_empty() => Err(self.error(
+                        line(event.start_mark),
+                        "invalid YAML: a tag has no value (quote text that starts with `!`)",
+                    )),
+                    data => Ok((data, line(event.start_mark))),
+                }
+            }
             Err(error) => {
                 let at = error.problem_mark().map_or(1, line);
                 let from = error.context_mark().map_or(at, line);
@@ -118,12 +138,12 @@ impl<R: std::io::BufRead> Reader<'_, R> {
                 let context = context
                     .map(|context| format!(" {context} from line {from}"))
                     .unwrap_or_default();
-                let has_tab = self
-                    .text
-                    .lines()
-                    .nth(at - 1)
-                    .is_some_and(|text| text.trim_start_matches(' ').starts_with('\t'));
-                let hint = if has_tab { " (YAML is indented with spaces, not tabs)" } else { "" };
+                let nearby = self.text.lines().take(at).skip(at.saturating_sub(3));
+                let hint = nearby
+                    .filter_map(hint)
+                    .last()
+                    .map(|hint| format!(" ({hint})"))
+                    .unwrap_or_default();
                 Err(self.syntax_error(
                     from.max(at.saturating_sub(2)),
                     at,
@@ -295,6 +315,18 @@ impl<R: std::io::BufRead> Reader<'_, R> {
         }
         Ok(Value::Object(fields))
     }
+}
+
+/// What pasting from elsewhere has left in a line.
+pub(super) fn hint(line: &str) -> Option<&'static str> {
+    let start = line.trim_start_matches(' ');
+    let hints = [
+        (start.starts_with('\t'), "YAML is indented with spaces, not tabs"),
+        (start.starts_with("```"), "remove the Markdown fence"),
+        (start.starts_with("//"), "comments start with `#`"),
+        (line.contains('\u{a0}'), "there is a no-break space where a plain one belongs"),
+    ];
+    hints.into_iter().find_map(|(applies, hint)| applies.then_some(hint))
 }
 
 /// About how much memory a copy of `value` takes, and how deep it is.

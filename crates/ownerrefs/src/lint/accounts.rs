@@ -90,13 +90,9 @@ impl<'a> Account<'a> {
         let mut entries = Vec::new();
         for scope in &self.scopes {
             let resources = self.custom_resources(scope);
-            let shows_its_own = resources.keys().any(|resource| {
-                ["status", "finalizers"].iter().any(|subresource| {
-                    self.may(&["update", "patch"], *resource, subresource, scope)
-                })
-            });
+            let peers: Vec<_> = resources.keys().copied().collect();
             for (resource, location) in resources {
-                let Some(likelihood) = self.reconciles(resource, scope, shows_its_own) else {
+                let Some(likelihood) = self.reconciles(resource, scope, &peers) else {
                     continue;
                 };
                 let Some(created) = self.creates_besides(resource.1, scope) else { continue };
@@ -159,24 +155,30 @@ impl<'a> Account<'a> {
         &self,
         resource: (&str, &str),
         scope: &str,
-        shows_its_own: bool,
+        peers: &[(&str, &str)],
     ) -> Option<Likelihood> {
+        let writes =
+            |resource, subresource| self.may(&["update", "patch"], resource, subresource, scope);
+        let writes_a_peers = |subresource| peers.iter().any(|peer| writes(*peer, subresource));
         let definitions = &self.bundle.catalog.definitions;
         let definition = definitions.get(&format!("{}.{}", resource.1, resource.0));
-        if self.may(&["update", "patch"], resource, "status", scope) {
-            // Controllers also write the status of other projects' resources.
-            let is_foreign = definition.is_none() && !definitions.is_empty();
-            return Some(if is_foreign { Likelihood::Possible } else { Likelihood::Likely });
-        }
-        // Without a status subresource, a controller reports by updating the object.
-        let could_be_its_own = definition
-            .map_or(!shows_its_own && definitions.is_empty(), |definition| {
-                !definition.has_status || !shows_its_own
+        // Controllers also write the status of other projects' resources, and of ones that they only read.
+        let is_foreign = definition.is_none() && !definitions.is_empty();
+        if writes(resource, "status") {
+            return Some(if is_foreign || writes_a_peers("finalizers") {
+                Likelihood::Possible
+            } else {
+                Likelihood::Likely
             });
-        (could_be_its_own
-            && self.may(&["watch"], resource, "", scope)
-            && self.may(&["update", "patch"], resource, "", scope))
-        .then_some(Likelihood::Possible)
+        }
+        // Without a status subresource, a controller updates the object, or only watches it.
+        let shows_its_own = writes_a_peers("status") || writes_a_peers("finalizers");
+        let could_be_its_own = match definition {
+            Some(definition) => !shows_its_own || (!definition.has_status && writes(resource, "")),
+            None => !shows_its_own && !is_foreign && writes(resource, ""),
+        };
+        (could_be_its_own && self.may(&["watch"], resource, "", scope))
+            .then_some(Likelihood::Possible)
     }
 
     /// Another resource that the account creates, leaving out what every controller does.
@@ -194,7 +196,11 @@ impl<'a> Account<'a> {
         creating
             .flat_map(|(_, rule)| &rule.resources)
             .map(String::as_str)
-            .find(|resource| !is_routine(resource))
+            .filter(|resource| !is_routine(resource))
+            // A built-in one makes the plainest example.
+            .min_by_key(|resource| {
+                !built_in::apis().flat_map(|api| api.kinds).any(|kind| kind.resource == *resource)
+            })
     }
 
     /// Findings from objects in the bundle that the account could write, and that block an owner.

@@ -113,6 +113,17 @@ fn a_missing_rule_is_a_likelihood() {
 }
 
 #[test]
+fn a_controller_that_only_watches_is_a_possibility_that_can_be_left_out() {
+    let watching = with_rule("")
+        .replace("memcacheds/status", "none")
+        .replace("verbs: [create, delete, get, list, patch, update, watch]\n", "verbs: [watch]\n");
+    assert_eq!(each(&lint(&watching), "/likelihood"), ["possible"]);
+    let scratch = Scratch::new();
+    scratch.write("bundle.yaml", watching);
+    assert_eq!(scratch.run("lint bundle.yaml --likelihood likely").code, 0);
+}
+
+#[test]
 fn an_olm_bundle_is_read() {
     let role = testkit::documents(&with_rule(""))
         .into_iter()
