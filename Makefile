@@ -47,7 +47,7 @@ lint: npm-package
 
 # FILTER=name runs only the tests whose name holds it.
 rust-tests: annotated-policy.wasm npm-package
-	$(NEED) $(CLUSTER_TOOLS) cosign docker-registry oras syft
+	$(NEED) $(CLUSTER_TOOLS) cosign docker-registry git oras script syft
 	cargo build $(WORKSPACE) --bins
 	cargo test $(WORKSPACE) --no-fail-fast $(FILTER)
 

@@ -33,6 +33,14 @@ spec:
     - expression: '!(request.resource.group in [''authentication.k8s.io'', ''authorization.k8s.io''])'
       name: not-a-review
     - expression: |-
+        // A workload's new pod is the commonest write, and takes few steps this way.
+        oldObject == null && request.resource.resource == 'pods' && request.resource.group == '' &&
+          size(object.?metadata.?ownerReferences.orValue([])) == 1 &&
+          object.metadata.ownerReferences[0].apiVersion + '/' + object.metadata.ownerReferences[0].kind in ["apps/v1/ReplicaSet","apps/v1/StatefulSet","apps/v1/DaemonSet","batch/v1/Job"] ?
+          object.metadata.ownerReferences[0].?blockOwnerDeletion.orValue(false) &&
+          !authorizer.group(object.metadata.ownerReferences[0].kind == 'Job' ? 'batch' : 'apps')
+            .resource(object.metadata.ownerReferences[0].kind.lowerAscii() + 's').subresource('finalizers')
+            .namespace(request.namespace).name(object.metadata.ownerReferences[0].name).check('update').allowed() :
         // claimTemplates
         (request.resource.resource == 'statefulsets' && request.resource.group == 'apps' && !has(request.subResource) &&
           [object.?spec.?volumeClaimTemplates.orValue([]).map(t, t.?metadata.?ownerReferences.orValue([]))].exists(claims,

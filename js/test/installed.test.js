@@ -56,6 +56,12 @@ test("a throw, a rejection or nonsense is a host error and never a repair", asyn
   }
 });
 
+test("deep nesting changes no verdict", async () => {
+  const spec = JSON.parse(`${"[".repeat(20000)}${"]".repeat(20000)}`);
+  const host = hostFromManifests("");
+  assert.deepEqual(await evaluate({ ...request, object: { ...request.object, spec } }, {}, host), await evaluate(request, {}, host));
+});
+
 test("bad input names its cause", async () => {
   const host = hostFromManifests("just: values");
   assert.deepEqual(host.skipped, [1]);

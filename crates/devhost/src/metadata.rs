@@ -22,6 +22,8 @@ pub struct Metadata {
     pub mutating: bool,
     pub background_audit: bool,
     pub execution_mode: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub policy_type: Option<String>,
     #[serde(default)]
     pub context_aware_resources: Vec<ContextAwareResource>,
     #[serde(default)]

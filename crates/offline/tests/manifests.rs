@@ -90,6 +90,17 @@ fn anchors_merges_and_repeated_labels_read_as_in_kubectl() {
 }
 
 #[test]
+fn long_text_keeps_every_character() {
+    for padding in 0..9 {
+        let text = "x".repeat(padding) + &"é語😀".repeat(1000);
+        assert_eq!(
+            read(format!("apiVersion: v1\r\nkind: A\r\ndata: {text}"))[0].value["data"],
+            text
+        );
+    }
+}
+
+#[test]
 fn rules_keep_their_lines() {
     assert_eq!(
         read("apiVersion: v1\nkind: A\nrules:\n- a: 1\n  rules: [1]\n- a: 2")[0].rule_lines,

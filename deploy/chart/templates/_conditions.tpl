@@ -58,8 +58,22 @@ limit fails the request, so whatever needs more goes to the server. `[x].exists(
 {{- $storedFinalizers := "oldObject.?metadata.?finalizers.orValue([])" -}}
 {{- $finalizers := "object.?metadata.?finalizers.orValue([])" -}}
 {{- $claims := ".?spec.?volumeClaimTemplates.orValue([]).map(t, t.?metadata.?ownerReferences.orValue([]))" -}}
+{{- $podOwners := list -}}
+{{- range list "apps/v1/ReplicaSet" "apps/v1/StatefulSet" "apps/v1/DaemonSet" "batch/v1/Job" -}}
+  {{- if not (has (base . | lower) (toJson $verified | lower | fromJsonArray)) }}{{ $podOwners = append $podOwners . }}{{ end -}}
+{{- end -}}
 
-{{- if $on.claimTemplates -}}
+// A workload's new pod is the commonest write, and takes few steps this way.
+oldObject == null && request.resource.resource == 'pods' && request.resource.group == '' &&
+  size(object.?metadata.?ownerReferences.orValue([])) == 1 &&
+  object.metadata.ownerReferences[0].apiVersion + '/' + object.metadata.ownerReferences[0].kind in {{ toJson $podOwners }} ?
+{{- if $on.blockOwnerDeletion }}
+  object.metadata.ownerReferences[0].?blockOwnerDeletion.orValue(false) &&
+  !authorizer.group(object.metadata.ownerReferences[0].kind == 'Job' ? 'batch' : 'apps')
+    .resource(object.metadata.ownerReferences[0].kind.lowerAscii() + 's').subresource('finalizers')
+    .namespace(request.namespace).name(object.metadata.ownerReferences[0].name).check('update').allowed() :
+{{- else }} false :{{ end }}
+{{ if $on.claimTemplates -}}
 // claimTemplates
 (request.resource.resource == 'statefulsets' && request.resource.group == 'apps' && !has(request.subResource) &&
   [object{{ $claims }}].exists(claims,

@@ -1,8 +1,19 @@
 import type { AdmissionRequest, GetQuery, Host, ListQuery, ReviewSpec } from "./types.js";
 
-/** JSON text. No rule reads a large number, so rounding a BigInt loses nothing. */
+/** Deeper than anything that a rule reads. Unbounded nesting would overflow the stack. */
+const MAX_DEPTH = 32;
+
+/** JSON text. No rule reads a large number or a deep field, so rounding and cutting lose nothing. */
 export function toJson(value: unknown): string {
-  return JSON.stringify(value ?? null, (_, field: unknown) => (typeof field === "bigint" ? Number(field) : field));
+  const depths = new Map<unknown, number>();
+  return JSON.stringify(value ?? null, function (this: unknown, _, field: unknown) {
+    if (typeof field !== "object") {
+      return typeof field === "bigint" ? Number(field) : field;
+    }
+    const depth = (depths.get(this) ?? 0) + 1;
+    depths.set(field, depth);
+    return depth > MAX_DEPTH ? null : field;
+  });
 }
 
 class HostFailure extends Error {

@@ -3,7 +3,11 @@
 //! Working from events keeps line numbers, enforces the limits while reading, and hands over the
 //! items of a list one by one.
 
-use std::{collections::HashMap, io::Read, sync::Arc};
+use std::{
+    collections::HashMap,
+    io::{BufRead, BufReader, Read},
+    sync::Arc,
+};
 
 use libyaml_safer::{EventData, Parser, ScalarStyle};
 use serde_json::{Map, Value};
@@ -26,8 +30,9 @@ pub(super) fn read(file: &Arc<str>, text: &str, lists: Lists, visit: Visit) -> R
 
 fn parse(file: &Arc<str>, text: &str, lists: Lists, visit: Visit) -> Result<(), Error> {
     let mut parser = Parser::new();
-    // The parser mishandles an input that ends in the middle of a line.
-    parser.set_input(text.as_bytes().chain(&b"\n"[..]));
+    // The parser mishandles an input that ends in the middle of a line, and widens all that it is
+    // handed at once to four bytes a character.
+    parser.set_input(BufReader::with_capacity(1024, text.as_bytes().chain(&b"\n"[..])));
     let mut reader = Reader {
         parser,
         file,
@@ -85,7 +90,7 @@ struct Reader<'a, R> {
     rule_lines: Vec<usize>,
 }
 
-impl<R: std::io::BufRead> Reader<'_, R> {
+impl<R: BufRead> Reader<'_, R> {
     fn error(&self, line: usize, cause: impl Into<String>) -> Error {
         Location { file: self.file.clone(), line }.error(cause)
     }

@@ -93,6 +93,16 @@ fn finds_each_planted_fault_and_nothing_on_a_healthy_cluster() {
         (0, "no findings\n", "")
     );
 
+    let on_a_terminal = format!("'{}' {audit}", env!("CARGO_BIN_EXE_ownerrefs"));
+    let shown = output(command("script").args([
+        "--quiet",
+        "--return",
+        "--command",
+        &on_a_terminal,
+        "/dev/null",
+    ]));
+    assert_mentions(&shown, &["configmaps: ", " objects", "no findings"]);
+
     plane.stop_controllers();
     plant_faults(&api);
     let planted = [

@@ -39,7 +39,8 @@ fn only_what_a_rule_could_object_to_reaches_the_server() {
     settings["exempt"] =
         json!({"users": [odd_name, "backup.*"], "groups": ["break-*"], "namespaces": ["dev-*"]});
     settings["guardedFinalizers"] = json!(["example.com/guarded"]);
-    settings["verifyOwners"] = json!([{"apiVersion": "v1", "kind": "Secret"}]);
+    settings["verifyOwners"] =
+        yaml("[{apiVersion: v1, kind: Secret}, {apiVersion: apps/v1, kind: DaemonSet}]");
     let installed = Installation::new(&plane, &render("enforce", settings));
     let check = |what: &str, reaches: bool, code: u16, send: &dyn Fn() -> Reply| {
         let (before, reply) = (installed.reviews(), send());
@@ -101,6 +102,15 @@ fn only_what_a_rule_could_object_to_reaches_the_server() {
     review["spec"] = json!({"token": "x"});
     check("a review", false, 201, &|| admin.create(&review));
 
+    let pod_of = |reference: Value| {
+        let mut pod = owned(object("v1", "Pod", "team", "new"), &[reference]);
+        pod["spec"] = json!({"containers": [{"name": "c", "image": "i"}]});
+        user.create(&pod)
+    };
+    check("a permitted pod", false, 201, &|| pod_of(permitted.clone()));
+    check("a loosely owned pod", false, 201, &|| pod_of(loose("batch/v1", "Job")));
+    check("an unpermitted pod", true, 403, &|| pod_of(blocking("batch/v1", "Job", "j")));
+    check("a pod with a verified owner", true, 403, &|| pod_of(loose("apps/v1", "DaemonSet")));
     check("a dot is no wildcard", true, 403, &|| {
         acting_as("backupx1").create(&child("team", &unpermitted))
     });

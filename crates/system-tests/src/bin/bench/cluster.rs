@@ -8,7 +8,7 @@ use std::{
 use serde_json::{Value, json};
 use system_tests::{
     budgets::{POD_SIZES, pod},
-    chart::{kustomize, unfiltered},
+    chart::{is_policy, kustomize, unfiltered},
     installation::Installation,
 };
 use testkit::{
@@ -59,11 +59,23 @@ impl Setup {
     }
 }
 
+/// The least that any condition costs: the API server converts the object for each webhook.
+fn never_matching(mut objects: Vec<Value>) -> Vec<Value> {
+    for policy in objects.iter_mut().filter(|object| is_policy(object)) {
+        policy["spec"]["matchConditions"] = json!([{"name": "never", "expression": "false"}]);
+    }
+    objects
+}
+
 pub fn run() {
     let setups = [
         Setup::new("the built-in plugin", None),
         Setup::new("`deploy/enforce`", Some(kustomize("enforce"))),
         Setup::new("`deploy/repair`", Some(kustomize("repair"))),
+        Setup::new(
+            "two webhooks whose condition is `false`",
+            Some(never_matching(kustomize("repair"))),
+        ),
         Setup::new("through the webhook", Some(unfiltered(kustomize("enforce")))),
     ];
     // Taking turns spreads any drift of the machine evenly.
