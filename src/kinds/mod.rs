@@ -115,6 +115,6 @@ fn configured(settings: &Settings, group: &str, version: &str, kind: &str) -> Op
 }
 
 /// A real kind whose name ends in `List` wins over the list type of another.
-fn best(mappings: impl Iterator<Item = Mapping>) -> Option<Mapping> {
+pub fn best(mappings: impl Iterator<Item = Mapping>) -> Option<Mapping> {
     mappings.min_by_key(|mapping| mapping.list_of.is_some())
 }

@@ -7,7 +7,7 @@ use std::{
 
 use owner_references_policy::{
     claims::Pod,
-    kinds::{Mapping, split_api_version},
+    kinds::{Mapping, best, split_api_version},
     object::Metadata,
 };
 use ownerrefs_offline::manifest::Location;
@@ -122,7 +122,7 @@ impl Inventory {
         let mappings = served.filter_map(|(served, resource, namespaced)| {
             Mapping::of(kind, served, resource, *namespaced)
         });
-        mappings.min_by_key(|mapping| mapping.list_of.is_some())
+        best(mappings)
     }
 
     pub fn is_reported(&self, object: &Object) -> bool {
