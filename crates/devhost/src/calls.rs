@@ -105,25 +105,10 @@ impl Call {
         let Some((_, _, Some(masks))) = self.reads() else { return reply };
         // Kubewarden masks only what lies outside an object's type and metadata.
         let masks = masks.iter().map(String::as_str).chain(["apiVersion", "kind", "metadata"]);
-        let paths: Vec<Vec<&str>> = masks.map(|mask| mask.split('.').collect()).collect();
         let objects =
             if matches!(self, Self::Get { .. }) { &mut reply } else { &mut reply["items"] };
-        keep(objects, &paths.iter().map(Vec::as_slice).collect::<Vec<_>>());
+        *objects = ownerrefs_kube::masked(objects.take(), &masks.collect::<Vec<_>>());
         reply
-    }
-}
-
-fn keep(value: &mut Value, paths: &[&[&str]]) {
-    match value {
-        _ if paths.iter().any(|path| path.is_empty()) => {}
-        Value::Array(items) => items.iter_mut().for_each(|item| keep(item, paths)),
-        Value::Object(fields) => fields.retain(|key, value| {
-            let below: Vec<_> =
-                paths.iter().filter_map(|path| path.strip_prefix(&[key.as_str()])).collect();
-            keep(value, &below);
-            !below.is_empty()
-        }),
-        _ => {}
     }
 }
 

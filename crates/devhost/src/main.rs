@@ -104,7 +104,7 @@ fn read(path: &Path) -> Result<String> {
 }
 
 fn read_yaml<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    serde_yaml::from_str(&read(path)?).with_context(|| format!("cannot parse {}", path.display()))
+    serde_saphyr::from_str(&read(path)?).with_context(|| format!("cannot parse {}", path.display()))
 }
 
 fn annotate(arguments: Annotate) -> Result<()> {

@@ -26,8 +26,8 @@ enum Response {
 /// Replays in strict order, and compares whole questions.
 pub fn backend(yaml: &str) -> Result<Backend> {
     let mut recorded = VecDeque::new();
-    for Exchange { request, response } in serde_yaml::from_str::<Vec<Exchange>>(yaml)? {
-        recorded.push_back((serde_yaml::from_str::<Call>(&request)?, response));
+    for Exchange { request, response } in serde_saphyr::from_str::<Vec<Exchange>>(yaml)? {
+        recorded.push_back((serde_saphyr::from_str::<Call>(&request)?, response));
     }
     let recorded = Mutex::new(recorded);
     Ok(Arc::new(move |call| {

@@ -1,16 +1,30 @@
 //! The smallest roles and bindings that supply missing grants.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    fmt::Write,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
-use owner_references_policy::{
-    cluster::Access,
-    words::{quoted, yaml_scalar},
-};
+use owner_references_policy::cluster::Access;
+use serde::Serialize;
+use serde_json::{Value, json};
+use serde_saphyr::FlowSeq;
 
-use crate::rbac::GROUP;
+use crate::{manifest, rbac::GROUP};
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Role<'a> {
+    api_version: &'a str,
+    kind: &'a str,
+    metadata: &'a Value,
+    rules: Vec<PolicyRule<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct PolicyRule<'a> {
+    api_groups: FlowSeq<Vec<&'a str>>,
+    resources: FlowSeq<&'a BTreeSet<String>>,
+    verbs: FlowSeq<Vec<&'a str>>,
+}
 
 /// Resources by API group and verb.
 type Rules<'a> = BTreeMap<(&'a str, &'a str), BTreeSet<String>>;
@@ -44,38 +58,32 @@ pub fn to_yaml<'a>(missing: impl IntoIterator<Item = (&'a str, &'a Access)>) -> 
 }
 
 fn role_and_binding(user: &str, namespace: &str, rules: &Rules) -> String {
-    let mut written = String::new();
-    for ((group, verb), resources) in rules {
-        let resources: Vec<_> = resources.iter().map(|resource| yaml_scalar(resource)).collect();
-        let (group, resources) = (yaml_scalar(group), resources.join(", "));
-        let _ = write!(
-            written,
-            "  - apiGroups: [{group}]\n    resources: [{resources}]\n    verbs: [{verb}]\n"
-        );
+    let rules = rules.iter().map(|(&(group, verb), resources)| PolicyRule {
+        api_groups: FlowSeq(vec![group]),
+        resources: FlowSeq(resources),
+        verbs: FlowSeq(vec![verb]),
+    });
+    let rules: Vec<_> = rules.collect();
+    let name = role_name(user, &json!(rules).to_string());
+    let kind = if namespace.is_empty() { "ClusterRole" } else { "Role" };
+    let mut metadata = json!({"name": name});
+    if !namespace.is_empty() {
+        metadata["namespace"] = namespace.into();
     }
-    let name = role_name(user, &written);
-    let (kind, metadata) = match namespace {
-        "" => ("ClusterRole", format!("  name: {name}")),
-        _ => ("Role", format!("  name: {name}\n  namespace: {}", yaml_scalar(namespace))),
-    };
-    let subject = match user
-        .strip_prefix("system:serviceaccount:")
-        .and_then(|account| account.split_once(':'))
-    {
-        Some((home, name)) => format!(
-            "kind: ServiceAccount\n    name: {}\n    namespace: {}",
-            yaml_scalar(name),
-            yaml_scalar(home)
-        ),
-        None => {
-            format!("apiGroup: {GROUP}\n    kind: User\n    name: {}", quoted(user, usize::MAX))
+    let account = user.strip_prefix("system:serviceaccount:");
+    let subject = match account.and_then(|account| account.split_once(':')) {
+        Some((namespace, name)) => {
+            json!({"kind": "ServiceAccount", "name": name, "namespace": namespace})
         }
+        None => json!({"apiGroup": GROUP, "kind": "User", "name": user}),
     };
-    format!(
-        "---\napiVersion: {GROUP}/v1\nkind: {kind}\nmetadata:\n{metadata}\nrules:\n{written}\
-         ---\napiVersion: {GROUP}/v1\nkind: {kind}Binding\nmetadata:\n{metadata}\n\
-         roleRef:\n  apiGroup: {GROUP}\n  kind: {kind}\n  name: {name}\nsubjects:\n  - {subject}\n"
-    )
+    let api_version = format!("{GROUP}/v1");
+    let role = Role { api_version: &api_version, kind, metadata: &metadata, rules };
+    let binding = json!({
+        "apiVersion": api_version, "kind": format!("{kind}Binding"), "metadata": metadata,
+        "roleRef": {"apiGroup": GROUP, "kind": kind, "name": name}, "subjects": [subject],
+    });
+    format!("---\n{}---\n{}", manifest::to_yaml(&role), manifest::to_yaml(&binding))
 }
 
 /// The name depends on the rules, so that applying a second fix does not overwrite the first.

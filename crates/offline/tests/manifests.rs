@@ -90,6 +90,49 @@ fn anchors_merges_and_repeated_labels_read_as_in_kubectl() {
 }
 
 #[test]
+fn what_kubectl_tolerates_loads() {
+    for (text, expected) in [
+        (
+            "selector: \"!canary,tier\"\nschemes: http:,https",
+            json!({"selector": "!canary,tier", "schemes": "http:,https"}),
+        ),
+        ("a:\n  b: [\n    1,\n  ]\n  c: {\n  d: 2\n}", json!({"a": {"b": [1], "c": {"d": 2}}})),
+        ("a:\n  b: 'one\n  two'", json!({"a": {"b": "one two"}})),
+        ("a:\t1\nb: [x:y, 'z']", json!({"a": 1, "b": ["x:y", "z"]})),
+    ] {
+        assert_eq!(manifest::read_single("f", text.as_bytes()).unwrap().unwrap().value, expected);
+    }
+}
+
+#[test]
+fn written_text_reads_back_as_text() {
+    let texts = [
+        "no",
+        "Y",
+        "off",
+        "010",
+        "1e3",
+        "0x1F",
+        "1_000",
+        "0b1",
+        "~",
+        "",
+        "*",
+        "<<",
+        "a: b",
+        "a\nb",
+        "\u{1b}[2J",
+        "\u{85}",
+        "\u{fffe}",
+    ];
+    let written = manifest::to_yaml(&json!({"texts": texts}));
+    assert_eq!(
+        manifest::read_single("f", written.as_bytes()).unwrap().unwrap().value["texts"],
+        json!(texts)
+    );
+}
+
+#[test]
 fn long_text_keeps_every_character() {
     for padding in 0..9 {
         let text = "x".repeat(padding) + &"é語😀".repeat(1000);
@@ -130,7 +173,7 @@ fn an_error_gives_file_line_and_cause_but_no_value() {
         ("a: 1\nb: {c: !, d: e}".into(), "f:2:", "a tag has no value"),
         ("[!<a>, !b!c,d]".into(), "f:1:", "a tag has no value"),
         ("```yaml\na: 1".into(), "f:1:", "Markdown fence"),
-        ("x: 1\na:\u{a0}1\nb: 2".into(), "f:3:", "no-break space"),
+        ("x: 1\na:\u{a0}1\nb: 2".into(), "f:2:", "no-break space"),
         ("a:\u{a0}1".into(), "f:1:", "no-break space"),
         ("a: *hunter2".into(), "f:1:", "no earlier anchor"),
         ("hunter2".into(), "f:1:", "plain text"),

@@ -33,6 +33,8 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         settings: Option<PathBuf>,
     },
+    /// Print the cluster's custom kinds as Helm values, for the setting ownerKinds
+    Kinds,
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
 }

@@ -21,9 +21,7 @@ use serde_json::{Value, json};
 
 use crate::{
     arguments::{Check, Common},
-    input,
-    live::Live,
-    replay,
+    input, live, replay,
     report::{Entry, Level, Likelihood, Report},
 };
 
@@ -33,13 +31,13 @@ pub async fn run(arguments: &Check, common: &Common) -> Result<Report> {
     let (api_version, kind) = (object.text("/apiVersion"), object.text("/kind"));
     let mut report = Report::default();
     if common.from.is_empty() {
-        let live = Live::connect(common).await?;
+        let live = live::connect(common).await?;
         let mapping = if review_in(&object).is_some() || api_version.is_empty() {
             None
         } else {
             live.mapping(api_version, kind).await?
         };
-        let request = request(arguments, &object, mapping, &live.namespace, &mut report)?;
+        let request = request(arguments, &object, mapping, live.namespace(), &mut report)?;
         decide(arguments, &object, &request, &settings, &live, &mut report).await?;
     } else {
         let mut manifests = Manifests::new(common.default_namespace());

@@ -4,6 +4,7 @@ mod arguments;
 mod audit;
 mod check;
 mod input;
+mod kinds;
 mod lint;
 mod live;
 mod output;
@@ -36,6 +37,11 @@ fn run(Arguments { command, common }: Arguments) -> Result<ExitCode> {
         Command::Lint { paths } => lint::run(&paths, &common)?,
         Command::Audit { settings } => {
             runtime.block_on(audit::run(settings.as_deref(), &common))?
+        }
+        Command::Kinds => {
+            let values = runtime.block_on(kinds::run(&common))?;
+            unless_reader_left(io::Write::write_all(&mut io::stdout(), values.as_bytes()))?;
+            return Ok(ExitCode::SUCCESS);
         }
         Command::Completions { shell } => {
             let mut script = Vec::new();

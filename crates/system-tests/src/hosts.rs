@@ -44,7 +44,7 @@ pub fn manifests(objects: &[Value]) -> Manifests {
 pub fn host(objects: &[Value], faults: &HostFaults) -> (Host, Arc<AtomicUsize>) {
     static READABLE: std::sync::LazyLock<Vec<ContextAwareResource>> =
         std::sync::LazyLock::new(|| {
-            serde_yaml::from_str::<Metadata>(&testkit::read("metadata.yml"))
+            serde_saphyr::from_str::<Metadata>(&testkit::read("metadata.yml"))
                 .unwrap()
                 .context_aware_resources
         });

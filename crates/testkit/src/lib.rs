@@ -17,7 +17,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-use serde::Deserialize;
 use serde_json::Value;
 
 /// A path in the checkout.
@@ -45,18 +44,9 @@ pub fn yaml_files(folder: &str) -> Vec<String> {
 
 /// The documents of a YAML stream, with merge keys applied.
 pub fn documents(yaml: &str) -> Vec<Value> {
-    let documents = serde_yaml::Deserializer::from_str(yaml).map(|document| {
-        let mut value =
-            serde_yaml::Value::deserialize(document).unwrap_or_else(|error| panic!("{error}"));
-        // One pass leaves the merge keys of what it merged.
-        let mut before = serde_yaml::Value::Null;
-        while before != value {
-            before = value.clone();
-            value.apply_merge().unwrap();
-        }
-        serde_json::to_value(value).unwrap()
-    });
-    documents.filter(|document| !document.is_null()).collect()
+    let options = serde_saphyr::options! { budget: None, with_snippet: false };
+    serde_saphyr::from_str_multiple_with_options(yaml, options)
+        .unwrap_or_else(|error| panic!("{error}"))
 }
 
 /// One YAML document.
@@ -66,7 +56,6 @@ pub fn yaml(text: &str) -> Value {
 
 /// Objects as a stream of YAML documents.
 pub fn to_yaml(objects: &[Value]) -> String {
-    // JSON strings stay strings under YAML 1.1, which serde_yaml does not write for.
     objects.iter().map(|object| format!("---\n{object}\n")).collect()
 }
 

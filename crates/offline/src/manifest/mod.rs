@@ -8,7 +8,7 @@ mod yaml;
 use std::{fmt, sync::Arc};
 
 use owner_references_policy::words::printable;
-use serde::de::DeserializeOwned;
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 /// The largest input, in bytes.
@@ -131,6 +131,12 @@ pub fn read_single(file: &str, bytes: &[u8]) -> Result<Option<Document>, Error> 
         }
     })?;
     Ok(single)
+}
+
+/// One YAML document, with every string quoted that kubectl would read as something else.
+pub fn to_yaml(value: &impl Serialize) -> String {
+    let options = serde_saphyr::ser_options! { prefer_block_scalars: false };
+    serde_saphyr::to_string_with_options(value, options).expect("our types have text keys")
 }
 
 /// Whether the objects in a document's `items` are handed over by themselves.

@@ -1,15 +1,11 @@
-//! Builds values from the events of libyaml, the parser that kubectl's descends from.
+//! Builds values from the events of a YAML parser.
 //!
 //! Working from events keeps line numbers, enforces the limits while reading, and hands over the
 //! items of a list one by one.
 
-use std::{
-    collections::HashMap,
-    io::{BufRead, BufReader, Read},
-    sync::Arc,
-};
+use std::{collections::HashMap, sync::Arc};
 
-use libyaml_safer::{EventData, Parser, ScalarStyle};
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StrInput, Tag};
 use serde_json::{Map, Value};
 
 use super::{
@@ -17,22 +13,11 @@ use super::{
     encoding::newlines, is_object, scalar,
 };
 
-pub(super) fn read(file: &Arc<str>, text: &str, lists: Lists, visit: Visit) -> Result<(), Error> {
-    // The parser panics on a tag right before a comma, as in `[!a, b]`. With a space between them
-    // it reports a tag with no value instead, so text that might hold one is tried that way first.
-    let might_be_tag =
-        |rest: &str| rest.split(char::is_whitespace).next().is_some_and(|word| word.contains(','));
-    if text.split('!').skip(1).any(might_be_tag) {
-        parse(file, &text.replace(',', " ,"), lists, &mut |_| Ok(()))?;
-    }
-    parse(file, text, lists, visit)
-}
+/// The parser's number for a value with no anchor.
+const NO_ANCHOR: usize = 0;
 
-fn parse(file: &Arc<str>, text: &str, lists: Lists, visit: Visit) -> Result<(), Error> {
-    let mut parser = Parser::new();
-    // The parser mishandles an input that ends in the middle of a line, and widens all that it is
-    // handed at once to four bytes a character.
-    parser.set_input(BufReader::with_capacity(1024, text.as_bytes().chain(&b"\n"[..])));
+pub(super) fn read(file: &Arc<str>, text: &str, lists: Lists, visit: Visit) -> Result<(), Error> {
+    let parser = Parser::new_from_str(text);
     let mut reader = Reader {
         parser,
         file,
@@ -47,11 +32,9 @@ fn parse(file: &Arc<str>, text: &str, lists: Lists, visit: Visit) -> Result<(), 
     reader.reject_control_characters()?;
     loop {
         match reader.next()? {
-            (EventData::StreamEnd, _) => return Ok(()),
+            (Event::StreamEnd { .. }, _) => return Ok(()),
             (
-                EventData::StreamStart { .. }
-                | EventData::DocumentStart { .. }
-                | EventData::DocumentEnd { .. },
+                Event::StreamStart { .. } | Event::DocumentStart { .. } | Event::DocumentEnd { .. },
                 _,
             ) => {}
             (event, line) => {
@@ -78,19 +61,19 @@ struct Anchored {
     depth: usize,
 }
 
-struct Reader<'a, R> {
-    parser: Parser<R>,
+struct Reader<'a> {
+    parser: Parser<'a, StrInput<'a>>,
     file: &'a Arc<str>,
     text: &'a str,
     lists: Lists,
     visit: Visit<'a>,
-    anchors: HashMap<String, Anchored>,
+    anchors: HashMap<usize, Anchored>,
     nodes: usize,
     alias_bytes: usize,
     rule_lines: Vec<usize>,
 }
 
-impl<R: BufRead> Reader<'_, R> {
+impl<'a> Reader<'a> {
     fn error(&self, line: usize, cause: impl Into<String>) -> Error {
         Location { file: self.file.clone(), line }.error(cause)
     }
@@ -108,7 +91,7 @@ impl<R: BufRead> Reader<'_, R> {
         }
     }
 
-    /// The parser reports these without a line.
+    /// kubectl refuses these anywhere in a file.
     fn reject_control_characters(&self) -> Result<(), Error> {
         let is_forbidden = |c: char| {
             (c.is_control() && !"\t\n\r\u{85}".contains(c)) || matches!(c, '\u{fffe}' | '\u{ffff}')
@@ -122,45 +105,38 @@ impl<R: BufRead> Reader<'_, R> {
         }
     }
 
-    fn next(&mut self) -> Result<(EventData, usize), Error> {
-        let line = |mark: libyaml_safer::Mark| mark.line as usize + 1;
-        match self.parser.parse() {
-            Ok(event) => {
-                match event.data {
-                    EventData::Scalar {
-                        tag: Some(_), value, style: ScalarStyle::Plain, ..
-                    } if value.is_empty() => Err(self.error(
-                        line(event.start_mark),
-                        "invalid YAML: a tag has no value (quote text that starts with `!`)",
-                    )),
-                    data => Ok((data, line(event.start_mark))),
-                }
-            }
-            Err(error) => {
-                let at = error.problem_mark().map_or(1, line);
-                let from = error.context_mark().map_or(at, line);
-                let context = error.context().filter(|context| !context.is_empty());
-                let context = context
-                    .map(|context| format!(" {context} from line {from}"))
-                    .unwrap_or_default();
-                let nearby = self.text.lines().take(at).skip(at.saturating_sub(3));
-                let hint = nearby
-                    .filter_map(hint)
-                    .last()
-                    .map(|hint| format!(" ({hint})"))
-                    .unwrap_or_default();
-                Err(self.syntax_error(
-                    from.max(at.saturating_sub(2)),
-                    at,
-                    format!("invalid YAML: {}{context}{hint}", error.problem()),
+    fn next(&mut self) -> Result<(Event<'a>, usize), Error> {
+        let parsed = self.parser.next_event().transpose().map_err(|error| self.explain(&error))?;
+        let (event, span) = parsed.ok_or_else(|| self.error(1, "invalid YAML: it ends early"))?;
+        match event {
+            Event::Scalar { tag: Some(_), value, style: ScalarStyle::Plain { .. }, .. }
+                if value.is_empty() =>
+            {
+                Err(self.error(
+                    span.tag_start().unwrap_or(span.start).line(),
+                    "invalid YAML: a tag has no value (quote text that starts with `!`)",
                 ))
             }
+            event => Ok((event, span.start.line())),
         }
+    }
+
+    fn explain(&self, error: &ScanError) -> Error {
+        let line = error.marker().line();
+        let problem = match error.kind() {
+            ErrorKind::UnknownAnchor => "an alias names no earlier anchor".into(),
+            ErrorKind::RecursionLimitExceeded => return self.too_deep(line),
+            _ => error.info(),
+        };
+        let nearby = self.text.lines().take(line).skip(line.saturating_sub(3));
+        let hint = nearby.filter_map(hint).last().map(|hint| format!(" ({hint})"));
+        let cause = format!("invalid YAML: {problem}{}", hint.unwrap_or_default());
+        self.syntax_error(line.saturating_sub(2), line, cause)
     }
 
     fn document(
         &mut self,
-        event: EventData,
+        event: Event,
         line: usize,
         place: Place,
         depth: usize,
@@ -179,7 +155,7 @@ impl<R: BufRead> Reader<'_, R> {
 
     fn value(
         &mut self,
-        event: EventData,
+        event: Event,
         line: usize,
         place: Place,
         depth: usize,
@@ -190,24 +166,26 @@ impl<R: BufRead> Reader<'_, R> {
         }
         self.check_depth(depth, line)?;
         let (anchor, value) = match event {
-            EventData::Alias { anchor } => return self.alias(&anchor, line, depth),
-            EventData::Scalar { anchor, tag, value, style, .. } => {
-                let is_typed = |tag: &String| {
-                    [":bool", ":int", ":float", ":null"].iter().any(|name| tag.ends_with(name))
+            Event::Alias { anchor_id, .. } => return self.alias(anchor_id, line, depth),
+            Event::Scalar { anchor_id: anchor, tag, value, style, .. } => {
+                let is_typed = |tag: &Tag| {
+                    matches!(tag.core_suffix(), Some("bool" | "int" | "float" | "null"))
                 };
-                let is_plain = tag.as_ref().map_or(style == ScalarStyle::Plain, is_typed);
+                let value = value.into_owned();
+                let is_plain =
+                    tag.as_deref().map_or(matches!(style, ScalarStyle::Plain { .. }), is_typed);
                 (anchor, if is_plain { scalar::resolve(value) } else { Value::String(value) })
             }
-            EventData::SequenceStart { anchor, .. } => {
+            Event::SequenceStart { anchor_id: anchor, .. } => {
                 let is_list = matches!(place, Place::Document | Place::Items)
                     && self.lists == Lists::Split
-                    && anchor.is_none();
+                    && anchor == NO_ANCHOR;
                 (anchor, self.sequence(place, is_list, depth)?)
             }
-            EventData::MappingStart { anchor, .. } => (anchor, self.mapping(place, depth)?),
+            Event::MappingStart { anchor_id: anchor, .. } => (anchor, self.mapping(place, depth)?),
             _ => return Err(self.error(line, "invalid YAML: expected a value")),
         };
-        if let Some(anchor) = anchor {
+        if anchor != NO_ANCHOR {
             let (bytes, depth) = measure(&value);
             self.spend(bytes, line)?;
             self.anchors.insert(anchor, Anchored { value: value.clone(), bytes, depth });
@@ -216,11 +194,11 @@ impl<R: BufRead> Reader<'_, R> {
     }
 
     fn check_depth(&self, depth: usize, line: usize) -> Result<(), Error> {
-        if depth > MAX_DEPTH {
-            Err(self.error(line, format!("nested deeper than {MAX_DEPTH} levels")))
-        } else {
-            Ok(())
-        }
+        if depth > MAX_DEPTH { Err(self.too_deep(line)) } else { Ok(()) }
+    }
+
+    fn too_deep(&self, line: usize) -> Error {
+        self.error(line, format!("nested deeper than {MAX_DEPTH} levels"))
     }
 
     fn spend(&mut self, bytes: usize, line: usize) -> Result<(), Error> {
@@ -234,10 +212,10 @@ impl<R: BufRead> Reader<'_, R> {
         Ok(())
     }
 
-    fn alias(&mut self, anchor: &str, line: usize, depth: usize) -> Result<Value, Error> {
+    fn alias(&mut self, anchor: usize, line: usize, depth: usize) -> Result<Value, Error> {
         let found = self
             .anchors
-            .get(anchor)
+            .get(&anchor)
             .ok_or_else(|| self.error(line, "invalid YAML: an alias names no earlier anchor"))?;
         self.check_depth(depth + found.depth, line)?;
         let (bytes, value) = (found.bytes, found.value.clone());
@@ -249,7 +227,7 @@ impl<R: BufRead> Reader<'_, R> {
         let mut items = Vec::new();
         loop {
             match self.next()? {
-                (EventData::SequenceEnd, _) => return Ok(Value::Array(items)),
+                (Event::SequenceEnd { .. }, _) => return Ok(Value::Array(items)),
                 (event, line) if is_list => {
                     let item = self.document(event, line, Place::Item, depth + 1)?;
                     if is_object(&item.value) {
@@ -271,11 +249,11 @@ impl<R: BufRead> Reader<'_, R> {
         let (mut fields, mut merged) = (Map::new(), Vec::new());
         loop {
             let (key, is_plain, key_line) = match self.next()? {
-                (EventData::MappingEnd, _) => break,
-                (EventData::Scalar { anchor: None, value, style, .. }, line) => {
-                    (value, style == ScalarStyle::Plain, line)
+                (Event::MappingEnd { .. }, _) => break,
+                (Event::Scalar { anchor_id: NO_ANCHOR, value, style, .. }, line) => {
+                    (value.into_owned(), matches!(style, ScalarStyle::Plain { .. }), line)
                 }
-                (event @ (EventData::Scalar { .. } | EventData::Alias { .. }), line) => {
+                (event @ (Event::Scalar { .. } | Event::Alias { .. }), line) => {
                     match self.value(event, line, Place::Elsewhere, depth + 1)? {
                         Value::String(key) => (key, false, line),
                         _ => return Err(self.error(line, "invalid YAML: a key must be text")),

@@ -12,13 +12,13 @@ use owner_references_policy::{
     object::{Metadata, StatefulSetSpec},
     words::printable,
 };
+use ownerrefs_kube::{Collection, Detail, Live, describe, is_forbidden};
 use serde::Deserialize;
 
 use super::{
     inventory::{Inventory, group_kind},
     references::Fault,
 };
-use crate::live::{Collection, Detail, Live, describe, is_forbidden};
 
 #[derive(Deserialize)]
 struct Item {

@@ -22,8 +22,7 @@ use owner_references_policy::{
 use self::inventory::Inventory;
 use crate::{
     arguments::Common,
-    input,
-    live::Live,
+    input, live,
     report::{Entry, Likelihood, Report},
 };
 
@@ -31,7 +30,7 @@ pub async fn run(settings: Option<&Path>, common: &Common) -> Result<Report> {
     let settings = input::read_settings(settings)?;
     let mut report = Report::default();
     let inventory = if common.from.is_empty() {
-        let live = Live::connect(common).await?;
+        let live = live::connect(common).await?;
         let inventory =
             from_cluster::gather(&live, common.namespace.as_deref(), &mut report.notes).await?;
         for fault in references::faults(&inventory) {

@@ -93,7 +93,7 @@ fn pretty(value: &Value) -> String {
 }
 
 fn to_yaml(value: &Value) -> String {
-    NOTICE.to_owned() + &serde_yaml::to_string(value).unwrap()
+    NOTICE.to_owned() + &serde_saphyr::to_string(value).unwrap()
 }
 
 fn modes() -> Map<String, Value> {
@@ -211,8 +211,8 @@ fn artifact_hub(metadata: &Value) -> Value {
         "annotations": {
             "kubewarden/mutation": metadata["mutating"].to_string(),
             "kubewarden/resources": annotation("io.artifacthub.resources"),
-            "kubewarden/rules": serde_yaml::to_string(&metadata["rules"]).unwrap(),
-            "kubewarden/contextAwareResources": serde_yaml::to_string(&metadata["contextAwareResources"]).unwrap(),
+            "kubewarden/rules": serde_saphyr::to_string(&metadata["rules"]).unwrap(),
+            "kubewarden/contextAwareResources": serde_saphyr::to_string(&metadata["contextAwareResources"]).unwrap(),
             "kubewarden/questions-ui": read("questions-ui.yml").replace(NOTICE, ""),
         },
     })

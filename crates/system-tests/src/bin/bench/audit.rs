@@ -47,7 +47,7 @@ pub fn run() {
             let list = json!({"apiVersion": "v1", "kind": "List", "items": (0..count).map(object).collect::<Vec<_>>()});
             let mut file = BufWriter::new(File::create(&path).unwrap());
             match format {
-                "YAML" => serde_yaml::to_writer(&mut file, &list).unwrap(),
+                "YAML" => serde_saphyr::to_io_writer(&mut file, &list).unwrap(),
                 _ => serde_json::to_writer_pretty(&mut file, &list).unwrap(),
             }
             file.flush().unwrap();

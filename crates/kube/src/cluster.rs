@@ -1,0 +1,121 @@
+//! An API server as the rules' [`Cluster`].
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::authorization::v1::{
+    ResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec, SubjectAccessReviewStatus,
+};
+use kube::Api;
+use owner_references_policy::{
+    cluster::{Access, Cluster, HostError, Query, User, read_review_status},
+    kinds::Mapping,
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::{Collection, Detail, Live, host_error};
+
+/// What an authorizer may know a user by, besides name and groups.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[allow(missing_docs)] // The fields are those of `userInfo`.
+pub struct Identity {
+    pub uid: Option<String>,
+    pub extra: Option<BTreeMap<String, Vec<String>>>,
+}
+
+impl Live {
+    /// Sends a SubjectAccessReview.
+    pub async fn send_review(
+        &self,
+        spec: SubjectAccessReviewSpec,
+    ) -> kube::Result<Option<SubjectAccessReviewStatus>> {
+        let review = SubjectAccessReview { spec, ..Default::default() };
+        Ok(Api::all(self.client.clone()).create(&Default::default(), &review).await?.status)
+    }
+
+    /// Whether `user`, with this `identity`, may do `access`.
+    pub async fn review_with(
+        &self,
+        user: &User,
+        identity: Identity,
+        access: &Access,
+    ) -> Result<bool, HostError> {
+        let attributes = ResourceAttributes {
+            verb: Some(access.verb.clone()),
+            group: Some(access.group.clone()),
+            version: Some(access.version.clone()),
+            resource: Some(access.resource.clone()),
+            subresource: Some(access.subresource.clone()),
+            namespace: Some(access.namespace.clone()),
+            name: Some(access.name.clone()),
+            ..Default::default()
+        };
+        let spec = SubjectAccessReviewSpec {
+            user: Some(user.name.clone()),
+            groups: Some(user.groups.clone()),
+            uid: identity.uid,
+            extra: identity.extra,
+            resource_attributes: Some(attributes),
+            ..Default::default()
+        };
+        let status = self.send_review(spec).await.map_err(host_error)?;
+        read_review_status(json!(status).to_string().as_bytes())
+    }
+
+    async fn mapping_for(&self, query: &Query<'_>) -> Result<Mapping, HostError> {
+        let mapping = self.mapping(query.api_version, query.kind).await;
+        mapping.map_err(host_error)?.ok_or(HostError::KindNotServed)
+    }
+}
+
+impl Cluster for Live {
+    async fn review(&self, user: &User, access: &Access) -> Result<bool, HostError> {
+        self.review_with(user, Identity::default(), access).await
+    }
+
+    async fn get(&self, query: &Query<'_>, name: &str) -> Result<Option<String>, HostError> {
+        let is_metadata = query.fields.iter().all(|field| field.starts_with("metadata."));
+        let detail = if is_metadata { Detail::Metadata } else { Detail::Whole };
+        let mapping = self.mapping_for(query).await?;
+        let found = self.get::<Value>(&collection(query, &mapping), name, detail).await;
+        Ok(found.map_err(host_error)?.map(|object| masked(object, query.fields).to_string()))
+    }
+
+    async fn list(&self, query: &Query<'_>) -> Result<String, HostError> {
+        let (mapping, mut items) = (self.mapping_for(query).await?, Vec::new());
+        let keep = |page: Vec<Value>| {
+            items.extend(page.into_iter().map(|object| masked(object, query.fields)))
+        };
+        self.list(&collection(query, &mapping), Detail::Whole, keep).await.map_err(host_error)?;
+        Ok(json!({"items": items}).to_string())
+    }
+}
+
+fn collection<'a>(query: &Query<'a>, mapping: &'a Mapping) -> Collection<'a> {
+    Collection {
+        api_version: query.api_version,
+        resource: &mapping.resource,
+        namespace: query.namespace.filter(|_| mapping.namespaced),
+    }
+}
+
+/// Drops all but the dotted `paths`, so that nothing else of an object is kept or replayed.
+pub fn masked(value: Value, paths: &[&str]) -> Value {
+    match value {
+        Value::Array(items) => items.into_iter().map(|item| masked(item, paths)).collect(),
+        Value::Object(fields) => {
+            let kept = fields.into_iter().filter_map(|(key, value)| {
+                if paths.contains(&key.as_str()) {
+                    return Some((key, value));
+                }
+                let below: Vec<_> = paths
+                    .iter()
+                    .filter_map(|path| path.strip_prefix(&key)?.strip_prefix('.'))
+                    .collect();
+                (!below.is_empty()).then(|| (key, masked(value, &below)))
+            });
+            Value::Object(kept.collect())
+        }
+        other => other,
+    }
+}

@@ -1,0 +1,30 @@
+//! What the errors of kube-rs mean.
+
+use owner_references_policy::cluster::HostError;
+
+pub(crate) fn if_found<T>(result: kube::Result<T>) -> kube::Result<Option<T>> {
+    match result {
+        Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// Whether the API server refused our own account.
+pub fn is_forbidden(error: &kube::Error) -> bool {
+    matches!(error, kube::Error::Api(status) if status.code == 403)
+}
+
+/// The error as the rules understand it.
+pub fn host_error(error: kube::Error) -> HostError {
+    if is_forbidden(&error) { HostError::Forbidden } else { HostError::Failed(describe(&error)) }
+}
+
+/// The server's message, or the innermost cause.
+pub fn describe(error: &kube::Error) -> String {
+    match error {
+        kube::Error::Api(status) => status.message.clone(),
+        // The parser's message may quote an object.
+        kube::Error::SerdeError(_) => "the reply is unreadable".into(),
+        other => anyhow::Chain::new(other).last().map(ToString::to_string).unwrap_or_default(),
+    }
+}

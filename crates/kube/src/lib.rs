@@ -1,0 +1,34 @@
+//! A real API server. Only gets, lists and access reviews are sent, and none of them stores anything.
+#![cfg_attr(not(test), deny(clippy::panic, clippy::unwrap_used))]
+
+mod cluster;
+mod discovery;
+mod errors;
+mod objects;
+
+use kube::Client;
+
+pub use self::{
+    cluster::{Identity, masked},
+    discovery::{Served, ServedKind},
+    errors::{describe, host_error, is_forbidden},
+    objects::{Collection, Detail},
+};
+
+/// A connection to an API server, with what it has discovered so far.
+pub struct Live {
+    client: Client,
+    discovered: discovery::Cache,
+}
+
+impl Live {
+    /// Asks through `client`.
+    pub fn new(client: Client) -> Self {
+        Self { client, discovered: Default::default() }
+    }
+
+    /// The namespace that the client's configuration names.
+    pub fn namespace(&self) -> &str {
+        self.client.default_namespace()
+    }
+}

@@ -1,0 +1,92 @@
+//! Gets and paged lists.
+
+use kube::{api::ListParams, core::Request};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::{Deserialize, de::DeserializeOwned};
+
+use crate::{Live, errors::if_found};
+
+const PAGE_SIZE: u32 = 500;
+const NOT_IN_A_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-');
+
+/// The objects of one resource, in a namespace or in all.
+pub struct Collection<'a> {
+    /// The group and version.
+    pub api_version: &'a str,
+    /// The plural name.
+    pub resource: &'a str,
+    /// `None` for all namespaces, and for a cluster-scoped resource.
+    pub namespace: Option<&'a str>,
+}
+
+impl Collection<'_> {
+    fn request(&self) -> Request {
+        let root = if self.api_version.contains('/') { "apis" } else { "api" };
+        let namespace = self
+            .namespace
+            .map(|namespace| format!("/namespaces/{}", segment(namespace)))
+            .unwrap_or_default();
+        Request::new(format!("/{root}/{}{namespace}/{}", self.api_version, self.resource))
+    }
+}
+
+pub(crate) fn segment(name: &str) -> String {
+    utf8_percent_encode(name, NOT_IN_A_SEGMENT).to_string()
+}
+
+/// How much of each object the server sends.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Detail {
+    /// Only `metadata`.
+    Metadata,
+    /// All of it.
+    Whole,
+}
+
+impl Live {
+    /// One object, or `None` if it does not exist.
+    pub async fn get<T: DeserializeOwned>(
+        &self,
+        collection: &Collection<'_>,
+        name: &str,
+        detail: Detail,
+    ) -> kube::Result<Option<T>> {
+        let request = match detail {
+            Detail::Metadata => {
+                collection.request().get_metadata(&segment(name), &Default::default())
+            }
+            Detail::Whole => collection.request().get(&segment(name), &Default::default()),
+        };
+        if_found(self.client.request(request.map_err(kube::Error::BuildRequest)?).await)
+    }
+
+    /// Hands over the objects of a collection page by page.
+    pub async fn list<T: DeserializeOwned>(
+        &self,
+        collection: &Collection<'_>,
+        detail: Detail,
+        mut visit: impl FnMut(Vec<T>),
+    ) -> kube::Result<()> {
+        #[derive(Deserialize)]
+        struct Page<T> {
+            #[serde(default)]
+            metadata: kube::core::ListMeta,
+            items: Option<Vec<T>>,
+        }
+
+        let mut parameters = ListParams::default().limit(PAGE_SIZE);
+        loop {
+            let request = match detail {
+                Detail::Metadata => collection.request().list_metadata(&parameters),
+                Detail::Whole => collection.request().list(&parameters),
+            };
+            let page: Page<T> =
+                self.client.request(request.map_err(kube::Error::BuildRequest)?).await?;
+            visit(page.items.unwrap_or_default());
+            parameters.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+            if parameters.continue_token.is_none() {
+                return Ok(());
+            }
+        }
+    }
+}
