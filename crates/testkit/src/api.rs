@@ -105,7 +105,8 @@ impl Api {
         self.with_header("Impersonate-Group", group)
     }
 
-    fn with_header(&self, name: &'static str, value: &str) -> Self {
+    /// This client, with a further header, such as `Impersonate-Uid`.
+    pub fn with_header(&self, name: &'static str, value: &str) -> Self {
         let mut api = self.clone();
         api.headers.push((name, value.into()));
         api

@@ -40,12 +40,18 @@ pub struct ControlPlane {
     etcd_url: String,
     port: u16,
     plugin: Plugin,
+    flags: Vec<String>,
     secret: u64,
 }
 
 impl ControlPlane {
     /// Starts etcd and kube-apiserver.
     pub fn start(plugin: Plugin) -> Self {
+        Self::start_with(plugin, &[])
+    }
+
+    /// The same, with further flags for kube-apiserver. Relative paths are in [`Self::file`]'s folder.
+    pub fn start_with(plugin: Plugin, flags: &[&str]) -> Self {
         let folder = TempDir::new().unwrap();
         let write =
             |name: &str, contents: &str| fs::write(folder.path().join(name), contents).unwrap();
@@ -102,6 +108,7 @@ impl ControlPlane {
             etcd_url,
             port,
             plugin,
+            flags: flags.iter().map(|&flag| flag.into()).collect(),
             secret,
         };
         plane.start_api_server();
@@ -136,7 +143,8 @@ impl ControlPlane {
                 "--service-cluster-ip-range=10.0.0.0/16",
             ])
             // Pods are created before their namespace has a default ServiceAccount.
-            .args(["--authorization-mode=RBAC", "--disable-admission-plugins=ServiceAccount"]);
+            .args(["--authorization-mode=RBAC", "--disable-admission-plugins=ServiceAccount"])
+            .args(&self.flags);
         if self.plugin == Plugin::On {
             command.arg("--enable-admission-plugins=OwnerReferencesPermissionEnforcement");
         }
@@ -195,10 +203,28 @@ impl ControlPlane {
 
     /// Writes a kubeconfig for one of this module's users.
     pub fn kubeconfig(&self, user: &str) -> PathBuf {
+        self.write_kubeconfig(user, &token(user, self.secret))
+    }
+
+    /// A real token of a ServiceAccount, which is created if it does not exist.
+    pub fn service_account_token(&self, namespace: &str, name: &str) -> String {
+        let account = crate::objects::object("v1", "ServiceAccount", namespace, name);
+        self.api.ensure(&[crate::cases::namespace(namespace), account.clone()]);
+        let issued = self.api.send("POST", &self.api.path(&account, "token"), &json!({"spec": {}}));
+        crate::text(&issued.ok()["status"]["token"]).into()
+    }
+
+    /// Writes a kubeconfig for a ServiceAccount, as its pods would authenticate.
+    pub fn service_account_kubeconfig(&self, namespace: &str, name: &str) -> PathBuf {
+        let token = self.service_account_token(namespace, name);
+        self.write_kubeconfig(&format!("{namespace}-{name}"), &token)
+    }
+
+    fn write_kubeconfig(&self, user: &str, token: &str) -> PathBuf {
         let config = json!({
             "apiVersion": "v1", "kind": "Config", "current-context": "test",
             "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
-            "users": [{"name": "test", "user": {"token": token(user, self.secret)}}],
+            "users": [{"name": "test", "user": {"token": token}}],
             "clusters": [{"name": "test", "cluster": {
                 "server": format!("https://127.0.0.1:{}", self.port),
                 "certificate-authority-data": self.ca_bundle(),
@@ -226,11 +252,15 @@ impl ControlPlane {
 
     /// How many requests the webhooks have rejected or failed on, by the API server's own count.
     pub fn webhook_rejections(&self) -> u64 {
+        self.count("apiserver_admission_webhook_rejection_count", "")
+    }
+
+    /// The sum of one of the API server's counters, over the series whose labels hold `labels`.
+    pub fn count(&self, metric: &str, labels: &str) -> u64 {
         let metrics = self.api.get_path("/metrics").ok();
-        let counters = crate::text(&metrics)
-            .lines()
-            .filter(|line| line.starts_with("apiserver_admission_webhook_rejection_count"));
-        counters.map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap()).sum()
+        let series = crate::text(&metrics).lines().filter_map(|line| line.strip_prefix(metric));
+        let series = series.filter(|rest| rest.starts_with('{') && rest.contains(labels));
+        series.map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap()).sum()
     }
 }
 
