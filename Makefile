@@ -13,8 +13,9 @@ policy.wasm: FORCE
 	$(NEED) cc rust
 	scripts/build-wasm.sh owner-references-policy $@
 
-annotated-policy.wasm: policy.wasm metadata.yml docs/settings.md | host
+annotated-policy.wasm: policy.wasm FORCE | host
 	scripts/kwctl.sh annotate --metadata-path metadata.yml --usage-path docs/settings.md --output-path $@ policy.wasm
+	@scripts/freshness.sh record
 
 host:
 	$(NEED) cc rust
@@ -38,15 +39,18 @@ test: lint e2e-tests page-tests rust-tests
 lint: npm-package
 	$(NEED) c++ rustfmt cargo-clippy shellcheck actionlint
 	cargo fmt --all --check
+	rustfmt --edition 2024 --check src/rules/*/mod.rs # A macro declares these, so Cargo misses them.
 	cargo clippy $(WORKSPACE) --all-targets -- -D warnings
 	cargo fmt --manifest-path fuzz/Cargo.toml --check
 	cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir "$${CARGO_TARGET_DIR:-target}" -- -D warnings
 	npm --prefix js run --silent lint
 	actionlint .github/workflows/*.yml
-	shellcheck .ci/run scripts/*.sh e2e.bats
+	shellcheck --external-sources .ci/run scripts/*.sh e2e.bats
 
+# The tests take an unoptimized image, which builds minutes sooner.
+rust-tests: PROFILE = dev
 # FILTER=name runs only the tests whose name holds it.
-rust-tests: annotated-policy.wasm npm-package
+rust-tests: annotated-policy.wasm npm-package image
 	$(NEED) $(CLUSTER_TOOLS) cosign docker-registry git oras script syft
 	cargo build $(WORKSPACE) --bins
 	cargo test $(WORKSPACE) --no-fail-fast $(FILTER)
@@ -78,14 +82,30 @@ fuzz:
 	    -dict=fuzz/words.dict -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=10 || exit; \
 	done
 
-# Rewrites the files that the tests report as stale.
+# Rewrites the files that follow from the rules, Cargo.toml and metadata.yml.
 generate:
+	$(NEED) cc rust helm
+	cargo build --workspace --bin xtask
+	@$${CARGO_TARGET_DIR:-target}/debug/xtask
+
+# Rewrites the offline copy of Kubernetes' default roles from a real API server.
+default-rbac:
 	$(NEED) cc rust $(CLUSTER_TOOLS)
-	UPDATE=1 cargo test --workspace --tests generated_
+	UPDATE=1 cargo test $(WORKSPACE) --test real_rbac generated_
 
 push: annotated-policy.wasm
 	$(NEED) oras $(if $(COSIGN_KEY),cosign)
 	@scripts/push.sh
+
+# The Gatekeeper provider's image.
+PROFILE ?= release
+image:
+	$(NEED) cc rust jq oras
+	PROFILE=$(PROFILE) scripts/image.sh build
+
+push-image: image
+	$(NEED) $(if $(COSIGN_KEY),cosign)
+	@scripts/image.sh push
 
 sbom:
 	$(NEED) rust syft
@@ -95,4 +115,4 @@ sbom:
 clean:
 	rm -rf target dist js/*/dist js/package/generated policy.wasm annotated-policy.wasm
 
-.PHONY: FORCE host demo test lint rust-tests e2e-tests page-tests npm-package playground bench fuzz generate push sbom clean
+.PHONY: FORCE host demo test lint rust-tests e2e-tests page-tests npm-package playground bench fuzz generate default-rbac push image push-image sbom clean

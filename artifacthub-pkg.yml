@@ -9,11 +9,14 @@ annotations:
       kind: Pod
     - apiVersion: v1
       kind: PersistentVolumeClaim
-  kubewarden/mutation: 'true'
+  kubewarden/hidden-ui: "true"
+  kubewarden/mutation: "true"
   kubewarden/questions-ui: |
     questions:
     - default: deny
-      description: A newly blocking reference without `update` on the owner's `finalizers`.
+      description: >-
+        What to do about a newly blocking reference without `update` on the owner's
+        `finalizers`.
       group: Settings
       label: blockOwnerDeletion
       options:
@@ -25,7 +28,7 @@ annotations:
       type: enum
       variable: blockOwnerDeletion
     - default: deny
-      description: Changed references without `delete` on the object.
+      description: What to do about changed references without `delete` on the object.
       group: Settings
       label: changeOwners
       options:
@@ -45,7 +48,9 @@ annotations:
       type: array[
       variable: claimProtectionControllers
     - default: warn
-      description: A claim template that the StatefulSet controller will be refused.
+      description: >-
+        What to do about a volume claim template whose PVCs the StatefulSet controller
+        may not create.
       group: Settings
       label: claimTemplates
       options:
@@ -56,7 +61,9 @@ annotations:
       type: enum
       variable: claimTemplates
     - default: ignore
-      description: Removing `kubernetes.io/pvc-protection` from a claim that a pod uses.
+      description: >-
+        What to do about removing `kubernetes.io/pvc-protection` from a PVC that a pod
+        uses.
       group: Settings
       label: claimsInUse
       options:
@@ -85,7 +92,9 @@ annotations:
       type: array[
       variable: exempt.users
     - default: warn
-      description: Removing a guarded finalizer without `update` on the object's `finalizers`.
+      description: >-
+        What to do about removing `orphan` or `foregroundDeletion` without `update` on
+        the object's `finalizers`.
       group: Settings
       label: finalizers
       options:
@@ -102,7 +111,7 @@ annotations:
       type: array[
       variable: guardedFinalizers
     - default: warn
-      description: A new reference that the garbage collector cannot honour.
+      description: What to do about a new reference that the garbage collector cannot honour.
       group: Settings
       label: invalidOwners
       options:
@@ -129,7 +138,7 @@ annotations:
       required: false
       type: enum
       variable: onHostError
-    - description: Owner kinds that cannot be looked up.
+    - description: Owner kinds that are known without a look-up. `ownerrefs kinds` prints them.
       group: Settings
       label: ownerKinds
       required: false
@@ -161,13 +170,15 @@ annotations:
       type: sequence[
       variable: ownerKinds
     - default: system:serviceaccount:kube-system:statefulset-controller
-      description: The user that creates a StatefulSet's claims.
+      description: The user that creates a StatefulSet's PVCs.
       group: Settings
       label: statefulSetController
       required: false
       type: string
       variable: statefulSetController
-    - description: Owner kinds that `invalidOwners` gets, to see that the owner exists with that UID.
+    - description: >-
+        Owner kinds that `invalidOwners` gets, to see that the owner exists with that
+        UID.
       group: Settings
       label: verifyOwners
       required: false
@@ -186,21 +197,21 @@ annotations:
         variable: kind
       type: sequence[
       variable: verifyOwners
-  kubewarden/resources: '*'
+  kubewarden/resources: "*"
   kubewarden/rules: |
     - apiGroups:
-      - '*'
+      - "*"
       apiVersions:
-      - '*'
+      - "*"
       operations:
       - CREATE
       - UPDATE
       resources:
-      - '*/*'
+      - "*/*"
 containersImages:
 - image: registry.example.com/owner-references-policy:v0.1.0
   name: policy
-createdAt: 2026-12-25T03:56:57Z
+createdAt: "2026-12-25T03:56:57Z"
 description: Checks the right to block an owner's deletion, says what to grant, and can repair the request
 displayName: Owner References
 install: |
@@ -213,4 +224,4 @@ keywords:
 - RBAC
 license: Apache-2.0
 name: owner-references-policy
-version: 0.1.0
+version: "0.1.0"

@@ -4,6 +4,10 @@
 
 bats_require_minimum_version 1.5.0
 
+setup_file() {
+  "$BATS_TEST_DIRNAME/scripts/freshness.sh" check
+}
+
 setup() {
   cd "$BATS_TEST_DIRNAME" || return
   request=examples/request.json

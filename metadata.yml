@@ -26,6 +26,8 @@ annotations:
   io.artifacthub.displayName: Owner References
   io.artifacthub.keywords: ownerReferences, blockOwnerDeletion, finalizers, garbage collection, RBAC
   io.artifacthub.resources: "*"
+  # Rancher's form would build the policy without matchConditions.
+  io.kubewarden.hidden-ui: "true"
   io.kubewarden.policy.title: owner-references-policy
   io.kubewarden.policy.version: 0.1.0
   io.kubewarden.policy.description: Checks the right to block an owner's deletion, says what to grant, and can repair the request

@@ -18,9 +18,12 @@ done
 CARGO_ENCODED_RUSTFLAGS=$(IFS=$'\x1f' && echo "${flags[*]}")
 export CARGO_ENCODED_RUSTFLAGS
 
+# Skipping JSON takes 7% less fuel at level 2 than at "s". Less inlining than usual keeps the size as it was.
+tuning=(-C opt-level=2 -C llvm-args=-inline-threshold=75 -C llvm-args=-inlinehint-threshold=150)
+
 # The crate type is given here: beside `rlib` in Cargo.toml, it would turn link-time optimization off.
 cargo rustc --locked --package "$package" --lib --crate-type cdylib \
-  --target wasm32-unknown-unknown --profile wasm "$@"
+  --target wasm32-unknown-unknown --profile wasm "$@" -- "${tuning[@]}"
 
 built=${CARGO_TARGET_DIR:-target}/wasm32-unknown-unknown/wasm/${package//-/_}.wasm
 mkdir -p "$(dirname "$output")"

@@ -1,49 +1,27 @@
 //! What a rule found, as data.
 
+pub use crate::{
+    cluster::Question,
+    kinds::{Guess, Misspelling},
+    registry::Rule,
+    request::pod::ClaimUser,
+};
 use crate::{
-    cluster::{Access, HostError},
-    object::OwnerReference,
+    cluster::{Access, HostError, Unanswered},
+    request::object::OwnerReference,
 };
 
-/// A rule. Its [`id`](Rule::id) is stable, and is also its key in the settings.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Rule {
-    /// A newly blocking reference needs `update` on the owner's `finalizers`.
-    BlockOwnerDeletion,
-    /// Changing references needs `delete` on the object.
-    ChangeOwners,
-    /// The StatefulSet controller must be able to create claims from a template.
-    ClaimTemplates,
-    /// The garbage collector must be able to honour a new reference.
-    InvalidOwners,
-    /// Removing a guarded finalizer needs `update` on the object's `finalizers`.
-    Finalizers,
-    /// A claim that a pod uses keeps its protection.
-    ClaimsInUse,
-}
-
-impl Rule {
-    /// Every rule, in the order in which findings are reported.
-    pub const ALL: [Self; 6] = [
-        Self::BlockOwnerDeletion,
-        Self::ChangeOwners,
-        Self::ClaimTemplates,
-        Self::InvalidOwners,
-        Self::Finalizers,
-        Self::ClaimsInUse,
-    ];
-
-    /// The rule's public name.
-    pub fn id(self) -> &'static str {
-        match self {
-            Self::BlockOwnerDeletion => "blockOwnerDeletion",
-            Self::ChangeOwners => "changeOwners",
-            Self::ClaimTemplates => "claimTemplates",
-            Self::InvalidOwners => "invalidOwners",
-            Self::Finalizers => "finalizers",
-            Self::ClaimsInUse => "claimsInUse",
-        }
-    }
+/// What a finding does to the request.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    /// The request is refused.
+    Deny,
+    /// `blockOwnerDeletion` is turned off.
+    Mutate,
+    /// The requester is warned.
+    Warn,
+    /// Only the audit log is told.
+    Audit,
 }
 
 /// One objection. References to one kind that share a cause make one finding.
@@ -82,7 +60,7 @@ pub enum Subject {
     Object,
     /// References of the object.
     Owners(Owners),
-    /// References in the claim template of this name.
+    /// References in the volume claim template of this name.
     Template(String, Owners),
     /// Finalizers that the request removes.
     Finalizers(Vec<String>),
@@ -128,7 +106,7 @@ pub enum Cause {
     OwnerMissing,
     /// The object with the owner's name has another UID.
     OwnerRecreated,
-    /// These pods use the claim.
+    /// These pods use the PVC.
     ClaimInUse(Vec<ClaimUser>),
     /// The request needs more host calls than one request may cause.
     TooManyQuestions(Option<Box<Grant>>),
@@ -145,15 +123,13 @@ impl Cause {
     }
 }
 
-/// A question for the host.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Question {
-    /// An access review.
-    Review,
-    /// A get or list that finds an owner kind's resource and scope.
-    KindLookup(&'static str),
-    /// A get or list of objects of this kind.
-    Objects(String),
+impl From<Unanswered> for Cause {
+    fn from(unanswered: Unanswered) -> Self {
+        match unanswered {
+            Unanswered::Host(question, error) => Self::Unchecked(question, error),
+            Unanswered::OverLimit => Self::TooManyQuestions(None),
+        }
+    }
 }
 
 /// A right that someone lacks.
@@ -169,13 +145,12 @@ pub struct Grant {
     pub near_miss: Option<NearMiss>,
 }
 
-/// Why a resource name had to be guessed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Guess {
-    /// The host may not read CustomResourceDefinitions or APIServices.
-    NotGranted,
-    /// The group and version are served, by an aggregated API or by something we may not list.
-    NotListed,
+impl Grant {
+    /// The right behind `access`, for every name.
+    pub(crate) fn new(user: &str, access: Access) -> Self {
+        let access = Access { name: String::new(), ..access };
+        Self { user: user.into(), access, guess: None, near_miss: None }
+    }
 }
 
 /// A grant that comes close.
@@ -191,22 +166,4 @@ pub enum NearMiss {
     RoleOnly,
     /// The reference names a list type, whose items are of this kind.
     ListKind(String),
-}
-
-/// A served kind that a reference comes close to.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Misspelling {
-    /// The group and version that were probably meant.
-    pub api_version: String,
-    /// The kind that was probably meant.
-    pub kind: String,
-}
-
-/// A pod that keeps a claim in use.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct ClaimUser {
-    /// The pod's name.
-    pub pod: String,
-    /// Whether the pod has succeeded or failed. It holds the claim until it is deleted.
-    pub finished: bool,
 }

@@ -4,8 +4,9 @@ use std::{fmt, marker::PhantomData};
 
 use serde::{
     Deserialize, Deserializer,
-    de::{MapAccess, Visitor, value::MapAccessDeserializer},
+    de::{DeserializeSeed, Error, MapAccess, Visitor, value::MapAccessDeserializer},
 };
+use serde_json::value::RawValue;
 
 /// Reads `null` as the default, as Go does.
 pub(crate) fn or_default<'de, D, T>(deserializer: D) -> Result<T, D::Error>
@@ -37,6 +38,57 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Map<T> {
         }
 
         deserializer.deserialize_map(MapVisitor(PhantomData))
+    }
+}
+
+/// A [`Map`], with each of its keys as a slice of the input. The slices tell where its values lie,
+/// which serde does not, so that nothing has to be scanned again to find them.
+pub(crate) struct WithKeys<'a, T> {
+    pub value: T,
+    pub keys: Vec<&'a RawValue>,
+}
+
+impl<'de: 'a, 'a, T: Deserialize<'de>> Deserialize<'de> for WithKeys<'a, T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct KeyVisitor<T>(PhantomData<T>);
+
+        impl<'de, T: Deserialize<'de>> Visitor<'de> for KeyVisitor<T> {
+            type Value = WithKeys<'de, T>;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("a map")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
+                let mut noting = NotingKeys { map, keys: Vec::with_capacity(16) };
+                let value = T::deserialize(MapAccessDeserializer::new(&mut noting))?;
+                Ok(WithKeys { value, keys: noting.keys })
+            }
+        }
+
+        deserializer.deserialize_map(KeyVisitor(PhantomData))
+    }
+}
+
+struct NotingKeys<'de, A> {
+    map: A,
+    keys: Vec<&'de RawValue>,
+}
+
+impl<'de, A: MapAccess<'de>> MapAccess<'de> for NotingKeys<'de, A> {
+    type Error = A::Error;
+
+    fn next_key_seed<K: DeserializeSeed<'de>>(
+        &mut self,
+        seed: K,
+    ) -> Result<Option<K::Value>, A::Error> {
+        let Some(key) = self.map.next_key::<&RawValue>()? else { return Ok(None) };
+        self.keys.push(key);
+        seed.deserialize(key).map(Some).map_err(|_| A::Error::custom("a key is not valid text"))
+    }
+
+    fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, A::Error> {
+        self.map.next_value_seed(seed)
     }
 }
 

@@ -13,31 +13,58 @@
     deny(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)
 )]
 
-pub mod claims;
-pub mod cluster;
-pub mod decision;
-pub mod finding;
-pub mod kinds;
-#[cfg(feature = "kubewarden")]
-pub mod kubewarden;
-pub mod object;
-pub mod request;
-pub mod response;
-pub mod settings;
-pub mod words;
-
-mod inquiry;
+// Each module imports only from those above it.
 mod json;
-mod near_miss;
-mod owner_rights;
-mod repair;
-mod rules;
-mod skim;
-mod subresources;
 
-pub use cluster::Cluster;
+mod text;
+
+mod registry;
+
+pub mod cluster;
+
+pub mod request;
+
+pub mod settings;
+
+pub mod kinds;
+
+pub mod finding;
+
+/// The phrases that the rules share, and text that is safe to print.
+pub mod words {
+    mod advice;
+    mod cures;
+    mod wording;
+
+    pub(crate) use self::{
+        advice::NoAdvice,
+        cures::{not_served, rbac_rule},
+        wording::{Style, Wording},
+    };
+    pub use self::{
+        advice::{Advice, FailedCall},
+        cures::role,
+    };
+    pub use crate::{
+        response::describe,
+        text::{printable, quoted, yaml_scalar},
+    };
+}
+
+mod rules;
+
+pub mod decision;
+
+pub mod response;
+
+pub mod kubewarden;
+
+pub use cluster::{Cluster, MAX_LOOKUPS, MAX_REVIEWS};
 pub use decision::{Decision, evaluate};
-pub use inquiry::{MAX_LOOKUPS, MAX_REVIEWS};
-pub use request::Request;
+#[doc(hidden)]
+pub use request::pod as claims;
+pub use request::{Request, object};
 pub use response::Response;
+#[doc(hidden)]
+pub use rules::garbage_collector;
 pub use settings::Settings;

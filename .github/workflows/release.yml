@@ -26,7 +26,7 @@ jobs:
           grep --line-regexp --fixed-strings "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
       - name: Build
         run: |
-          make annotated-policy.wasm sbom npm-package
+          make annotated-policy.wasm sbom npm-package image
           scripts/tools.sh oras cosign
           echo "$PWD/.tools/bin" >>"$GITHUB_PATH"
       - name: Log in to the registry of metadata.yml
@@ -40,11 +40,16 @@ jobs:
         run: |
           reference=$(make --silent push COSIGN_KEY=keyless)
           echo "REFERENCE=$reference" >>"$GITHUB_ENV"
+      - name: Push and sign the Gatekeeper provider's image
+        run: |
+          image=$(COSIGN_KEY=keyless scripts/image.sh push)
+          echo "IMAGE=$image" >>"$GITHUB_ENV"
       - name: Attach the SBOM
         run: cosign attest --yes --type spdxjson --predicate dist/sbom.spdx.json "$REFERENCE"
       - name: Publish the release
         env:
           GH_TOKEN: ${{ github.token }}
         run: |
-          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes --notes "\`registry://$REFERENCE\`" \
+          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes \
+            --notes "Module: \`registry://$REFERENCE\`. Gatekeeper provider: \`$IMAGE\`." \
             annotated-policy.wasm dist/sbom.spdx.json dist/*.tgz

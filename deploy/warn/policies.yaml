@@ -9,16 +9,58 @@ metadata:
 spec:
   module: "registry://registry.example.com/owner-references-policy:v0.1.0"
   policyServer: "default"
-  # Never monitor: a policy cannot return to it, so a revert in Git would not sync.
   mode: protect
   mutating: false
   failurePolicy: Ignore
   timeoutSeconds: 10
+  timeoutEvalSeconds: 9
+  # The audit scanner's requests have no user.
+  backgroundAudit: false
+  settings:
+    blockOwnerDeletion: ignore
+    changeOwners: ignore
+    claimTemplates: ignore
+    claimsInUse: ignore
+    finalizers: ignore
+    invalidOwners: ignore
+  contextAwareResources:
+    - apiVersion: apiextensions.k8s.io/v1
+      kind: CustomResourceDefinition
+    - apiVersion: apiregistration.k8s.io/v1
+      kind: APIService
+  # No rule refuses, so this policy matches nothing.
+  rules:
+    - apiGroups: [nothing.invalid]
+      apiVersions: [v1]
+      resources: [nothing]
+      operations: [CREATE]
+  matchConditions:
+    - {name: never, expression: "false"}
+---
+apiVersion: policies.kubewarden.io/v1
+kind: ClusterAdmissionPolicy
+metadata:
+  name: owner-references-preview
+  labels:
+    app.kubernetes.io/name: owner-references-policy
+spec:
+  module: "registry://registry.example.com/owner-references-policy:v0.1.0"
+  policyServer: "default"
+  # In protect mode, a timeout would refuse the write.
+  mode: monitor
+  mutating: false
+  failurePolicy: Ignore
+  timeoutSeconds: 10
+  timeoutEvalSeconds: 9
   # The audit scanner's requests have no user.
   backgroundAudit: false
   settings:
     blockOwnerDeletion: warn
     changeOwners: warn
+    claimTemplates: ignore
+    claimsInUse: ignore
+    finalizers: ignore
+    invalidOwners: ignore
   contextAwareResources:
     - apiVersion: apiextensions.k8s.io/v1
       kind: CustomResourceDefinition
@@ -33,115 +75,241 @@ spec:
     - expression: '!(request.resource.group in [''authentication.k8s.io'', ''authorization.k8s.io''])'
       name: not-a-review
     - expression: |-
-        // A workload's new pod is the commonest write, and takes few steps this way.
-        oldObject == null && request.resource.resource == 'pods' && request.resource.group == '' &&
-          size(object.?metadata.?ownerReferences.orValue([])) == 1 &&
-          object.metadata.ownerReferences[0].apiVersion + '/' + object.metadata.ownerReferences[0].kind in ["apps/v1/ReplicaSet","apps/v1/StatefulSet","apps/v1/DaemonSet","batch/v1/Job"] ?
-          object.metadata.ownerReferences[0].?blockOwnerDeletion.orValue(false) &&
-          !authorizer.group(object.metadata.ownerReferences[0].kind == 'Job' ? 'batch' : 'apps')
-            .resource(object.metadata.ownerReferences[0].kind.lowerAscii() + 's').subresource('finalizers')
-            .namespace(request.namespace).name(object.metadata.ownerReferences[0].name).check('update').allowed() :
-        // claimTemplates
-        (request.resource.resource == 'statefulsets' && request.resource.group == 'apps' && !has(request.subResource) &&
-          [object.?spec.?volumeClaimTemplates.orValue([]).map(t, t.?metadata.?ownerReferences.orValue([]))].exists(claims,
-            claims.exists(refs, refs.exists(r, r.?blockOwnerDeletion.orValue(false))) &&
-            (oldObject == null || claims != oldObject.?spec.?volumeClaimTemplates.orValue([]).map(t, t.?metadata.?ownerReferences.orValue([]))))) ||
-        [object.?metadata.?ownerReferences.orValue([])].exists(refs,
-        [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])].exists(stored,
-        [refs != stored && !(request.resource.resource == 'pods' && request.resource.group == '' &&
-          request.?subResource.orValue('') == 'status')].exists(changed,
-        [oldObject != null && ["orphan","foregroundDeletion"].exists(f,
-          f in oldObject.?metadata.?finalizers.orValue([]) && !(f in object.?metadata.?finalizers.orValue([])))].exists(needsFinalizers,
-        (changed || needsFinalizers) && (
-        // too many references to compare within the cost limit
-        (changed && (size(refs) > 200 || size(refs) * size(stored) > 2500)) ||
         [{
-          "apps/v1/ControllerRevision": "controllerrevisions",
-          "apps/v1/DaemonSet": "daemonsets",
-          "apps/v1/Deployment": "deployments",
-          "apps/v1/ReplicaSet": "replicasets",
-          "apps/v1/StatefulSet": "statefulsets",
-          "autoscaling/v1/HorizontalPodAutoscaler": "horizontalpodautoscalers",
-          "autoscaling/v2/HorizontalPodAutoscaler": "horizontalpodautoscalers",
-          "batch/v1/CronJob": "cronjobs",
-          "batch/v1/Job": "jobs",
-          "coordination.k8s.io/v1/Lease": "leases",
-          "discovery.k8s.io/v1/EndpointSlice": "endpointslices",
-          "events.k8s.io/v1/Event": "events",
-          "networking.k8s.io/v1/Ingress": "ingresses",
-          "networking.k8s.io/v1/NetworkPolicy": "networkpolicies",
-          "policy/v1/PodDisruptionBudget": "poddisruptionbudgets",
-          "rbac.authorization.k8s.io/v1/Role": "roles",
-          "rbac.authorization.k8s.io/v1/RoleBinding": "rolebindings",
-          "resource.k8s.io/v1/ResourceClaim": "resourceclaims",
-          "resource.k8s.io/v1/ResourceClaimTemplate": "resourceclaimtemplates",
-          "storage.k8s.io/v1/CSIStorageCapacity": "csistoragecapacities",
-          "v1/Binding": "bindings",
-          "v1/ConfigMap": "configmaps",
-          "v1/Endpoints": "endpoints",
-          "v1/Event": "events",
-          "v1/LimitRange": "limitranges",
-          "v1/PersistentVolumeClaim": "persistentvolumeclaims",
-          "v1/Pod": "pods",
-          "v1/PodTemplate": "podtemplates",
-          "v1/ReplicationController": "replicationcontrollers",
-          "v1/ResourceQuota": "resourcequotas",
-          "v1/Secret": "secrets",
-          "v1/Service": "services",
-          "v1/ServiceAccount": "serviceaccounts",
-        }].exists(namespaced,
-        [{
-          "admissionregistration.k8s.io/v1/MutatingAdmissionPolicy": "mutatingadmissionpolicies",
-          "admissionregistration.k8s.io/v1/MutatingAdmissionPolicyBinding": "mutatingadmissionpolicybindings",
-          "admissionregistration.k8s.io/v1/MutatingWebhookConfiguration": "mutatingwebhookconfigurations",
-          "admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy": "validatingadmissionpolicies",
-          "admissionregistration.k8s.io/v1/ValidatingAdmissionPolicyBinding": "validatingadmissionpolicybindings",
-          "admissionregistration.k8s.io/v1/ValidatingWebhookConfiguration": "validatingwebhookconfigurations",
-          "apiextensions.k8s.io/v1/CustomResourceDefinition": "customresourcedefinitions",
-          "apiregistration.k8s.io/v1/APIService": "apiservices",
-          "certificates.k8s.io/v1/CertificateSigningRequest": "certificatesigningrequests",
-          "flowcontrol.apiserver.k8s.io/v1/FlowSchema": "flowschemas",
-          "flowcontrol.apiserver.k8s.io/v1/PriorityLevelConfiguration": "prioritylevelconfigurations",
-          "networking.k8s.io/v1/IPAddress": "ipaddresses",
-          "networking.k8s.io/v1/IngressClass": "ingressclasses",
-          "networking.k8s.io/v1/ServiceCIDR": "servicecidrs",
-          "node.k8s.io/v1/RuntimeClass": "runtimeclasses",
-          "rbac.authorization.k8s.io/v1/ClusterRole": "clusterroles",
-          "rbac.authorization.k8s.io/v1/ClusterRoleBinding": "clusterrolebindings",
-          "resource.k8s.io/v1/DeviceClass": "deviceclasses",
-          "resource.k8s.io/v1/ResourceSlice": "resourceslices",
-          "scheduling.k8s.io/v1/PriorityClass": "priorityclasses",
-          "storage.k8s.io/v1/CSIDriver": "csidrivers",
-          "storage.k8s.io/v1/CSINode": "csinodes",
-          "storage.k8s.io/v1/StorageClass": "storageclasses",
-          "storage.k8s.io/v1/VolumeAttachment": "volumeattachments",
-          "storage.k8s.io/v1/VolumeAttributesClass": "volumeattributesclasses",
-          "v1/ComponentStatus": "componentstatuses",
-          "v1/Namespace": "namespaces",
-          "v1/Node": "nodes",
-          "v1/PersistentVolume": "persistentvolumes",
-        }].exists(clusterScoped,
-        [changed && oldObject != null].exists(needsDelete,
-        [refs.filter(r, changed && r.?blockOwnerDeletion.orValue(false) &&
-          !(stored.exists(s, s.uid == r.uid) && stored.all(s, s.uid != r.uid || s.?blockOwnerDeletion.orValue(false))))].exists(blocking,
-        size(blocking) + (needsDelete ? 1 : 0) + (needsFinalizers ? 1 : 0) > 2 ||
-        // invalidOwners
-        (changed && refs.exists(r, !stored.exists(s, s.uid == r.uid) && [r.apiVersion + '/' + r.kind].exists(kind,
-          r.uid == object.metadata.?uid.orValue('') ||
-          !(kind in clusterScoped || (kind in namespaced && has(request.namespace) && request.resource.resource != 'namespaces'))))) ||
+        "":{"binding":["Binding","","Namespaced","/v1"],"componentstatus":["ComponentStatus","componentstatuses","Cluster","/v1"],"configmap":["ConfigMap","","Namespaced","/v1"],"endpoints":["Endpoints","endpoints","Namespaced","/v1"],"event":["Event","","Namespaced","/v1"],"limitrange":["LimitRange","","Namespaced","/v1"],"namespace":["Namespace","","Cluster","/v1"],"node":["Node","","Cluster","/v1"],"persistentvolume":["PersistentVolume","","Cluster","/v1"],"persistentvolumeclaim":["PersistentVolumeClaim","","Namespaced","/v1"],"pod":["Pod","","Namespaced","/v1"],"podtemplate":["PodTemplate","","Namespaced","/v1"],"replicationcontroller":["ReplicationController","","Namespaced","/v1"],"resourcequota":["ResourceQuota","","Namespaced","/v1"],"secret":["Secret","","Namespaced","/v1"],"service":["Service","","Namespaced","/v1"],"serviceaccount":["ServiceAccount","","Namespaced","/v1"]},
+        "admissionregistration.k8s.io":{"mutatingadmissionpolicy":["MutatingAdmissionPolicy","mutatingadmissionpolicies","Cluster","/v1"],"mutatingadmissionpolicybinding":["MutatingAdmissionPolicyBinding","","Cluster","/v1"],"mutatingwebhookconfiguration":["MutatingWebhookConfiguration","","Cluster","/v1"],"validatingadmissionpolicy":["ValidatingAdmissionPolicy","validatingadmissionpolicies","Cluster","/v1"],"validatingadmissionpolicybinding":["ValidatingAdmissionPolicyBinding","","Cluster","/v1"],"validatingwebhookconfiguration":["ValidatingWebhookConfiguration","","Cluster","/v1"]},
+        "apiextensions.k8s.io":{"customresourcedefinition":["CustomResourceDefinition","","Cluster","/v1"]},
+        "apiregistration.k8s.io":{"apiservice":["APIService","","Cluster","/v1"]},
+        "apps":{"controllerrevision":["ControllerRevision","","Namespaced","/v1"],"daemonset":["DaemonSet","","Namespaced","/v1"],"deployment":["Deployment","","Namespaced","/v1"],"replicaset":["ReplicaSet","","Namespaced","/v1"],"statefulset":["StatefulSet","","Namespaced","/v1"]},
+        "apps.openshift.io":{"deploymentconfig":["DeploymentConfig","","Namespaced","/v1"]},
+        "authentication.k8s.io":{"selfsubjectreview":["SelfSubjectReview","","Cluster","/v1"],"tokenreview":["TokenReview","","Cluster","/v1"]},
+        "authorization.k8s.io":{"localsubjectaccessreview":["LocalSubjectAccessReview","","Namespaced","/v1"],"selfsubjectaccessreview":["SelfSubjectAccessReview","","Cluster","/v1"],"selfsubjectrulesreview":["SelfSubjectRulesReview","","Cluster","/v1"],"subjectaccessreview":["SubjectAccessReview","","Cluster","/v1"]},
+        "authorization.openshift.io":{"clusterrole":["ClusterRole","","Cluster","/v1"],"clusterrolebinding":["ClusterRoleBinding","","Cluster","/v1"],"role":["Role","","Namespaced","/v1"],"rolebinding":["RoleBinding","","Namespaced","/v1"]},
+        "autoscaling":{"horizontalpodautoscaler":["HorizontalPodAutoscaler","","Namespaced","/v1","/v2"]},
+        "batch":{"cronjob":["CronJob","","Namespaced","/v1"],"job":["Job","","Namespaced","/v1"]},
+        "build.openshift.io":{"build":["Build","","Namespaced","/v1"],"buildconfig":["BuildConfig","","Namespaced","/v1"]},
+        "certificates.k8s.io":{"certificatesigningrequest":["CertificateSigningRequest","","Cluster","/v1"]},
+        "coordination.k8s.io":{"lease":["Lease","","Namespaced","/v1"]},
+        "discovery.k8s.io":{"endpointslice":["EndpointSlice","","Namespaced","/v1"]},
+        "events.k8s.io":{"event":["Event","","Namespaced","/v1"]},
+        "flowcontrol.apiserver.k8s.io":{"flowschema":["FlowSchema","","Cluster","/v1"],"prioritylevelconfiguration":["PriorityLevelConfiguration","","Cluster","/v1"]},
+        "image.openshift.io":{"image":["Image","","Cluster","/v1"],"imagesignature":["ImageSignature","","Cluster","/v1"],"imagestream":["ImageStream","","Namespaced","/v1"],"imagestreamimage":["ImageStreamImage","","Namespaced","/v1"],"imagestreamtag":["ImageStreamTag","","Namespaced","/v1"],"imagetag":["ImageTag","","Namespaced","/v1"]},
+        "networking.k8s.io":{"ingress":["Ingress","ingresses","Namespaced","/v1"],"ingressclass":["IngressClass","ingressclasses","Cluster","/v1"],"ipaddress":["IPAddress","ipaddresses","Cluster","/v1"],"networkpolicy":["NetworkPolicy","networkpolicies","Namespaced","/v1"],"servicecidr":["ServiceCIDR","","Cluster","/v1"]},
+        "node.k8s.io":{"runtimeclass":["RuntimeClass","runtimeclasses","Cluster","/v1"]},
+        "oauth.openshift.io":{"oauthaccesstoken":["OAuthAccessToken","","Cluster","/v1"],"oauthauthorizetoken":["OAuthAuthorizeToken","","Cluster","/v1"],"oauthclient":["OAuthClient","","Cluster","/v1"],"oauthclientauthorization":["OAuthClientAuthorization","","Cluster","/v1"],"useroauthaccesstoken":["UserOAuthAccessToken","","Cluster","/v1"]},
+        "policy":{"poddisruptionbudget":["PodDisruptionBudget","","Namespaced","/v1"]},
+        "project.openshift.io":{"project":["Project","","Cluster","/v1"]},
+        "quota.openshift.io":{"appliedclusterresourcequota":["AppliedClusterResourceQuota","","Namespaced","/v1"]},
+        "rbac.authorization.k8s.io":{"clusterrole":["ClusterRole","","Cluster","/v1"],"clusterrolebinding":["ClusterRoleBinding","","Cluster","/v1"],"role":["Role","","Namespaced","/v1"],"rolebinding":["RoleBinding","","Namespaced","/v1"]},
+        "resource.k8s.io":{"deviceclass":["DeviceClass","deviceclasses","Cluster","/v1"],"resourceclaim":["ResourceClaim","","Namespaced","/v1"],"resourceclaimtemplate":["ResourceClaimTemplate","","Namespaced","/v1"],"resourceslice":["ResourceSlice","","Cluster","/v1"]},
+        "route.openshift.io":{"route":["Route","","Namespaced","/v1"]},
+        "scheduling.k8s.io":{"priorityclass":["PriorityClass","priorityclasses","Cluster","/v1"]},
+        "security.openshift.io":{"rangeallocation":["RangeAllocation","","Cluster","/v1"]},
+        "storage.k8s.io":{"csidriver":["CSIDriver","","Cluster","/v1"],"csinode":["CSINode","","Cluster","/v1"],"csistoragecapacity":["CSIStorageCapacity","csistoragecapacities","Namespaced","/v1"],"storageclass":["StorageClass","storageclasses","Cluster","/v1"],"volumeattachment":["VolumeAttachment","","Cluster","/v1"],"volumeattributesclass":["VolumeAttributesClass","volumeattributesclasses","Cluster","/v1"]},
+        "template.openshift.io":{"brokertemplateinstance":["BrokerTemplateInstance","","Cluster","/v1"],"template":["Template","","Namespaced","/v1"],"templateinstance":["TemplateInstance","","Namespaced","/v1"]},
+        "user.openshift.io":{"group":["Group","","Cluster","/v1"],"identity":["Identity","identities","Cluster","/v1"],"user":["User","","Cluster","/v1"],"useridentitymapping":["UserIdentityMapping","","Cluster","/v1"]},
+        }].exists(kinds,
+        (oldObject == null && size(object.?metadata.?ownerReferences.orValue([])) == 1) ?
+        object.metadata.ownerReferences.exists(r,
         // blockOwnerDeletion
-        blocking.exists(r, [r.apiVersion + '/' + r.kind].exists(kind,
-          !(kind in namespaced || kind in clusterScoped) ||
-          !authorizer.group(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')
-            .resource(kind in namespaced ? namespaced[kind] : clusterScoped[kind]).subresource('finalizers')
-            .namespace(kind in namespaced ? request.?namespace.orValue('') : '').name(r.name).check('update').allowed())) ||
+        ((r.?blockOwnerDeletion.orValue(false) == true) && !((size(r.apiVersion) + size(r.kind) <= 400) ?
+        [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['',
+        '', 'Cluster'])].filter(found, found[0] == r.kind && ('/' +
+        r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
+        authorizer.group((r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')).resource((entry[1] == '' ?
+        entry[0].lowerAscii() + 's' : entry[1])).subresource('finalizers').namespace(((entry[2] == 'Namespaced') ?
+        request.?namespace.orValue('') : '')).name(r.name).check('update').allowed()) &&
+        !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed())
+        ) :
+        // blockOwnerDeletion
+        ((object.?metadata.?ownerReferences.orValue([]) != (oldObject == null ? [] :
+        oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
+        (request.resource.resource == 'pods' && request.resource.group == ''))) &&
+        (!(size(object.?metadata.?ownerReferences.orValue([])) <= 200 && size((oldObject == null ? [] :
+        oldObject.?metadata.?ownerReferences.orValue([]))) <= 200 &&
+        size(object.?metadata.?ownerReferences.orValue([])) * size((oldObject == null ? [] :
+        oldObject.?metadata.?ownerReferences.orValue([]))) <= 1600) ||
+        ![object.?metadata.?ownerReferences.orValue([]).filter(r,
+        (r.?blockOwnerDeletion.orValue(false) == true)).filter(r, !(r.uid in (oldObject == null ? [] :
+        oldObject.?metadata.?ownerReferences.orValue([])).map(stored,
+        (stored.?blockOwnerDeletion.orValue(false) == true), stored.uid) && (!(r.uid in (oldObject == null ? [] :
+        oldObject.?metadata.?ownerReferences.orValue([])).map(stored,
+        !(stored.?blockOwnerDeletion.orValue(false) == true), stored.uid)) ||
+        ((size(object.?metadata.?ownerReferences.orValue([])) <= 200 && size((oldObject == null ? [] :
+        oldObject.?metadata.?ownerReferences.orValue([]))) <= 200 &&
+        size(object.?metadata.?ownerReferences.orValue([])) * size((oldObject == null ? [] :
+        oldObject.?metadata.?ownerReferences.orValue([]))) <= 1600) && [(oldObject == null ? [] :
+        oldObject.?metadata.?ownerReferences.orValue([])).filter(stored, stored.uid in [r.uid])].exists(same,
+        (same[size(same) - 1].?blockOwnerDeletion.orValue(false) == true))))))].exists(blocking,
+        (size(blocking) <= 2 - (((oldObject != null && (object.?metadata.?ownerReferences.orValue([]) != (oldObject == null ? [] :
+        oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
+        (request.resource.resource == 'pods' && request.resource.group == '')))) ? 1 : 0)) ? blocking.all(r, ((size(r.apiVersion) + size(r.kind) <= 400) ?
+        [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['',
+        '', 'Cluster'])].filter(found, found[0] == r.kind && ('/' +
+        r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
+        authorizer.group((r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')).resource((entry[1] == '' ?
+        entry[0].lowerAscii() + 's' : entry[1])).subresource('finalizers').namespace(((entry[2] == 'Namespaced') ?
+        request.?namespace.orValue('') : '')).name(r.name).check('update').allowed())) : (((oldObject != null && (object.?metadata.?ownerReferences.orValue([]) != (oldObject == null ? [] :
+        oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
+        (request.resource.resource == 'pods' && request.resource.group == '')))) ? 1 : 0)) < 2 &&
+        blocking.all(r, (size(r.apiVersion) + size(r.kind) <= 400) && r.kind == blocking[0].kind &&
+        r.apiVersion == blocking[0].apiVersion) && ((size(blocking[0].apiVersion) + size(blocking[0].kind) <= 400) ?
+        [kinds[?(blocking[0].apiVersion.contains('/') ? blocking[0].apiVersion.split('/')[0] :
+        '')][?blocking[0].kind.lowerAscii()].orValue(['', '', 'Cluster'])].filter(found,
+        found[0] == blocking[0].kind && ('/' + blocking[0].apiVersion.substring(blocking[0].apiVersion.indexOf('/') +
+        1)) in found) : []).exists(entry, authorizer.group((blocking[0].apiVersion.contains('/') ?
+        blocking[0].apiVersion.split('/')[0] : '')).resource((entry[1] == '' ? entry[0].lowerAscii() + 's' :
+        entry[1])).subresource('finalizers').namespace(((entry[2] == 'Namespaced') ? request.?namespace.orValue('') :
+        '')).name('%any/name%').check('update').allowed()))))) ||
         // changeOwners
-        (needsDelete && !authorizer.group(request.resource.group).resource(request.resource.resource)
-          .subresource(request.?subResource.orValue('')).namespace(request.?namespace.orValue('')).name(request.?name.orValue(''))
-          .check('delete').allowed()) ||
+        ((oldObject != null && (object.?metadata.?ownerReferences.orValue([]) != (oldObject == null ? [] :
+        oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
+        (request.resource.resource == 'pods' && request.resource.group == '')))) &&
+        !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue('')).namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed()))
+      name: a-rule-could-object
+    - expression: |-
+        (oldObject == null && size(object.?metadata.?ownerReferences.orValue([])) == 1) ||
+        !(object.?metadata.?ownerReferences.orValue([]) != (oldObject == null ? [] :
+        oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
+        (request.resource.resource == 'pods' && request.resource.group == ''))) ||
+        // changeOwners
+        ((oldObject != null && (object.?metadata.?ownerReferences.orValue([]) != (oldObject == null ? [] :
+        oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
+        (request.resource.resource == 'pods' && request.resource.group == '')))) &&
+        !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue('')).namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed()) ||
+        !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed()
+      name: not-an-administrator
+---
+apiVersion: policies.kubewarden.io/v1
+kind: ClusterAdmissionPolicy
+metadata:
+  name: owner-references-warn
+  labels:
+    app.kubernetes.io/name: owner-references-policy
+spec:
+  module: "registry://registry.example.com/owner-references-policy:v0.1.0"
+  policyServer: "default"
+  # In protect mode, a timeout would refuse the write.
+  mode: monitor
+  mutating: false
+  failurePolicy: Ignore
+  timeoutSeconds: 10
+  timeoutEvalSeconds: 9
+  # The audit scanner's requests have no user.
+  backgroundAudit: false
+  settings:
+    blockOwnerDeletion: ignore
+    changeOwners: ignore
+    claimTemplates: warn
+    claimsInUse: ignore
+    finalizers: warn
+    invalidOwners: warn
+  contextAwareResources:
+    - apiVersion: apiextensions.k8s.io/v1
+      kind: CustomResourceDefinition
+    - apiVersion: apiregistration.k8s.io/v1
+      kind: APIService
+  rules:
+    - apiGroups: ["*"]
+      apiVersions: ["*"]
+      resources: ["*/*"]
+      operations: [CREATE, UPDATE]
+  matchConditions:
+    - expression: '!(request.resource.group in [''authentication.k8s.io'', ''authorization.k8s.io''])'
+      name: not-a-review
+    - expression: |-
+        [{
+        "":{"binding":["Binding","","Namespaced","/v1"],"componentstatus":["ComponentStatus","componentstatuses","Cluster","/v1"],"configmap":["ConfigMap","","Namespaced","/v1"],"endpoints":["Endpoints","endpoints","Namespaced","/v1"],"event":["Event","","Namespaced","/v1"],"limitrange":["LimitRange","","Namespaced","/v1"],"namespace":["Namespace","","Cluster","/v1"],"node":["Node","","Cluster","/v1"],"persistentvolume":["PersistentVolume","","Cluster","/v1"],"persistentvolumeclaim":["PersistentVolumeClaim","","Namespaced","/v1"],"pod":["Pod","","Namespaced","/v1"],"podtemplate":["PodTemplate","","Namespaced","/v1"],"replicationcontroller":["ReplicationController","","Namespaced","/v1"],"resourcequota":["ResourceQuota","","Namespaced","/v1"],"secret":["Secret","","Namespaced","/v1"],"service":["Service","","Namespaced","/v1"],"serviceaccount":["ServiceAccount","","Namespaced","/v1"]},
+        "admissionregistration.k8s.io":{"mutatingadmissionpolicy":["MutatingAdmissionPolicy","mutatingadmissionpolicies","Cluster","/v1"],"mutatingadmissionpolicybinding":["MutatingAdmissionPolicyBinding","","Cluster","/v1"],"mutatingwebhookconfiguration":["MutatingWebhookConfiguration","","Cluster","/v1"],"validatingadmissionpolicy":["ValidatingAdmissionPolicy","validatingadmissionpolicies","Cluster","/v1"],"validatingadmissionpolicybinding":["ValidatingAdmissionPolicyBinding","","Cluster","/v1"],"validatingwebhookconfiguration":["ValidatingWebhookConfiguration","","Cluster","/v1"]},
+        "apiextensions.k8s.io":{"customresourcedefinition":["CustomResourceDefinition","","Cluster","/v1"]},
+        "apiregistration.k8s.io":{"apiservice":["APIService","","Cluster","/v1"]},
+        "apps":{"controllerrevision":["ControllerRevision","","Namespaced","/v1"],"daemonset":["DaemonSet","","Namespaced","/v1"],"deployment":["Deployment","","Namespaced","/v1"],"replicaset":["ReplicaSet","","Namespaced","/v1"],"statefulset":["StatefulSet","","Namespaced","/v1"]},
+        "apps.openshift.io":{"deploymentconfig":["DeploymentConfig","","Namespaced","/v1"]},
+        "authentication.k8s.io":{"selfsubjectreview":["SelfSubjectReview","","Cluster","/v1"],"tokenreview":["TokenReview","","Cluster","/v1"]},
+        "authorization.k8s.io":{"localsubjectaccessreview":["LocalSubjectAccessReview","","Namespaced","/v1"],"selfsubjectaccessreview":["SelfSubjectAccessReview","","Cluster","/v1"],"selfsubjectrulesreview":["SelfSubjectRulesReview","","Cluster","/v1"],"subjectaccessreview":["SubjectAccessReview","","Cluster","/v1"]},
+        "authorization.openshift.io":{"clusterrole":["ClusterRole","","Cluster","/v1"],"clusterrolebinding":["ClusterRoleBinding","","Cluster","/v1"],"role":["Role","","Namespaced","/v1"],"rolebinding":["RoleBinding","","Namespaced","/v1"]},
+        "autoscaling":{"horizontalpodautoscaler":["HorizontalPodAutoscaler","","Namespaced","/v1","/v2"]},
+        "batch":{"cronjob":["CronJob","","Namespaced","/v1"],"job":["Job","","Namespaced","/v1"]},
+        "build.openshift.io":{"build":["Build","","Namespaced","/v1"],"buildconfig":["BuildConfig","","Namespaced","/v1"]},
+        "certificates.k8s.io":{"certificatesigningrequest":["CertificateSigningRequest","","Cluster","/v1"]},
+        "coordination.k8s.io":{"lease":["Lease","","Namespaced","/v1"]},
+        "discovery.k8s.io":{"endpointslice":["EndpointSlice","","Namespaced","/v1"]},
+        "events.k8s.io":{"event":["Event","","Namespaced","/v1"]},
+        "flowcontrol.apiserver.k8s.io":{"flowschema":["FlowSchema","","Cluster","/v1"],"prioritylevelconfiguration":["PriorityLevelConfiguration","","Cluster","/v1"]},
+        "image.openshift.io":{"image":["Image","","Cluster","/v1"],"imagesignature":["ImageSignature","","Cluster","/v1"],"imagestream":["ImageStream","","Namespaced","/v1"],"imagestreamimage":["ImageStreamImage","","Namespaced","/v1"],"imagestreamtag":["ImageStreamTag","","Namespaced","/v1"],"imagetag":["ImageTag","","Namespaced","/v1"]},
+        "networking.k8s.io":{"ingress":["Ingress","ingresses","Namespaced","/v1"],"ingressclass":["IngressClass","ingressclasses","Cluster","/v1"],"ipaddress":["IPAddress","ipaddresses","Cluster","/v1"],"networkpolicy":["NetworkPolicy","networkpolicies","Namespaced","/v1"],"servicecidr":["ServiceCIDR","","Cluster","/v1"]},
+        "node.k8s.io":{"runtimeclass":["RuntimeClass","runtimeclasses","Cluster","/v1"]},
+        "oauth.openshift.io":{"oauthaccesstoken":["OAuthAccessToken","","Cluster","/v1"],"oauthauthorizetoken":["OAuthAuthorizeToken","","Cluster","/v1"],"oauthclient":["OAuthClient","","Cluster","/v1"],"oauthclientauthorization":["OAuthClientAuthorization","","Cluster","/v1"],"useroauthaccesstoken":["UserOAuthAccessToken","","Cluster","/v1"]},
+        "policy":{"poddisruptionbudget":["PodDisruptionBudget","","Namespaced","/v1"]},
+        "project.openshift.io":{"project":["Project","","Cluster","/v1"]},
+        "quota.openshift.io":{"appliedclusterresourcequota":["AppliedClusterResourceQuota","","Namespaced","/v1"]},
+        "rbac.authorization.k8s.io":{"clusterrole":["ClusterRole","","Cluster","/v1"],"clusterrolebinding":["ClusterRoleBinding","","Cluster","/v1"],"role":["Role","","Namespaced","/v1"],"rolebinding":["RoleBinding","","Namespaced","/v1"]},
+        "resource.k8s.io":{"deviceclass":["DeviceClass","deviceclasses","Cluster","/v1"],"resourceclaim":["ResourceClaim","","Namespaced","/v1"],"resourceclaimtemplate":["ResourceClaimTemplate","","Namespaced","/v1"],"resourceslice":["ResourceSlice","","Cluster","/v1"]},
+        "route.openshift.io":{"route":["Route","","Namespaced","/v1"]},
+        "scheduling.k8s.io":{"priorityclass":["PriorityClass","priorityclasses","Cluster","/v1"]},
+        "security.openshift.io":{"rangeallocation":["RangeAllocation","","Cluster","/v1"]},
+        "storage.k8s.io":{"csidriver":["CSIDriver","","Cluster","/v1"],"csinode":["CSINode","","Cluster","/v1"],"csistoragecapacity":["CSIStorageCapacity","csistoragecapacities","Namespaced","/v1"],"storageclass":["StorageClass","storageclasses","Cluster","/v1"],"volumeattachment":["VolumeAttachment","","Cluster","/v1"],"volumeattributesclass":["VolumeAttributesClass","volumeattributesclasses","Cluster","/v1"]},
+        "template.openshift.io":{"brokertemplateinstance":["BrokerTemplateInstance","","Cluster","/v1"],"template":["Template","","Namespaced","/v1"],"templateinstance":["TemplateInstance","","Namespaced","/v1"]},
+        "user.openshift.io":{"group":["Group","","Cluster","/v1"],"identity":["Identity","identities","Cluster","/v1"],"user":["User","","Cluster","/v1"],"useridentitymapping":["UserIdentityMapping","","Cluster","/v1"]},
+        }].exists(kinds,
+        (oldObject == null && size(object.?metadata.?ownerReferences.orValue([])) == 1) ?
+        object.metadata.ownerReferences.exists(r,
+        // claimTemplates
+        (((request.resource.resource == 'statefulsets' && request.resource.group == 'apps') &&
+        request.?subResource.orValue('') == '' && (oldObject == null ||
+        object.?spec.?volumeClaimTemplates.orValue([]) != oldObject.?spec.?volumeClaimTemplates.orValue([]))) &&
+        (!(size(object.?spec.?volumeClaimTemplates.orValue([])) <= 50 &&
+        object.?spec.?volumeClaimTemplates.orValue([]).all(template,
+        size(template.?metadata.?ownerReferences.orValue([])) <= 50)) ||
+        object.?spec.?volumeClaimTemplates.orValue([]).exists(template,
+        template.?metadata.?ownerReferences.orValue([]).exists(r, (r.?blockOwnerDeletion.orValue(false) == true))))) ||
+        // invalidOwners
+        ((oldObject != null || !has(request.subResource)) && (!((size(r.apiVersion) + size(r.kind) <= 400) ?
+        [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['',
+        '', 'Cluster'])].filter(found, found[0] == r.kind && ('/' +
+        r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
+        !(entry[2] == 'Namespaced') || !(request.?namespace.orValue('') == '' ||
+        (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
+        (r.uid in [object.metadata.?uid.orValue('')]) || (r.kind == request.kind.kind &&
+        r.name == object.?metadata.?name.orValue('')) || [].exists(verified,
+        verified.kind.lowerAscii() == r.kind.lowerAscii())))
+        ) :
+        // claimTemplates
+        (((request.resource.resource == 'statefulsets' && request.resource.group == 'apps') &&
+        request.?subResource.orValue('') == '' && (oldObject == null ||
+        object.?spec.?volumeClaimTemplates.orValue([]) != oldObject.?spec.?volumeClaimTemplates.orValue([]))) &&
+        (!(size(object.?spec.?volumeClaimTemplates.orValue([])) <= 50 &&
+        object.?spec.?volumeClaimTemplates.orValue([]).all(template,
+        size(template.?metadata.?ownerReferences.orValue([])) <= 50)) ||
+        object.?spec.?volumeClaimTemplates.orValue([]).exists(template,
+        template.?metadata.?ownerReferences.orValue([]).exists(r, (r.?blockOwnerDeletion.orValue(false) == true))))) ||
+        // invalidOwners
+        ((object.?metadata.?ownerReferences.orValue([]) != (oldObject == null ? [] :
+        oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
+        (request.resource.resource == 'pods' && request.resource.group == ''))) && (oldObject != null ||
+        !has(request.subResource)) && (!(size(object.?metadata.?ownerReferences.orValue([])) <= 200 &&
+        size((oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([]))) <= 200 &&
+        size(object.?metadata.?ownerReferences.orValue([])) * size((oldObject == null ? [] :
+        oldObject.?metadata.?ownerReferences.orValue([]))) <= 1600) ||
+        object.?metadata.?ownerReferences.orValue([]).exists(r, (!((size(r.apiVersion) + size(r.kind) <= 400) ?
+        [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['',
+        '', 'Cluster'])].filter(found, found[0] == r.kind && ('/' +
+        r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
+        !(entry[2] == 'Namespaced') || !(request.?namespace.orValue('') == '' ||
+        (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
+        (r.uid in [object.metadata.?uid.orValue('')]) || (r.kind == request.kind.kind &&
+        r.name == object.?metadata.?name.orValue('')) || [].exists(verified,
+        verified.kind.lowerAscii() == r.kind.lowerAscii())) && (!([r.uid, r.apiVersion, r.kind,
+        r.name] in (oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])).map(stored,
+        [stored.uid, stored.apiVersion, stored.kind, stored.name])))))) ||
         // finalizers
-        (needsFinalizers && !authorizer.group(request.resource.group).resource(request.resource.resource)
-          .subresource('finalizers').namespace(request.?namespace.orValue('')).name(request.?name.orValue(''))
-          .check('update').allowed())
-        )))))))))
+        ((size((oldObject == null || (oldObject == null ? [] :
+        oldObject.?metadata.?finalizers.orValue([])) == object.?metadata.?finalizers.orValue([]) ? [] :
+        size((['orphan', 'foregroundDeletion'] + [])) * (size((oldObject == null ? [] :
+        oldObject.?metadata.?finalizers.orValue([]))) + size(object.?metadata.?finalizers.orValue([])) +
+        20) > 50000 ? (['orphan', 'foregroundDeletion'] + []) : (['orphan',
+        'foregroundDeletion'] + []).filter(finalizer, finalizer in (oldObject == null ?
+        [] : oldObject.?metadata.?finalizers.orValue([])) &&
+        !(finalizer in object.?metadata.?finalizers.orValue([]))))) > 0) &&
+        !authorizer.group(request.resource.group).resource(request.resource.resource).subresource('finalizers').namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('update').allowed()))
       name: a-rule-could-object

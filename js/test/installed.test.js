@@ -1,4 +1,4 @@
-// Runs beside the installed package. corpus.json holds each fixture with its response through waPC.
+// Runs beside the installed package. corpus.json holds each fixture with the response of the native core.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
@@ -26,7 +26,7 @@ const comparable = ({ patch, ...rest }) => ({
   patch: patch && JSON.parse(atob(patch)),
 });
 
-test("the corpus, all at once, gets the responses that it gets through waPC", async () => {
+test("the corpus, all at once, gets the responses of the native core", async () => {
   const responses = await Promise.all(corpus.map((fixture) => evaluate(fixture.request, fixture.settings, hostFor(fixture))));
   corpus.forEach(({ name, response }, index) => assert.deepEqual(comparable(responses[index]), comparable(response), name));
 });

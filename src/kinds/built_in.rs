@@ -1,54 +1,16 @@
 //! Kinds that are known without asking.
 
-use super::{Mapping, best};
-pub use super::{kubernetes::KUBERNETES, openshift::OPENSHIFT};
-use crate::finding::Misspelling;
+use super::mapping::{Mapping, Misspelling};
+pub use super::{
+    kubernetes::KUBERNETES,
+    openshift::OPENSHIFT,
+    table::{Api, Kind},
+};
 
-/// The kinds of one group and version.
-#[derive(Debug)]
-pub struct Api {
-    /// Empty for the core group.
-    pub group: &'static str,
-    /// Such as `v1`.
-    pub version: &'static str,
-    /// Its kinds.
-    pub kinds: &'static [Kind],
-}
-
-/// A kind, as discovery lists it.
-#[derive(Debug)]
-pub struct Kind {
-    /// Such as `Deployment`.
-    pub kind: &'static str,
-    /// Such as `deployments`.
-    pub resource: &'static str,
-    /// Whether objects of the kind live in a namespace.
-    pub namespaced: bool,
-}
-
-pub(super) const fn namespaced(kind: &'static str, resource: &'static str) -> Kind {
-    Kind { kind, resource, namespaced: true }
-}
-
-pub(super) const fn cluster(kind: &'static str, resource: &'static str) -> Kind {
-    Kind { kind, resource, namespaced: false }
-}
-
-impl Api {
-    /// `group/version`, or the version alone for the core group.
-    pub fn api_version(&self) -> String {
-        match self.group {
-            "" => self.version.into(),
-            group => format!("{group}/{}", self.version),
-        }
-    }
-
-    fn mapping(&self, asked: &str) -> Option<Mapping> {
-        let kinds = self.kinds.iter();
-        best(kinds.filter_map(|kind| Mapping::of(asked, kind.kind, kind.resource, kind.namespaced)))
-            .or_else(|| Mapping::bare_list(asked))
-    }
-}
+/// The groups without a dot have only the table's versions left; `core` is a common mistake.
+#[doc(hidden)]
+pub const COMPLETE_GROUPS: [&str; 7] =
+    ["", "apps", "autoscaling", "batch", "core", "extensions", "policy"];
 
 /// The APIs of Kubernetes, then those of OpenShift.
 pub fn apis() -> impl Iterator<Item = &'static Api> {
@@ -75,9 +37,8 @@ pub(super) fn is_kubernetes_group(group: &str) -> bool {
 }
 
 /// Whether a kind that the table lacks in this group and version is certainly not served.
-/// The groups without a dot have only the table's versions left; `core` is a common mistake.
 pub fn is_complete_for(group: &str, version: &str) -> bool {
-    ["", "apps", "autoscaling", "batch", "core", "extensions", "policy"].contains(&group)
+    COMPLETE_GROUPS.contains(&group)
         || KUBERNETES.iter().any(|api| api.group == group && api.version == version)
 }
 

@@ -1,6 +1,6 @@
 //! The stable kinds of Kubernetes, from k8s-openapi. A cluster test compares them with discovery.
 
-use super::built_in::{Api, cluster, namespaced};
+use super::table::{Api, cluster, namespaced};
 
 /// Every group and version that kube-apiserver serves by default.
 pub const KUBERNETES: &[Api] = &[

@@ -1,6 +1,6 @@
 //! The kinds that OpenShift serves from aggregated API servers, where no look-up can find them.
 
-use super::built_in::{Api, cluster, namespaced};
+use super::table::{Api, cluster, namespaced};
 
 /// OpenShift's aggregated groups. Some also hold custom resources, which are looked up.
 pub const OPENSHIFT: &[Api] = &[

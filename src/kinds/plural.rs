@@ -19,6 +19,43 @@ pub fn conventional_plural(kind: &str) -> String {
     }
 }
 
+/// Endings of English nouns that code generators or people inflect in another way.
+const IRREGULAR: [(&str, &str); 18] = [
+    ("child", "children"),
+    ("ex", "ices"),
+    ("f", "ves"),
+    ("fe", "ves"),
+    ("foot", "feet"),
+    ("goose", "geese"),
+    ("is", "es"),
+    ("ix", "ices"),
+    ("ma", "mata"),
+    ("man", "men"),
+    ("o", "oes"),
+    ("ouse", "ice"),
+    ("ox", "oxen"),
+    ("person", "people"),
+    ("rion", "ria"),
+    ("s", "ses"),
+    ("um", "a"),
+    ("us", "i"),
+];
+
+/// The likeliest plurals of a kind after the conventional one: a few at most.
+pub(super) fn other_plurals(kind: &str) -> Vec<String> {
+    let (kind, conventional) = (kind.to_ascii_lowercase(), conventional_plural(kind));
+    let irregular = IRREGULAR
+        .iter()
+        .filter_map(|(ending, plural)| Some([kind.strip_suffix(ending)?, plural].concat()));
+    let mut plurals = Vec::new();
+    for plural in irregular.chain([format!("{kind}s"), kind.clone()]) {
+        if plural != conventional && !plurals.contains(&plural) {
+            plurals.push(plural);
+        }
+    }
+    plurals
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -29,6 +66,13 @@ mod tests {
         for kind in built_in::KUBERNETES.iter().flat_map(|api| api.kinds) {
             assert_eq!(conventional_plural(kind.kind), kind.resource);
         }
+    }
+
+    #[test]
+    fn irregular_nouns_are_among_the_other_plurals() {
+        assert_eq!(other_plurals("Mouse"), ["mice", "mouse"]);
+        assert_eq!(other_plurals("Redis"), ["redes", "rediss", "redis"]);
+        assert_eq!(other_plurals("SearchIndex"), ["searchindices", "searchindexs", "searchindex"]);
     }
 
     #[test]

@@ -1,113 +1,19 @@
-//! The waPC front end that Kubewarden loads.
+//! The waPC front end that Kubewarden loads, and all that is particular to that host.
 
+#[cfg(feature = "kubewarden")]
+mod advice;
+#[cfg(feature = "kubewarden")]
 mod host;
+mod lists;
+#[cfg(feature = "kubewarden")]
 mod splice;
+#[cfg(feature = "kubewarden")]
+mod wapc;
 
-use std::collections::BTreeMap;
-
-pub use host::HostCall;
-use kubewarden_policy_sdk::settings::SettingsValidationResponse;
-use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
-
-use crate::{
-    Response, Settings,
-    cluster::now,
-    evaluate,
-    json::Map,
-    request::{MalformedRequest, WireRequest},
+#[doc(hidden)]
+pub use self::lists::CarefulLists;
+#[cfg(feature = "kubewarden")]
+pub use self::{
+    host::HostCall,
+    wapc::{validate, validate_settings, wapc_init},
 };
-
-/// Registers the policy's functions with the host.
-#[allow(unsafe_code)] // The host finds this function by name.
-#[cfg_attr(target_arch = "wasm32", unsafe(no_mangle))]
-pub extern "C" fn wapc_init() {
-    use wapc_guest::{host_call, register_function};
-    register_function("validate", |payload| {
-        Ok(validate(payload, &|operation, message| {
-            host_call("kubewarden", "kubernetes", operation, message)
-                .map_err(|error| error.to_string())
-        }))
-    });
-    register_function("validate_settings", |payload| Ok(validate_settings(payload)));
-    register_function("protocol_version", kubewarden_policy_sdk::protocol_version_guest);
-}
-
-/// Answers Kubewarden's `validate` call.
-pub fn validate(payload: &[u8], host: HostCall) -> Vec<u8> {
-    answer(payload, host).unwrap_or_else(|refusal| encode(&refusal))
-}
-
-/// Answers Kubewarden's `validate_settings` call.
-pub fn validate_settings(payload: &[u8]) -> Vec<u8> {
-    let message = match std::str::from_utf8(payload) {
-        Ok(json) => Settings::from_json(json).err().map(|error| error.to_string()),
-        Err(_) => Some("invalid settings: the text is not UTF-8".into()),
-    };
-    serde_json::to_vec(&SettingsValidationResponse { valid: message.is_none(), message })
-        .unwrap_or_default()
-}
-
-fn answer(payload: &[u8], host: HostCall) -> Result<Vec<u8>, Response> {
-    // The SDK's own request type parses both objects in full, and quotes them in its errors.
-    #[derive(Deserialize)]
-    struct Payload<'a> {
-        #[serde(borrow)]
-        request: Map<WireRequest<'a>>,
-        #[serde(borrow)]
-        settings: Option<&'a RawValue>,
-    }
-
-    let read = || {
-        let text = std::str::from_utf8(payload)
-            .map_err(|_| MalformedRequest::new("the text is not UTF-8"))?;
-        let Map(Payload { request: Map(request), settings }) = serde_json::from_str(text)?;
-        Ok((text, request.read()?, settings.map_or("", RawValue::get)))
-    };
-    let (text, (request, first_key), settings) =
-        read().map_err(|error| Response::malformed(&error))?;
-    let settings =
-        Settings::from_json(settings).map_err(|error| Response::misconfigured(&error))?;
-    let decision = now(evaluate(&request, &settings, &host::Host(host)))
-        .ok_or_else(|| Response::refuse(500, &"the evaluation did not finish"))?;
-
-    let mut json = encode(&Response::new(&request, &settings, &decision));
-    if !decision.repairs.is_empty() {
-        json.pop();
-        json.extend_from_slice(br#","mutated_object":"#);
-        splice::write_repaired(&mut json, text, first_key, &decision.repairs).ok_or_else(|| {
-            Response::malformed(&MalformedRequest::new("a reference cannot be rewritten"))
-        })?;
-        json.push(b'}');
-    }
-    Ok(json)
-}
-
-fn encode(response: &Response) -> Vec<u8> {
-    #[derive(Serialize)]
-    struct Wire<'a> {
-        accepted: bool,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        message: Option<&'a str>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        code: Option<u16>,
-        #[serde(skip_serializing_if = "<[_]>::is_empty")]
-        warnings: &'a [String],
-        #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-        audit_annotations: BTreeMap<&'a str, &'a str>,
-    }
-
-    let mut audit_annotations = BTreeMap::new();
-    audit_annotations
-        .extend(response.audit_annotations.iter().map(|(key, text)| (*key, text.as_str())));
-    let refusal = response.refusal.as_ref();
-    let wire = Wire {
-        accepted: refusal.is_none(),
-        message: refusal.map(|refusal| refusal.message.as_str()),
-        code: refusal.map(|refusal| refusal.code),
-        warnings: &response.warnings,
-        audit_annotations,
-    };
-    // Strings and numbers always serialize, and the host refuses an empty response.
-    serde_json::to_vec(&wire).unwrap_or_default()
-}

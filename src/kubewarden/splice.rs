@@ -6,32 +6,60 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::{Deserializer, value::RawValue};
 
-use crate::decision::Repair;
+use crate::request::repair::Repair;
 
-#[derive(Deserialize)]
-struct Object<'a> {
-    #[serde(borrow)]
-    metadata: Metadata<'a>,
+/// The payload, and the keys that were noted while it was read. From them the object is found
+/// without scanning it again.
+pub(super) struct Landmarks<'a> {
+    pub text: &'a str,
+    pub payload_keys: Vec<&'a RawValue>,
+    pub request_keys: Vec<&'a RawValue>,
+    pub metadata_keys: Vec<&'a RawValue>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Metadata<'a> {
-    #[serde(borrow)]
-    owner_references: Vec<&'a RawValue>,
+impl<'a> Landmarks<'a> {
+    fn object(&self) -> Option<&'a str> {
+        let request = value("request", &self.payload_keys, self.text)?;
+        value("object", &self.request_keys, request)
+    }
+
+    fn references(&self) -> Option<Vec<&'a RawValue>> {
+        let key = self.metadata_keys.get(position("ownerReferences", &self.metadata_keys)?)?;
+        Vec::deserialize(&mut Deserializer::from_str(after_key(self.text, key)?)).ok()
+    }
 }
 
-/// Writes the object of `payload` that starts with `first_key`. `None` if it is not what was judged.
+/// The value of `name` in the JSON object `map`, which has `keys`.
+fn value<'a>(name: &str, keys: &[&RawValue], map: &'a str) -> Option<&'a str> {
+    let index = position(name, keys)?;
+    let with_separator = match keys.get(index + 1) {
+        Some(next) => map.get(..offset(map, next.get())?)?,
+        None => map,
+    };
+    let up_to_end = with_separator.trim_ascii_end().strip_suffix([',', '}'])?;
+    Some(after_key(up_to_end, keys.get(index)?)?.trim_ascii_end())
+}
+
+fn position(name: &str, keys: &[&RawValue]) -> Option<usize> {
+    keys.iter().position(|key| match key.get().trim_matches('"') {
+        plain if !plain.contains('\\') => plain == name,
+        _ => String::deserialize(*key).is_ok_and(|key| key == name),
+    })
+}
+
+/// `text` from the value of `key` on.
+fn after_key<'a>(text: &'a str, key: &RawValue) -> Option<&'a str> {
+    let rest = text.get(offset(text, key.get())? + key.get().len()..)?;
+    Some(rest.trim_ascii_start().strip_prefix(':')?.trim_ascii_start())
+}
+
+/// Writes the request's object with the repairs. `None` if it is not what was judged.
 pub(super) fn write_repaired(
     out: &mut Vec<u8>,
-    payload: &str,
-    first_key: &str,
+    landmarks: &Landmarks,
     repairs: &[Repair],
 ) -> Option<()> {
-    let from_object = payload.get(payload.get(..offset(payload, first_key)?)?.rfind('{')?..)?;
-    let mut stream = Deserializer::from_str(from_object).into_iter::<Object>();
-    let references = stream.next()?.ok()?.metadata.owner_references;
-    let object = from_object.get(..stream.byte_offset())?;
+    let (object, references) = (landmarks.object()?, landmarks.references()?);
 
     // `false` is one byte longer than `true`, and the response needs its closing brace.
     out.reserve_exact(object.len() + repairs.len() + 1);

@@ -1,9 +1,10 @@
 //! The words for what is missing, and how to supply it.
 
-use super::{printable, yaml_scalar};
+use super::advice::{Advice, FailedCall};
 use crate::{
     cluster::{Access, HostError},
     finding::{Grant, Guess, Misspelling, NearMiss, Owners, Question},
+    text::{printable, yaml_scalar},
 };
 
 /// The role that grants `access`, with a rule that can be pasted into it.
@@ -12,10 +13,10 @@ pub fn role(access: &Access) -> String {
         "" => "a ClusterRole".into(),
         namespace => format!("a Role in namespace {}", printable(namespace, 63)),
     };
-    format!("{role} with {}", rule(access))
+    format!("{role} with {}", rbac_rule(access))
 }
 
-pub(super) fn rule(access: &Access) -> String {
+pub(crate) fn rbac_rule(access: &Access) -> String {
     format!(
         "{{apiGroups: [{}], resources: [{}], verbs: [{}]}}",
         yaml_scalar(&access.group),
@@ -58,7 +59,7 @@ pub(super) fn remarks(grant: &Grant, in_full: bool) -> String {
 }
 
 /// That a kind is not served, and what was probably meant.
-pub(super) fn not_served(owners: &Owners, meant: Option<&Misspelling>, clip: usize) -> String {
+pub(crate) fn not_served(owners: &Owners, meant: Option<&Misspelling>, clip: usize) -> String {
     let (api_version, kind) = (printable(&owners.api_version, clip), printable(&owners.kind, clip));
     let hint = match meant {
         Some(meant) => format!(
@@ -75,32 +76,41 @@ pub(super) fn not_served(owners: &Owners, meant: Option<&Misspelling>, clip: usi
 }
 
 /// Why the host could not answer, and the cure.
-pub(super) fn host_error(question: &Question, error: &HostError, clip: usize) -> String {
+pub(super) fn host_error(
+    question: &Question,
+    error: &HostError,
+    advice: &dyn Advice,
+    clip: usize,
+) -> String {
     let (call, kind) = match question {
         Question::Review => ("the access review", String::new()),
         Question::KindLookup(kind) => ("the look-up", (*kind).into()),
         Question::Objects(kind) => ("the look-up", printable(kind, 63)),
     };
-    let is_review = *question == Question::Review;
+    let text = if let HostError::Failed(text) = error { printable(text, clip) } else { "".into() };
+    let failed = FailedCall { question, error, call, kind, text };
+    advice.on_failed_call(&failed).unwrap_or_else(|| general_words(&failed))
+}
+
+fn general_words(FailedCall { question, error, call, kind, text }: &FailedCall) -> String {
+    let right = match question {
+        Question::Review => "create subjectaccessreviews".into(),
+        Question::KindLookup(_) | Question::Objects(_) => format!("read {kind} objects"),
+    };
     match error {
-        HostError::CapabilityNotGranted if is_review => {
-            "the policy is not granted the host capability kubernetes/can_i; grant it, or use a ClusterAdmissionPolicy".into()
+        HostError::CapabilityNotGranted | HostError::KindNotGranted => {
+            format!("the policy may not {right}")
         }
-        HostError::CapabilityNotGranted => {
-            format!("the policy is not granted the host capability to read {kind} objects; use a ClusterAdmissionPolicy")
+        HostError::Forbidden => format!("the account that asks may not {right}; grant it that"),
+        HostError::Unsupported => format!("the host does not support {call}"),
+        HostError::NotConnected => "the host has no cluster connection".into(),
+        HostError::KindNotServed => {
+            format!(
+                "the cluster does not serve {kind} in the version asked for; check the settings"
+            )
         }
-        HostError::KindNotGranted => format!("the policy may not read {kind} objects; in Kubewarden, add the kind to contextAwareResources"),
-        HostError::Forbidden if is_review => {
-            "the policy server may not ask; let its ServiceAccount create subjectaccessreviews".into()
-        }
-        HostError::Forbidden => format!("the policy server may not read {kind} objects; grant that to its ServiceAccount"),
-        HostError::Unsupported => format!("the host does not support {call}; upgrade to Kubewarden 1.27 or later"),
-        HostError::NotConnected => {
-            "the host has no cluster connection; with kwctl, pass --allow-context-aware or a replay file".into()
-        }
-        HostError::KindNotServed => format!("the cluster does not serve {kind} in the version asked for; check the settings"),
         HostError::UnsafeName => "its name cannot be looked up; check the reference".into(),
-        HostError::UnreadableReply => format!("the reply to {call} is unreadable; check the host's version and log"),
-        HostError::Failed(text) => format!("{call} failed ({}); retry, or check the policy server's log", printable(text, clip)),
+        HostError::UnreadableReply => format!("the reply to {call} is unreadable"),
+        HostError::Failed(_) => format!("{call} failed ({text}); retry"),
     }
 }

@@ -1,8 +1,10 @@
 //! From an AdmissionRequest through the module to an AdmissionResponse.
 
+use std::time::Duration;
+
 use anyhow::{Result, bail};
-use base64::prelude::*;
 use kubewarden_policy_sdk::{response::ValidationResponse, settings::SettingsValidationResponse};
+use owner_references_policy::response::AdmissionResponse;
 use serde_json::{Value, json};
 
 use crate::{calls::Host, module::Module};
@@ -15,11 +17,20 @@ pub struct Policy<'a> {
     pub settings: Value,
     /// Whether it may change objects.
     pub mutating: bool,
+    /// In monitor mode every request is admitted unchanged, and only warnings get through.
+    pub monitor: bool,
+    /// After this long, waiting on the host included, an evaluation is cut off.
+    pub timeout: Duration,
     /// Its host.
     pub host: Host,
 }
 
-impl Policy<'_> {
+impl<'a> Policy<'a> {
+    /// A policy as `kwctl run` has it: it may mutate, and it refuses.
+    pub fn new(module: &'a Module, settings: Value, host: Host) -> Self {
+        Self { module, settings, mutating: true, monitor: false, timeout: module.timeout, host }
+    }
+
     /// Fails unless the module accepts the settings.
     pub fn validate_settings(&self) -> Result<()> {
         let reply = self.module.call(
@@ -34,37 +45,38 @@ impl Policy<'_> {
         Ok(())
     }
 
-    /// The AdmissionResponse. A guest error or a timeout is a refusal.
+    /// The AdmissionResponse. In protect mode, a guest error or a timeout is a refusal.
     pub fn admit(&self, request: &Value) -> Value {
-        let mut response = self.evaluate(request).unwrap_or_else(|error| {
-            json!({"allowed": false, "status": {"code": 500, "message": format!("internal server error: {error}")}})
+        let response = self.evaluate(request).unwrap_or_else(|error| {
+            let refusal = (500, format!("internal server error: {error}"));
+            AdmissionResponse::new(
+                (!self.monitor).then_some(refusal),
+                Vec::new(),
+                Default::default(),
+            )
         });
-        response["uid"] = request["uid"].clone();
-        response
+        json!(response.with_uid(request["uid"].as_str()))
     }
 
-    fn evaluate(&self, request: &Value) -> Result<Value> {
+    fn evaluate(&self, request: &Value) -> Result<AdmissionResponse> {
         let payload = format!(r#"{{"request":{request},"settings":{}}}"#, self.settings);
-        let reply: ValidationResponse = serde_json::from_slice(&self.module.call(
-            "validate",
-            payload.as_bytes(),
-            &self.host,
-        )?)?;
-        let mut response = json!({"allowed": reply.accepted, "auditAnnotations": reply.audit_annotations, "warnings": reply.warnings});
-        if reply.message.is_some() || reply.code.is_some() {
-            response["status"] = json!({"message": reply.message, "code": reply.code});
+        let reply =
+            self.module.call_within(self.timeout, "validate", payload.as_bytes(), &self.host)?;
+        let reply: ValidationResponse = serde_json::from_slice(&reply)?;
+        let refusal = (!reply.accepted && !self.monitor)
+            .then(|| (reply.code.unwrap_or(400), reply.message.unwrap_or_default()));
+        let patch = reply
+            .mutated_object
+            .map(|object| json_patch::diff(&request["object"], &object))
+            .filter(|patch| !patch.is_empty() && !self.monitor);
+        if patch.is_some() && !self.mutating {
+            bail!(
+                "the policy attempted to mutate the request, but it is currently configured to not allow mutations"
+            );
         }
-        let patch =
-            reply.mutated_object.map(|object| json_patch::diff(&request["object"], &object));
-        if let Some(patch) = patch.filter(|patch| !patch.is_empty()) {
-            if !self.mutating {
-                bail!(
-                    "the policy attempted to mutate the request, but it is currently configured to not allow mutations"
-                );
-            }
-            response["patchType"] = "JSONPatch".into();
-            response["patch"] = BASE64_STANDARD.encode(serde_json::to_vec(&patch)?).into();
-        }
-        Ok(response)
+        let annotations = reply.audit_annotations.into_iter().flatten().collect();
+        let patch = patch.map(|patch| json!(patch).to_string());
+        Ok(AdmissionResponse::new(refusal, reply.warnings.unwrap_or_default(), annotations)
+            .with_patch(patch.as_deref()))
     }
 }

@@ -1,134 +1,104 @@
 //! Answers from the API server of the current kubeconfig.
 
 use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    collections::{HashMap, HashSet},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, anyhow};
-use k8s_openapi::api::authorization::v1::SubjectAccessReview;
-use kube::{
-    Api, Client,
-    api::{ApiResource, DynamicObject, GroupVersionKind},
-};
+use kube::Client;
+use owner_references_policy::kinds::Mapping;
+use ownerrefs_kube::{Collection, Detail, Live, is_forbidden};
 use serde_json::{Value, json};
-use tokio::runtime::Handle;
+use tokio::{runtime::Handle, sync::Mutex};
 
 use crate::calls::{Backend, Call, not_found};
 
 const CACHE_LIFETIME: Duration = Duration::from_secs(5);
 
-struct Live {
-    client: Client,
-    resources: Mutex<HashMap<(String, String), (ApiResource, bool)>>,
-    cache: Mutex<HashMap<Call, (Instant, String)>>,
+/// As in Kubewarden before 1.38, its lock is held across the call, so misses wait for each other.
+type Cache = Mutex<HashMap<Call, (Instant, String)>>;
+
+struct Kubewarden {
+    live: Live,
+    reviews: Cache,
+    gets: Cache,
+    /// The lists that have been made before.
+    watched: Mutex<HashSet<Call>>,
+    first_list_delay: Duration,
 }
 
 /// Connects. The backend blocks, so it must be called from outside `runtime`'s own threads.
-pub fn backend(runtime: &Handle) -> Result<Backend> {
-    let client = runtime.block_on(Client::try_default()).context("cannot connect to a cluster")?;
-    let live = Live { client, resources: Mutex::default(), cache: Mutex::default() };
+/// The first list of a kind takes `first_list_delay` longer, as the download of many large objects would.
+pub fn backend(runtime: &Handle, first_list_delay: Duration) -> Result<Backend> {
+    let client = runtime.block_on(async {
+        let mut config = kube::Config::infer().await?;
+        config.default_retry = false;
+        anyhow::Ok(Client::try_from(config)?)
+    });
+    let live = Live::new(client.context("cannot connect to a cluster")?);
+    let (reviews, gets, watched) = Default::default();
+    let host = Kubewarden { live, reviews, gets, watched, first_list_delay };
     let runtime = runtime.clone();
     Ok(Arc::new(move |call| {
-        runtime.block_on(live.cached(call)).map_err(|error| format!("{error:#}"))
+        runtime.block_on(host.cached(call)).map_err(|error| format!("{error:#}"))
     }))
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-impl Live {
+impl Kubewarden {
     async fn cached(&self, call: &Call) -> Result<String> {
-        let is_cacheable = matches!(
-            call,
-            Call::CanI { disable_cache: false, .. } | Call::Get { disable_cache: false, .. }
-        );
-        if let Some((since, reply)) = lock(&self.cache).get(call)
+        let mut cache = match call {
+            Call::CanI { disable_cache: false, .. } => Some(self.reviews.lock().await),
+            Call::Get { disable_cache: false, .. } => Some(self.gets.lock().await),
+            _ => None,
+        };
+        if let Some((since, reply)) = cache.as_ref().and_then(|cache| cache.get(call))
             && since.elapsed() < CACHE_LIFETIME
         {
             return Ok(reply.clone());
         }
         let reply = call.masked(self.answer(call).await?).to_string();
-        if is_cacheable {
-            lock(&self.cache).insert(call.clone(), (Instant::now(), reply.clone()));
+        if let Some(cache) = &mut cache {
+            cache.insert(call.clone(), (Instant::now(), reply.clone()));
         }
         Ok(reply)
     }
 
     async fn answer(&self, call: &Call) -> Result<Value> {
-        match call {
+        let (api_version, kind, namespace) = match call {
             Call::CanI { request, .. } => {
-                let review =
-                    SubjectAccessReview { spec: request.clone().into(), ..Default::default() };
-                Ok(json!(
-                    Api::all(self.client.clone())
-                        .create(&Default::default(), &review)
-                        .await?
-                        .status
-                ))
+                return Ok(json!(self.live.send_review(request.clone().into()).await?));
             }
-            Call::Get { api_version, kind, name, namespace, .. } => {
-                let namespace = namespace.as_deref();
-                let object = self.api(api_version, kind, namespace).await?.get_opt(name).await?;
-                Ok(json!(object.ok_or_else(|| anyhow!(not_found(
-                    api_version,
-                    kind,
-                    name,
-                    namespace
-                )))?))
+            Call::Get { api_version, kind, namespace, .. } => {
+                (api_version, kind, namespace.as_deref())
             }
-            Call::ListAll { api_version, kind, .. } => self.list(api_version, kind, None).await,
+            Call::ListAll { api_version, kind, .. } => (api_version, kind, None),
             Call::ListNamespace { api_version, kind, namespace, .. } => {
-                self.list(api_version, kind, Some(namespace)).await
+                (api_version, kind, Some(namespace.as_str()))
             }
+        };
+        let Mapping { resource, namespaced, .. } = (self.live.mapping(api_version, kind).await)
+            .with_context(|| format!("error finding resource {api_version} / {kind}"))?
+            .with_context(|| format!("Cannot find resource {api_version}/{kind}"))?;
+        let collection = Collection {
+            api_version,
+            resource: &resource,
+            namespace: namespace.filter(|_| namespaced),
+        };
+        if let Call::Get { name, .. } = call {
+            let object = self.live.get(&collection, name, Detail::Whole).await?;
+            return object.ok_or_else(|| anyhow!(not_found(api_version, kind, name, namespace)));
         }
-    }
-
-    async fn list(&self, api_version: &str, kind: &str, namespace: Option<&str>) -> Result<Value> {
-        match self.api(api_version, kind, namespace).await?.list(&Default::default()).await {
+        if self.watched.lock().await.insert(call.clone()) {
+            tokio::time::sleep(self.first_list_delay).await;
+        }
+        let mut items: Vec<Value> = Vec::new();
+        match self.live.list(&collection, Detail::Whole, |page| items.extend(page)).await {
             // Kubewarden waits for a watch that never starts.
-            Err(kube::Error::Api(status)) if status.code == 403 => std::future::pending().await,
-            list => Ok(json!(list?)),
+            Err(error) if is_forbidden(&error) => std::future::pending().await,
+            listed => listed?,
         }
-    }
-
-    async fn api(
-        &self,
-        api_version: &str,
-        kind: &str,
-        namespace: Option<&str>,
-    ) -> Result<Api<DynamicObject>> {
-        let key = (api_version.to_owned(), kind.to_owned());
-        let known = lock(&self.resources).get(&key).cloned();
-        let (resource, namespaced) = match known {
-            Some(known) => known,
-            None => self.discover(api_version, kind).await?,
-        };
-        lock(&self.resources).insert(key, (resource.clone(), namespaced));
-        Ok(match namespace.filter(|_| namespaced) {
-            Some(namespace) => Api::namespaced_with(self.client.clone(), namespace, &resource),
-            None => Api::all_with(self.client.clone(), &resource),
-        })
-    }
-
-    async fn discover(&self, api_version: &str, kind: &str) -> Result<(ApiResource, bool)> {
-        let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
-        let served = match group {
-            "" => self.client.list_core_api_resources(version).await?,
-            _ => self
-                .client
-                .list_api_group_resources(api_version)
-                .await
-                .with_context(|| format!("error finding resource {api_version} / {kind}"))?,
-        };
-        let found = served.resources.iter().find(|resource| resource.kind == kind);
-        let found = found.with_context(|| format!("Cannot find resource {api_version}/{kind}"))?;
-        let resource = ApiResource::from_gvk_with_plural(
-            &GroupVersionKind::gvk(group, version, kind),
-            &found.name,
-        );
-        Ok((resource, found.namespaced))
+        Ok(json!({"items": items}))
     }
 }

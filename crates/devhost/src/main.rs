@@ -65,7 +65,7 @@ struct Run {
 
 #[derive(Args)]
 struct Serve {
-    /// A YAML map from name to `settings`, `mutating` and `contextAwareResources`
+    /// A YAML map from name to the `spec` of a ClusterAdmissionPolicy
     #[arg(long)]
     policies: PathBuf,
     #[arg(long)]
@@ -77,7 +77,10 @@ struct Serve {
     port: u16,
     #[arg(long, default_value_t = 2)]
     workers: usize,
-    /// Seconds after which an evaluation is cut off
+    /// Seconds that the first list of a kind takes longer, as on a cluster with many large CRDs
+    #[arg(long, default_value_t = 0)]
+    first_list_delay: u64,
+    /// Seconds after which an evaluation is cut off, unless its policy sets timeoutEvalSeconds
     #[arg(long, default_value_t = EVALUATION_TIMEOUT.as_secs())]
     policy_timeout: u64,
     module: PathBuf,
@@ -104,7 +107,10 @@ fn read(path: &Path) -> Result<String> {
 }
 
 fn read_yaml<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    serde_saphyr::from_str(&read(path)?).with_context(|| format!("cannot parse {}", path.display()))
+    // As Kubewarden reads YAML: `off` is text, and a policy's settings can be long.
+    let options = serde_saphyr::options! { strict_booleans: true, budget: None };
+    serde_saphyr::from_str_with_options(&read(path)?, options)
+        .with_context(|| format!("cannot parse {}", path.display()))
 }
 
 fn annotate(arguments: Annotate) -> Result<()> {
@@ -125,15 +131,14 @@ fn run(arguments: Run) -> Result<()> {
         Some(path) => replay::backend(&read(path)?)
             .with_context(|| format!("cannot parse {}", path.display()))?,
         None if readable.is_empty() => Host::disconnected().backend,
-        None => live::backend(runtime.handle())?,
+        None => live::backend(runtime.handle(), Duration::ZERO)?,
     };
     let settings = match (&arguments.settings_path, &arguments.settings_json) {
         (Some(path), _) => read_yaml(path)?,
         (None, json) => serde_json::from_str(json.as_deref().unwrap_or("{}"))
             .context("cannot parse --settings-json")?,
     };
-    let policy =
-        Policy { module: &module, settings, mutating: true, host: Host { readable, backend } };
+    let policy = Policy::new(&module, settings, Host { readable, backend });
     policy.validate_settings()?;
     let review: Value = serde_json::from_str(&read(&arguments.request_path)?)
         .context("cannot parse the request")?;
@@ -147,19 +152,26 @@ fn serve(arguments: Serve) -> Result<()> {
     struct Spec {
         settings: Value,
         mutating: bool,
+        mode: String,
+        timeout_eval_seconds: Option<u64>,
         context_aware_resources: Vec<ContextAwareResource>,
     }
 
-    let module = Box::leak(Box::new(Module::load(
+    let module: &Module = Box::leak(Box::new(Module::load(
         &arguments.module,
         Duration::from_secs(arguments.policy_timeout),
     )?));
     let runtime = Runtime::new()?;
-    let backend = live::backend(runtime.handle())?;
+    let backend = live::backend(runtime.handle(), Duration::from_secs(arguments.first_list_delay))?;
     let mut policies = BTreeMap::new();
     for (name, spec) in read_yaml::<BTreeMap<String, Spec>>(&arguments.policies)? {
         let host = Host { readable: spec.context_aware_resources, backend: backend.clone() };
-        let policy = Policy { module, settings: spec.settings, mutating: spec.mutating, host };
+        let policy = Policy {
+            mutating: spec.mutating,
+            monitor: spec.mode == "monitor",
+            timeout: spec.timeout_eval_seconds.map_or(module.timeout, Duration::from_secs),
+            ..Policy::new(module, spec.settings, host)
+        };
         policy.validate_settings().with_context(|| format!("policy {name}"))?;
         policies.insert(name, policy);
     }

@@ -9,14 +9,15 @@ use wasmtime_provider::{EpochDeadlines, WasmtimeEngineProviderBuilder, WasmtimeE
 
 use crate::calls::Host;
 
-/// Kubewarden cuts an evaluation off after this long.
+/// Kubewarden cuts an evaluation off after this long, unless the policy sets `timeoutEvalSeconds`.
 pub const EVALUATION_TIMEOUT: Duration = Duration::from_secs(2);
 const TICK: Duration = Duration::from_millis(100);
 
 /// A compiled module.
 pub struct Module {
     provider: WasmtimeEngineProviderPre,
-    deadlines: EpochDeadlines,
+    /// The limit of a call that sets none of its own.
+    pub timeout: Duration,
 }
 
 impl Module {
@@ -31,17 +32,29 @@ impl Module {
                 thread::sleep(TICK);
             }
         });
-        let ticks = timeout.div_duration_f64(TICK) as u64 + 1;
         let provider =
             WasmtimeEngineProviderBuilder::new().engine(engine).module(module).build_pre()?;
-        Ok(Self { provider, deadlines: EpochDeadlines { wapc_init: ticks, wapc_func: ticks } })
+        Ok(Self { provider, timeout })
     }
 
     /// Calls one of the module's functions.
     pub fn call(&self, function: &str, payload: &[u8], host: &Host) -> Result<Vec<u8>> {
+        self.call_within(self.timeout, function, payload, host)
+    }
+
+    /// Calls one of the module's functions, and cuts it off after `timeout`.
+    pub fn call_within(
+        &self,
+        timeout: Duration,
+        function: &str,
+        payload: &[u8],
+        host: &Host,
+    ) -> Result<Vec<u8>> {
+        let ticks = timeout.div_duration_f64(TICK) as u64 + 1;
+        let deadlines = EpochDeadlines { wapc_init: ticks, wapc_func: ticks };
         let host = host.clone();
         let instance = WapcHost::new(
-            Box::new(self.provider.rehydrate(Some(self.deadlines))?),
+            Box::new(self.provider.rehydrate(Some(deadlines))?),
             Some(Box::new(move |_, binding, namespace, operation, payload| {
                 Ok(host.call(binding, namespace, operation, payload)?)
             })),

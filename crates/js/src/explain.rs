@@ -1,7 +1,7 @@
 //! A write decided from manifests, with all that the playground shows of it.
 
 use owner_references_policy::{
-    Decision, Request, Response, Settings, cluster::now, evaluate, words::quoted,
+    Decision, Request, Settings, cluster::poll_once, evaluate, words::quoted,
 };
 use ownerrefs_offline::{
     fix,
@@ -14,9 +14,9 @@ use serde_json::{Value, json};
 use wasm_bindgen::prelude::*;
 
 use crate::{
+    admission_response,
     host::resource_attributes,
     manifests::{Offline, thrown},
-    to_json,
 };
 
 #[derive(Default, Deserialize)]
@@ -63,7 +63,7 @@ pub fn explain(scenario: &str) -> Result<String, String> {
         Settings::from_value(scenario.settings).map_err(|error| problem("settings", &error))?;
 
     let recorder = Recorder::new(&offline.manifests);
-    let decision = now(evaluate(&request, &settings, &recorder))
+    let decision = poll_once(evaluate(&request, &settings, &recorder))
         .ok_or_else(|| problem("manifests", &"no answer"))?;
     let reviews = recorder.finish().into_iter().filter_map(|exchange| match exchange {
         Exchange::Review(user, access, answer) => {
@@ -73,7 +73,7 @@ pub fn explain(scenario: &str) -> Result<String, String> {
     });
     let grants = decision.findings.iter().filter_map(|(_, finding)| finding.grant());
     let explanation = json!({
-        "response": to_json(Response::new(&request, &settings, &decision), &decision),
+        "response": admission_response(&request, &settings, &decision),
         "reviews": reviews.collect::<Vec<_>>(),
         "diff": diff(&request, &decision),
         "fix": fix::to_yaml(grants.map(|grant| (grant.user.as_str(), &grant.access))),

@@ -1,6 +1,6 @@
 //! A host that answers from manifests.
 
-use owner_references_policy::cluster::{Access, Cluster, Query, User, now};
+use owner_references_policy::cluster::{Access, Cluster, Query, User, poll_once};
 use ownerrefs_offline::{Manifests, manifest};
 use serde_json::{Value, json};
 use wasm_bindgen::prelude::*;
@@ -58,8 +58,8 @@ impl Offline {
         let query =
             Query { api_version, kind, namespace: namespace.as_deref(), fields: &[], fresh: false };
         match name {
-            Some(name) => now(self.manifests.get(&query, &name))?.ok()?,
-            None => now(self.manifests.list(&query))?.ok(),
+            Some(name) => poll_once(self.manifests.get(&query, &name))?.ok()?,
+            None => poll_once(self.manifests.list(&query))?.ok(),
         }
     }
 }

@@ -7,7 +7,10 @@ use std::{
 };
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResource;
-use owner_references_policy::kinds::Mapping;
+use owner_references_policy::{
+    cluster::DiscoveredKind,
+    kinds::{Mapping, group_of, join_api_version, split_api_version},
+};
 
 use crate::{Live, errors::if_found, objects::segment};
 
@@ -68,12 +71,13 @@ impl Live {
 
     /// [`Self::resources`], past the cache.
     pub async fn fresh_resources(&self, api_version: &str) -> kube::Result<Arc<[APIResource]>> {
-        let list = match api_version.split_once('/') {
+        let list = match split_api_version(api_version) {
+            None => return Ok([].into()),
+            Some(("", version)) => self.client.list_core_api_resources(&segment(version)).await,
             Some((group, version)) => {
                 let path = format!("{}/{}", segment(group), segment(version));
                 self.client.list_api_group_resources(&path).await
             }
-            None => self.client.list_core_api_resources(&segment(api_version)).await,
         };
         let served = if_found(list)?.into_iter().flat_map(|list| list.resources);
         let resources: Arc<[_]> = served.filter(|resource| !resource.name.contains('/')).collect();
@@ -84,6 +88,34 @@ impl Live {
             entries.insert(api_version.into(), (Instant::now(), resources.clone()));
         }
         Ok(resources)
+    }
+
+    /// The kinds of a group in `version`, or else in all its versions. `fresh` bypasses the cache.
+    pub async fn kinds_of(
+        &self,
+        group: &str,
+        version: Option<&str>,
+        fresh: bool,
+    ) -> kube::Result<Vec<DiscoveredKind>> {
+        let mut api_versions = match version {
+            Some(version) => vec![join_api_version(group, version)],
+            None => self.api_versions().await?,
+        };
+        api_versions.retain(|api_version| group_of(api_version) == group);
+        let mut kinds = Vec::new();
+        for api_version in &api_versions {
+            let resources = if fresh {
+                self.fresh_resources(api_version).await?
+            } else {
+                self.resources(api_version).await?
+            };
+            kinds.extend(resources.iter().map(|found| DiscoveredKind {
+                kind: found.kind.clone(),
+                resource: found.name.clone(),
+                namespaced: found.namespaced,
+            }));
+        }
+        Ok(kinds)
     }
 
     /// The resource and scope of exactly this kind.

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use owner_references_policy::cluster::{Access, Cluster, HostError, Query, User};
+use owner_references_policy::{
+    cluster::{Access, Cluster, HostError, Query, User},
+    kinds::group_of,
+};
 use serde_json::{Value, json};
 
 use crate::{
@@ -76,15 +79,11 @@ impl Manifests {
         self.objects
             .range(start.clone()..)
             .take_while(move |(key, _)| key[..fixed] == start[..fixed])
-            .filter(move |([.., home], _)| {
-                namespace.as_ref().is_none_or(|namespace| namespace == home)
+            .filter(move |([.., stored_in], _)| {
+                namespace.as_ref().is_none_or(|namespace| namespace == stored_in)
             })
             .map(|(_, object)| object)
     }
-}
-
-fn group_of(api_version: &str) -> &str {
-    api_version.split_once('/').map_or("", |(group, _)| group)
 }
 
 impl Cluster for Manifests {

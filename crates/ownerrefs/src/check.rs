@@ -14,7 +14,6 @@ use owner_references_policy::{
 use ownerrefs_offline::{
     Manifests,
     manifest::Document,
-    recorder::Recorder,
     write::{Write, requester},
 };
 use serde_json::{Value, json};
@@ -104,8 +103,7 @@ async fn decide(
     report: &mut Report,
 ) -> Result<Vec<Finding>> {
     let request = Request::from_json(&request_json.to_string()).context(object.location.clone())?;
-    let recorder = Recorder::new(cluster);
-    let decision = evaluate(&request, settings, &recorder).await;
+    let decision = evaluate(&request, settings, cluster).await;
     let describe = |effect, finding: &Finding| describe(&request, settings, effect, finding);
     let is_unchecked = |finding: &Finding| matches!(finding.cause, Cause::Unchecked(..));
     if let Some(first) = decision.with(Effect::Deny).next()
@@ -115,8 +113,12 @@ async fn decide(
     }
 
     let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request_json});
-    save(arguments.write_request.as_deref(), || format!("{review:#}\n"))?;
-    save(arguments.write_replay.as_deref(), || replay::to_yaml(&recorder.finish()))?;
+    if let Some(path) = &arguments.write_request {
+        save(path, &format!("{review:#}\n"))?;
+    }
+    if let Some(path) = &arguments.write_replay {
+        save(path, &replay::record(&request, settings, cluster).await?)?;
+    }
 
     report.allowed = Some(decision.is_allowed());
     report.patch = decision.json_patch().map(|patch| serde_json::from_str(&patch)).transpose()?;
@@ -143,8 +145,6 @@ async fn decide(
     Ok(decision.findings.into_iter().map(|(_, finding)| finding).collect())
 }
 
-fn save(path: Option<&Path>, contents: impl FnOnce() -> String) -> Result<()> {
-    path.map_or(Ok(()), |path| {
-        fs::write(path, contents()).with_context(|| format!("cannot write {}", path.display()))
-    })
+fn save(path: &Path, contents: &str) -> Result<()> {
+    fs::write(path, contents).with_context(|| format!("cannot write {}", path.display()))
 }

@@ -1,93 +1,83 @@
 //! Exchanges in the format of `kwctl run --replay-host-capabilities-interactions`.
 //! It compares whole questions, so each is spelt exactly as the module asks it.
 
+use std::collections::BTreeSet;
+
+use anyhow::Result;
 use owner_references_policy::{
+    Cluster, Request, Settings,
     cluster::{Access, HostError, User},
-    words::quoted,
+    evaluate,
+    kubewarden::CarefulLists,
 };
-use ownerrefs_offline::recorder::{Exchange, Lookup};
+use ownerrefs_offline::{
+    manifest::to_yaml,
+    recorder::{Exchange, Lookup, Recorder},
+};
+use serde_json::{Value, json};
+use serde_saphyr::Tagged;
 
-pub fn to_yaml(exchanges: &[Exchange]) -> String {
-    if exchanges.is_empty() {
-        return "[]\n".into();
-    }
-    let entries = exchanges.iter().map(|exchange| {
-        let (request, reply) = match exchange {
-            Exchange::Review(user, access, answer) => (
-                review(user, access),
-                answer
-                    .as_ref()
-                    .map(|allowed| format!(r#"{{"allowed":{allowed}}}"#))
-                    .map_err(failure),
-            ),
-            Exchange::Lookup(asked, answer) => (
-                lookup(asked),
-                answer
-                    .clone()
-                    .map_err(|error| failure(&error))
-                    .and_then(|found| found.ok_or_else(|| not_found(asked))),
-            ),
-        };
-        let response = match reply {
-            Ok(payload) => format!("type: Success\n    payload: {}", text(&payload)),
-            Err(message) => format!("type: Error\n    message: {}", text(&message)),
-        };
-        format!(
-            "- type: Exchange\n  request: |\n    {}\n  response:\n    {response}\n",
-            request.join("\n    ")
-        )
+/// The replay file for one request.
+pub async fn record(
+    request: &Request,
+    settings: &Settings,
+    cluster: &impl Cluster,
+) -> Result<String> {
+    let recorder = Recorder::new(cluster);
+    evaluate(request, settings, &CarefulLists::new(&recorder)).await;
+    let entries: Vec<_> = recorder.finish().into_iter().map(entry).collect();
+    Ok(serde_saphyr::to_string(&entries)?)
+}
+
+fn entry(exchange: Exchange) -> Value {
+    let ((tag, question), reply) = match exchange {
+        Exchange::Review(user, access, answer) => (
+            review(&user, &access),
+            answer.map(|allowed| json!({"allowed": allowed}).to_string()).map_err(failure),
+        ),
+        Exchange::Lookup(asked, answer) => (
+            lookup(&asked),
+            answer.map_err(failure).and_then(|found| found.ok_or_else(|| not_found(&asked))),
+        ),
+    };
+    let response = match reply {
+        Ok(payload) => json!({"type": "Success", "payload": payload}),
+        Err(message) => json!({"type": "Error", "message": message}),
+    };
+    // The question is a YAML document of its own, inside a string.
+    let request = to_yaml(&Tagged(question, Some(tag.into())));
+    json!({"type": "Exchange", "request": request, "response": response})
+}
+
+fn review(user: &User, access: &Access) -> (&'static str, Value) {
+    let unless_empty = |text: &str| json!((!text.is_empty()).then_some(text));
+    let attributes = json!({
+        "group": access.group, "resource": access.resource, "verb": access.verb,
+        "name": unless_empty(&access.name), "namespace": unless_empty(&access.namespace),
+        "subresource": unless_empty(&access.subresource), "version": unless_empty(&access.version),
     });
-    entries.collect()
+    let groups = BTreeSet::from_iter(&user.groups);
+    let request = json!({"user": user.name, "groups": groups, "resource_attributes": attributes});
+    ("!KubernetesCanI", json!({"request": request, "disable_cache": false}))
 }
 
-fn text(text: &str) -> String {
-    quoted(text, usize::MAX)
-}
-
-fn unless_empty(value: &str) -> String {
-    if value.is_empty() { "null".into() } else { text(value) }
-}
-
-fn sorted<'a>(items: impl Iterator<Item = &'a str>) -> String {
-    let items: std::collections::BTreeSet<_> = items.collect();
-    format!("[{}]", items.into_iter().map(text).collect::<Vec<_>>().join(", "))
-}
-
-fn review(user: &User, access: &Access) -> Vec<String> {
-    vec![
-        "!KubernetesCanI".into(),
-        "request:".into(),
-        format!("  groups: {}", sorted(user.groups.iter().map(String::as_str))),
-        "  resource_attributes:".into(),
-        format!("    group: {}", text(&access.group)),
-        format!("    name: {}", unless_empty(&access.name)),
-        format!("    namespace: {}", unless_empty(&access.namespace)),
-        format!("    resource: {}", text(&access.resource)),
-        format!("    subresource: {}", unless_empty(&access.subresource)),
-        format!("    verb: {}", text(&access.verb)),
-        format!("    version: {}", unless_empty(&access.version)),
-        format!("  user: {}", text(&user.name)),
-        "disable_cache: false".into(),
-    ]
-}
-
-fn lookup(asked: &Lookup) -> Vec<String> {
+fn lookup(asked: &Lookup) -> (&'static str, Value) {
+    let mut question = json!({
+        "api_version": asked.api_version, "kind": asked.kind,
+        "field_masks": BTreeSet::from_iter(asked.fields),
+    });
+    if let Some(namespace) = &asked.namespace {
+        question["namespace"] = namespace.as_str().into();
+    }
+    if let Some(name) = &asked.name {
+        (question["name"], question["disable_cache"]) = (name.as_str().into(), asked.fresh.into());
+    }
     let tag = match (&asked.name, &asked.namespace) {
         (Some(_), _) => "!KubernetesGetResource",
         (None, Some(_)) => "!KubernetesListResourceNamespace",
         (None, None) => "!KubernetesListResourceAll",
     };
-    let mut lines = vec![
-        tag.into(),
-        format!("api_version: {}", text(&asked.api_version)),
-        format!("kind: {}", text(&asked.kind)),
-    ];
-    lines.extend(asked.namespace.iter().map(|namespace| format!("namespace: {}", text(namespace))));
-    if let Some(name) = &asked.name {
-        lines.extend([format!("name: {}", text(name)), format!("disable_cache: {}", asked.fresh)]);
-    }
-    lines.push(format!("field_masks: {}", sorted(asked.fields.iter().copied())));
-    lines
+    (tag, question)
 }
 
 fn not_found(asked: &Lookup) -> String {
@@ -100,11 +90,11 @@ fn not_found(asked: &Lookup) -> String {
 }
 
 /// Words that the module reads back as the same error.
-fn failure(error: &HostError) -> String {
+fn failure(error: HostError) -> String {
     match error {
         HostError::Forbidden => "the request is forbidden".into(),
         HostError::KindNotServed => "Cannot find resource".into(),
-        HostError::Failed(cause) => cause.clone(),
+        HostError::Failed(cause) => cause,
         other => format!("{other:?}"),
     }
 }

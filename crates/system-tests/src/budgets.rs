@@ -15,7 +15,7 @@ pub const MAX_MODULE_BYTES: u64 = 400 << 10;
 
 /// The built `policy.wasm`, metered.
 pub static METER: LazyLock<Meter> =
-    LazyLock::new(|| Meter::load(&testkit::path("policy.wasm")).unwrap());
+    LazyLock::new(|| Meter::load(&testkit::process::fresh_module("policy.wasm")).unwrap());
 
 /// What happens to a measured request.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -85,8 +85,8 @@ impl Workload {
 
     /// The most fuel that it may take.
     pub fn max_fuel(&self) -> u64 {
-        100_000
-            + self.payload.len() as u64 * if self.outcome == Outcome::Repaired { 60 } else { 30 }
+        150_000
+            + self.payload.len() as u64 * if self.outcome == Outcome::Repaired { 45 } else { 30 }
     }
 
     /// The most linear memory that it may take.
@@ -95,14 +95,14 @@ impl Workload {
     }
 }
 
-/// A Pod that grows by environment variables, and by their entries in `managedFields`.
+/// A Pod that grows by short environment variables, and by their entries in `managedFields`.
 pub fn pod(size: usize, owners: usize) -> Value {
     let build = |variables: usize, owners: usize| {
-        let names: Vec<_> =
-            (0..variables).map(|index| format!("SERVICE_SETTING_{index:06}")).collect();
+        let names: Vec<_> = (0..variables).map(|index| format!("SETTING_{index}")).collect();
         let env: Vec<_> = names
             .iter()
-            .map(|name| json!({"name": name, "value": "https://backend.shop.svc:8443/v1"}))
+            .enumerate()
+            .map(|(index, name)| json!({"name": name, "value": format!("value-number-{index}")}))
             .collect();
         let managed = names.iter().map(|name| {
             (format!(r#"k:{{"name":"{name}"}}"#), json!({".": {}, "f:name": {}, "f:value": {}}))
@@ -125,5 +125,7 @@ pub fn pod(size: usize, owners: usize) -> Value {
         })
     };
     let bytes = |variables| build(variables, 1).to_string().len();
-    build(size.saturating_sub(bytes(1)) / (bytes(2) - bytes(1)) + 1, owners)
+    let estimate = size.saturating_sub(bytes(1)) / (bytes(2) - bytes(1)) + 1;
+    // Later variables have longer numbers.
+    build((estimate * size / bytes(estimate)).max(1), owners)
 }

@@ -11,16 +11,59 @@ use testkit::{
 /// The Kustomize variants, which the chart also has.
 pub const VARIANTS: [&str; 3] = ["warn", "enforce", "repair"];
 
+/// What the tests set in place of the placeholder, which the chart refuses.
+pub const REPOSITORY: &str = "registry.test/owner-references-policy";
+
 /// Runs `run` on the `helm template` command for these values.
 pub fn helm_template<T>(values: &Value, run: impl FnOnce(&mut Command) -> T) -> T {
     let mut file = tempfile::NamedTempFile::new().unwrap();
-    write!(file, "{values}").unwrap();
+    let mut complete = json!({"module": {"repository": REPOSITORY}});
+    json_patch::merge(&mut complete, values);
+    write!(file, "{complete}").unwrap();
     run(command("helm").args(["template", "deploy/chart", "--values"]).arg(file.path()))
 }
 
 /// The chart's objects for a variant with these settings.
 pub fn render(variant: &str, settings: Value) -> Vec<Value> {
-    documents(&helm_template(&json!({"variant": variant, "settings": settings}), output))
+    render_values(&json!({"variant": variant, "settings": settings}))
+}
+
+/// The chart's objects for these values, on a cluster that serves MutatingAdmissionPolicies as 1.34 does.
+pub fn render_values(values: &Value) -> Vec<Value> {
+    let served = "--api-versions=admissionregistration.k8s.io/v1beta1/MutatingAdmissionPolicy";
+    documents(&helm_template(values, |helm| output(helm.arg(served))))
+}
+
+/// Why the chart refuses these values.
+#[track_caller]
+pub fn refusal_of(values: &Value) -> String {
+    let refused = helm_template(values, |helm| helm.output().unwrap());
+    assert!(!refused.status.success(), "{values}");
+    String::from_utf8_lossy(&refused.stderr).into()
+}
+
+/// The objects of a Kustomize variant as version 0.1.0 shipped it.
+pub fn released(variant: &str) -> Vec<Value> {
+    documents(&testkit::read(&format!("policy-tests/released/{variant}.yaml")))
+}
+
+/// The one object of a kind.
+#[track_caller]
+pub fn only<'a>(objects: &'a [Value], kind: &str) -> &'a Value {
+    let found: Vec<_> = objects.iter().filter(|object| object["kind"] == kind).collect();
+    assert_eq!(found.len(), 1, "{kind}");
+    found[0]
+}
+
+/// `deploy/enforce` as one policy with these settings, which decides everything itself.
+pub fn single_policy(settings: Value) -> Vec<Value> {
+    let mut objects = unfiltered(kustomize("enforce"));
+    objects.retain(|object| !is_policy(object) || object["metadata"]["name"] == "owner-references");
+    for policy in objects.iter_mut().filter(|object| is_policy(object)) {
+        policy["spec"]["mutating"] = (settings["blockOwnerDeletion"] == "mutate").into();
+        policy["spec"]["settings"] = settings.clone();
+    }
+    objects
 }
 
 /// The objects of a Kustomize variant.

@@ -5,9 +5,9 @@ use std::{fs, process::Command};
 use serde_json::{Map, Value, json};
 use testkit::{
     api::Api,
-    control_plane::{ControlPlane, POLICY_SERVER},
+    control_plane::ControlPlane,
     items,
-    process::{Daemon, built, command, free_port},
+    process::{Daemon, built, command, free_port, fresh_module},
     text, until,
 };
 
@@ -25,19 +25,26 @@ pub struct Installation {
 }
 
 impl Installation {
-    /// Applies the RBAC among `objects`, serves their policies on 2 workers, and registers the webhooks.
+    /// Applies what `objects` has besides policies, serves the policies on 2 workers, and registers
+    /// their webhooks. Evaluations get all the time they need, so that a slow machine fails no test.
     pub fn new(plane: &ControlPlane, objects: &[Value]) -> Self {
+        let mut objects = objects.to_vec();
+        for policy in objects.iter_mut().filter(|object| chart::is_policy(object)) {
+            policy["spec"]["timeoutEvalSeconds"] = PATIENT.as_secs().into();
+        }
+        Self::with_timeouts(plane, &objects, &[])
+    }
+
+    /// The same, with the evaluation timeouts of Kubewarden and the policies, and further flags for the host.
+    pub fn with_timeouts(plane: &ControlPlane, objects: &[Value], flags: &[&str]) -> Self {
         let specs = chart::policies(objects)
             .map(|policy| (text(&policy["metadata"]["name"]).into(), policy["spec"].clone()));
         fs::write(plane.file("policies.json"), Value::Object(Map::from_iter(specs)).to_string())
             .unwrap();
         Self::served_by(plane, objects, |port| {
             let mut host = command(built("devhost"));
-            host.args(["serve", "annotated-policy.wasm", "--workers=2"]);
-            host.args([
-                format!("--port={port}"),
-                format!("--policy-timeout={}", PATIENT.as_secs()),
-            ]);
+            host.arg("serve").arg(fresh_module("annotated-policy.wasm"));
+            host.args(["--workers=2", &format!("--port={port}")]).args(flags);
             for (flag, file) in [
                 ("--policies", "policies.json"),
                 ("--cert-file", "tls.crt"),
@@ -60,10 +67,12 @@ impl Installation {
             objects.iter().filter(|object| !chart::is_policy(object)).cloned().collect();
         api.ensure(&created);
         api.wait_for_rbac();
-        let mut daemon = Daemon::start(
-            server(port).env("KUBECONFIG", plane.kubeconfig(POLICY_SERVER)),
-            &plane.file("host.log"),
-        );
+        wait_for_flow_schema(&api, objects);
+        let account = &chart::only(objects, "ClusterRoleBinding")["subjects"][0];
+        let kubeconfig =
+            plane.service_account_kubeconfig(text(&account["namespace"]), text(&account["name"]));
+        let mut daemon =
+            Daemon::start(server(port).env("KUBECONFIG", kubeconfig), &plane.file("host.log"));
         daemon.wait_for_port(port);
 
         let url = format!("https://127.0.0.1:{port}");
@@ -103,6 +112,15 @@ impl Drop for Installation {
                 until("the webhook to go", || !is_in_force(&self.api, object));
             }
         }
+    }
+}
+
+/// Waits until the API server has taken up the FlowSchema among `objects`, if there is one.
+pub fn wait_for_flow_schema(api: &Api, objects: &[Value]) {
+    for schema in objects.iter().filter(|object| object["kind"] == "FlowSchema") {
+        until("the FlowSchema", || {
+            api.get(schema).ok()["status"]["conditions"][0]["reason"] == "Found"
+        });
     }
 }
 

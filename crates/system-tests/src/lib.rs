@@ -1,5 +1,7 @@
 //! What the tests and the benchmark of the built module share.
 
+pub mod admission_policies;
+pub mod authorizer;
 pub mod budgets;
 pub mod chart;
 pub mod hosts;
@@ -15,5 +17,5 @@ pub const PATIENT: Duration = Duration::from_secs(120);
 
 /// The built `annotated-policy.wasm`.
 pub static MODULE: LazyLock<Module> = LazyLock::new(|| {
-    Module::load(&testkit::path("annotated-policy.wasm"), PATIENT).expect("`make` builds it")
+    Module::load(&testkit::process::fresh_module("annotated-policy.wasm"), PATIENT).unwrap()
 });

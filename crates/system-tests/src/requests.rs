@@ -1,8 +1,9 @@
 //! Seeded random cases: references, scopes, operations, subresources and grants.
 
 use fastrand::Rng;
+use owner_references_policy::kinds::group_of;
 use serde_json::{Value, json};
-use testkit::{cases::Case, pick, text, yaml};
+use testkit::{api::Api, cases::Case, objects, pick, text, yaml};
 
 const DEFINITIONS: &str = "
 - {group: toys.example.com, kind: Widget, plural: widgets, versions: [v1, v2, v1alpha1], unserved: [v1alpha1]}
@@ -66,6 +67,19 @@ const ODD_OWNERS: &[(&str, &str, &str)] = &[
     ("toys.example.com/v1", "Mouse", "mice"),
     ("zoo.example.com/v1", "MOUSE", "mice"),
     ("nowhere.example.com/v1", "Thing", "things"),
+    ("apps", "v1/ReplicaSet", "replicasets"),
+    ("apps/v1", "ReplicaSet/", "replicasets"),
+    ("apps/Deployment", "Deployment", "deployments"),
+    ("APPS/v1", "Deployment", "deployments"),
+    ("v1", "Pod ", "pods"),
+    ("__internal", "Pod", "pods"),
+    ("__internal", "Deployment", "deployments"),
+    ("/__internal", "node", "nodes"),
+    ("apps/__internal", "Deployment", "deployments"),
+    ("apps/__internal", "List", "lists"),
+    ("zoo.example.com/__internal", "Mouse", "mice"),
+    ("toys.example.com/__internal", "Factory", "factories"),
+    ("nowhere.example.com/__internal", "Thing", "things"),
 ];
 
 const NAMES: &[&str] = &["a", "b", "c", "d", "e", "f"];
@@ -84,14 +98,93 @@ pub fn generate(seed: u64, count: usize) -> Vec<Case> {
     cases.collect()
 }
 
-fn group_of(api_version: &str) -> &str {
-    api_version.split_once('/').map_or("", |(group, _)| group)
+/// Stands for the UID that the server gives a stored object.
+pub const OWN_UID: &str = "own-uid";
+
+/// The same, and also finalizers, PVCs, volume claim templates and references to the object itself.
+pub fn generate_for_every_rule(seed: u64, count: usize) -> Vec<Case> {
+    const FINALIZERS: [&str; 5] = [
+        "orphan",
+        "example.com/guarded",
+        "example.com/free",
+        "kubernetes.io/pvc-protection",
+        "foregroundDeletion",
+    ];
+    let (random, mut cases) = (&mut Rng::with_seed(seed), generate(seed, count));
+    for case in &mut cases {
+        let rule = json!({"apiGroups": ["*"], "resources": ["*"], "verbs": ["create", "patch"], "clusterWide": true});
+        case.grants.push(rule);
+        match random.u8(..10) {
+            0 => {
+                let owners = [pick(random, OWNERS), pick(random, &OWNERS[..3])];
+                let set = objects::stateful_set(&case.namespace, "d", &references(random, &owners));
+                (case.create, case.existing, case.patch) = (Some(set), None, None);
+                case.subresource.clear();
+            }
+            1 => {
+                (case.create, case.existing) = (None, Some(objects::claim(&case.namespace, "d")));
+                case.patch = Some(objects::set_finalizers(&[]));
+                case.subresource.clear();
+            }
+            _ => {}
+        }
+        let (Some(stored), Some(patch)) = (&mut case.existing, &mut case.patch) else { continue };
+        if random.bool() && patch["metadata"]["finalizers"].is_null() {
+            // An object cannot have both the first and the last.
+            let mut finalizers = pick(random, &[&FINALIZERS[..4], &FINALIZERS[1..]]).to_vec();
+            stored["metadata"]["finalizers"] = json!(finalizers);
+            finalizers.retain(|_| random.u8(..3) > 0);
+            patch["metadata"]["finalizers"] = json!(finalizers);
+        }
+        if let Some(references) = patch["metadata"]["ownerReferences"].as_array_mut()
+            && random.u8(..5) == 0
+        {
+            let mut own = testkit::cases::reference_to(stored, false);
+            own["uid"] = OWN_UID.into();
+            if random.bool() {
+                own[pick(random, &["name", "uid", "kind"])] = "Secret".into();
+            }
+            references.push(own);
+        }
+    }
+    cases
+}
+
+/// The cases' CRDs as the setting `ownerKinds`.
+pub fn owner_kinds(cases: &[Case]) -> Vec<Value> {
+    let mut kinds = Vec::new();
+    for spec in cases.iter().flat_map(Case::definitions).map(|crd| crd["spec"].clone()) {
+        for version in testkit::items(&spec["versions"]).iter().filter(|it| it["served"] == true) {
+            let kind = json!({
+                "apiVersion": format!("{}/{}", text(&spec["group"]), text(&version["name"])),
+                "kind": spec["names"]["kind"], "resource": spec["names"]["plural"],
+                "namespaced": spec["scope"] == "Namespaced",
+            });
+            kinds.extend((!kinds.contains(&kind)).then_some(kind));
+        }
+    }
+    kinds
+}
+
+/// The AdmissionRequest that validating admission is shown for an installed case. The server must
+/// admit it, since the object is taken from its answer.
+pub fn admission_request(admin: &Api, case: &Case) -> Value {
+    let mut request = corpus::fixture_of(case, Value::Null).request;
+    request["uid"] = format!("request-{}", fastrand::u64(..)).into();
+    request["object"] = case.send(admin).ok();
+    if let Some(stored) = &case.existing {
+        request["oldObject"] = match case.subresource.as_str() {
+            "scale" => request["object"].clone(),
+            _ => admin.get(stored).ok(),
+        };
+    }
+    request
 }
 
 fn case(random: &mut Rng, dependent: &Value) -> Value {
     let owners: Vec<_> = (0..random.usize(1..=2))
         .map(|_| {
-            let choices = if random.u8(..5) == 0 { ODD_OWNERS } else { OWNERS };
+            let choices = if random.u8(..4) == 0 { ODD_OWNERS } else { OWNERS };
             pick(random, choices)
         })
         .collect();

@@ -9,7 +9,7 @@ use std::{
 use serde_json::{Value, json};
 use ureq::{
     Agent, http,
-    tls::{Certificate, RootCerts, TlsConfig},
+    tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig},
 };
 
 use crate::{eventually, items, text, until};
@@ -69,6 +69,20 @@ impl Reply {
 impl Api {
     /// A client that trusts the PEM `certificate` alone.
     pub fn new(url: String, certificate: &str, token: &str) -> Self {
+        Self::with_certificate(url, certificate, token, None)
+    }
+
+    /// The same, presenting a PEM client certificate and its key if there is one.
+    pub fn with_certificate(
+        url: String,
+        certificate: &str,
+        token: &str,
+        client: Option<(&str, &str)>,
+    ) -> Self {
+        let client = client.map(|(certificate, key)| {
+            let chain = [Certificate::from_pem(certificate.as_bytes()).unwrap()];
+            ClientCert::new_with_certs(&chain, PrivateKey::from_pem(key.as_bytes()).unwrap())
+        });
         let roots =
             RootCerts::new_with_certs(&[Certificate::from_pem(certificate.as_bytes()).unwrap()]);
         #[allow(deprecated)]
@@ -78,6 +92,7 @@ impl Api {
             .tls_config(
                 TlsConfig::builder()
                     .root_certs(roots)
+                    .client_cert(client)
                     .unversioned_rustls_crypto_provider(provider)
                     .build(),
             )

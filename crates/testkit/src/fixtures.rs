@@ -20,6 +20,32 @@ pub struct Fixture {
     pub host: HostFaults,
     #[serde(default, skip_serializing)]
     pub expect: Expected,
+    #[serde(default, skip_serializing)]
+    pub on_kubewarden: OnKubewarden,
+}
+
+impl Fixture {
+    /// What is expected of the Kubewarden front end.
+    pub fn expected_on_kubewarden(&self) -> Expected {
+        let (OnKubewarden { refusal, warnings, host_calls }, expect) =
+            (self.on_kubewarden.clone(), self.expect.clone());
+        Expected {
+            refusal: refusal.or(expect.refusal),
+            warnings: warnings.unwrap_or(expect.warnings),
+            host_calls: host_calls.unwrap_or(expect.host_calls),
+            ..expect
+        }
+    }
+}
+
+/// Where the Kubewarden front end differs: it adds advice, and avoids lists.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[allow(missing_docs)]
+pub struct OnKubewarden {
+    pub refusal: Option<String>,
+    pub warnings: Option<Vec<String>>,
+    pub host_calls: Option<usize>,
 }
 
 /// How the host falls short.
@@ -40,7 +66,7 @@ pub struct Expected {
     pub refusal: Option<String>,
     pub warnings: Vec<String>,
     pub patch: Value,
-    /// The keys of the audit annotations.
+    /// The keys of the audit annotations, apart from `grants`.
     pub audit: Vec<String>,
     pub host_calls: usize,
 }

@@ -6,7 +6,10 @@ use std::{
     net::TcpListener,
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
-    sync::atomic::{AtomicU32, Ordering},
+    sync::{
+        LazyLock,
+        atomic::{AtomicU32, Ordering},
+    },
 };
 
 /// A command that runs in the checkout, and finds the tools that `make` installed.
@@ -30,6 +33,14 @@ pub fn built(name: &str) -> PathBuf {
         .map(|folder| folder.join(name))
         .find(|path| path.is_file());
     found.unwrap_or_else(|| panic!("{name} is not built: run the tests through `make`"))
+}
+
+/// `policy.wasm` or `annotated-policy.wasm`, which must have been built from the sources as they are.
+pub fn fresh_module(name: &str) -> PathBuf {
+    static CHECKED: LazyLock<String> =
+        LazyLock::new(|| output(command(crate::path("scripts/freshness.sh")).arg("check")));
+    LazyLock::force(&CHECKED);
+    crate::path(name)
 }
 
 /// Runs a command that must succeed, and returns what it printed.
@@ -87,6 +98,17 @@ impl Daemon {
             }
             is_ready()
         });
+    }
+
+    /// The process ID.
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    /// Waits until the server exits, and returns whether it succeeded.
+    pub fn succeeds(&mut self) -> bool {
+        crate::eventually("a server to exit", || self.child.try_wait().unwrap().ok_or("it runs"))
+            .success()
     }
 
     /// Waits until the server accepts connections on `port`.

@@ -1,33 +1,25 @@
-{{- if .Values.rbac.create -}}
-{{- $settings := include "policy.validatingSettings" . | fromJson -}}
+{{- $plan := dict "root" . -}}
+{{- include "policy.plan" $plan -}}
+{{- $account := include "policy.serviceAccount" $plan -}}
+{{- if and $account $plan.values.rbac.create -}}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: owner-references-policy
-  labels:
-    app.kubernetes.io/name: owner-references-policy
+  {{- include "policy.labels" . | nindent 2 }}
 rules:
-  - apiGroups: [authorization.k8s.io]
-    resources: [subjectaccessreviews]
-    verbs: [create]
-  {{- range include "policy.reads" (dict "root" . "settings" $settings) | fromJsonArray }}
-  - apiGroups: [{{ regexReplaceAll "/?[^/]*$" .apiVersion "" | toJson }}]
-    resources: [{{ toJson .resource }}]
-    verbs: [{{ join ", " .verbs }}]
-  {{- end }}
+  {{- include "policy.rbacRules" $plan | fromJsonArray | toYaml | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: owner-references-policy
-  labels:
-    app.kubernetes.io/name: owner-references-policy
+  {{- include "policy.labels" . | nindent 2 }}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
   name: owner-references-policy
 subjects:
   - kind: ServiceAccount
-    name: {{ toJson .Values.policyServer.serviceAccount }}
-    namespace: {{ toJson .Values.policyServer.namespace }}
+    {{- fromJson $account | toYaml | nindent 4 }}
 {{- end }}

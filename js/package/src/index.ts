@@ -1,7 +1,9 @@
 import * as binding from "../generated/binding.js";
 import { Bridge, toJson } from "./bridge.js";
-import type { AdmissionRequest, AdmissionResponse, Explanation, Host, ManifestHost, Scenario, Settings } from "./types.js";
+import type { Settings } from "./settings.js";
+import type { AdmissionRequest, AdmissionResponse, Explanation, Host, ManifestHost, Scenario } from "./types.js";
 
+export type * from "./settings.js";
 export type * from "./types.js";
 
 /** What is wrong with a manifest, and where. */
@@ -29,7 +31,7 @@ export async function evaluate(
   }
   const uid = (request as AdmissionRequest | undefined)?.uid;
   const response = await binding.evaluate(toJson(request), toJson(settings), new Bridge(host, request));
-  return { ...(uid !== undefined && { uid }), ...withEncodedPatch(JSON.parse(response) as AdmissionResponse) };
+  return { ...(uid !== undefined && { uid }), ...(JSON.parse(response) as AdmissionResponse) };
 }
 
 /** Checks settings. The message names the key, and the valid keys or values. */
@@ -62,12 +64,7 @@ export function hostFromManifests(yaml: string, namespace = "default"): Manifest
  * @throws {ManifestError}
  */
 export function explain(scenario: Scenario): Explanation {
-  const explanation = JSON.parse(withManifestError(() => binding.explain(toJson(scenario)))) as Explanation;
-  return { ...explanation, response: withEncodedPatch(explanation.response) };
-}
-
-function withEncodedPatch(response: AdmissionResponse): AdmissionResponse {
-  return response.patch === undefined ? response : { ...response, patch: btoa(response.patch) };
+  return JSON.parse(withManifestError(() => binding.explain(toJson(scenario)))) as Explanation;
 }
 
 function withManifestError<T>(read: () => T): T {

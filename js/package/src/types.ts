@@ -1,3 +1,5 @@
+import type { Settings } from "./settings.js";
+
 /** The `request` of an AdmissionReview. */
 export interface AdmissionRequest {
   uid?: string;
@@ -22,26 +24,6 @@ export interface AdmissionResponse {
   patchType?: "JSONPatch";
   /** A JSON Patch, in base64. */
   patch?: string;
-}
-
-export type Action = "deny" | "warn" | "ignore";
-
-/** The policy's settings. Absent, null and empty mean the default. */
-export interface Settings {
-  blockOwnerDeletion?: Action | "mutate";
-  changeOwners?: Action;
-  claimTemplates?: Action;
-  invalidOwners?: Action;
-  finalizers?: Action;
-  claimsInUse?: Action;
-  onHostError?: "deny" | "allow";
-  exempt?: { users?: string[]; groups?: string[]; namespaces?: string[] };
-  ownerKinds?: { apiVersion: string; kind: string; resource: string; namespaced: boolean }[];
-  listCrds?: boolean;
-  verifyOwners?: { apiVersion: string; kind: string }[];
-  guardedFinalizers?: string[];
-  statefulSetController?: string;
-  claimProtectionControllers?: string[];
 }
 
 export interface ResourceAttributes {

@@ -7,7 +7,7 @@ mod yaml;
 
 use std::{fmt, sync::Arc};
 
-use owner_references_policy::words::printable;
+use owner_references_policy::{kinds::group_of, words::printable};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
@@ -78,8 +78,7 @@ impl Document {
 
     /// Whether this is a `kind` of `group`, in any version.
     pub fn is(&self, group: &str, kind: &str) -> bool {
-        self.value["kind"] == kind
-            && self.text("/apiVersion").rsplit_once('/').map_or("", |(group, _)| group) == group
+        self.value["kind"] == kind && group_of(self.text("/apiVersion")) == group
     }
 
     /// `metadata.namespace`, or `default` if it has none.

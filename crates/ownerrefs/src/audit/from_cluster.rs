@@ -1,4 +1,4 @@
-//! An inventory of a cluster. Only StatefulSets, and Pods beside a terminating claim, are read whole.
+//! An inventory of a cluster. Only StatefulSets, and Pods beside a terminating PVC, are read whole.
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
@@ -8,8 +8,9 @@ use std::{
 use anyhow::{Result, ensure};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResource;
 use owner_references_policy::{
-    claims::Pod,
+    kinds::{group_of, join_api_version},
     object::{Metadata, StatefulSetSpec},
+    request::pod::Pod,
     words::printable,
 };
 use ownerrefs_kube::{Collection, Detail, Live, describe, is_forbidden};
@@ -17,7 +18,7 @@ use serde::Deserialize;
 
 use super::{
     inventory::{Inventory, group_kind},
-    references::Fault,
+    references::BadReference,
 };
 
 #[derive(Deserialize)]
@@ -44,9 +45,9 @@ pub async fn gather(live: &Live, only: Option<&str>, notes: &mut Vec<String>) ->
     let listable = discover(live, &mut inventory, notes).await?;
     let mut forbidden = Vec::new();
     for (index, (api_version, resource)) in listable.iter().enumerate() {
-        let name = match api_version.split_once('/') {
-            Some((group, _)) => format!("{}.{group}", resource.name),
-            None => resource.name.clone(),
+        let name = match group_of(api_version) {
+            "" => resource.name.clone(),
+            group => format!("{}.{group}", resource.name),
         };
         let progress = |objects| {
             show_progress(&format!(
@@ -167,7 +168,7 @@ async fn add_claim_users(live: &Live, inventory: &mut Inventory, notes: &mut Vec
 }
 
 /// The lists were made one after another, so an owner may have come since, or both may have gone.
-pub async fn still_holds(live: &Live, inventory: &Inventory, fault: &Fault<'_>) -> bool {
+pub async fn still_holds(live: &Live, inventory: &Inventory, fault: &BadReference<'_>) -> bool {
     if !fault.is_about_absence() {
         return true;
     }
@@ -175,8 +176,9 @@ pub async fn still_holds(live: &Live, inventory: &Inventory, fault: &Fault<'_>) 
     let get = async |api_version: &str, kind: &str, name: &str| {
         let mapping = inventory.mapping(api_version, kind)?;
         let namespace = mapping.namespaced.then_some(&*object.namespace);
+        let version = inventory.version_of(api_version, &mapping.resource)?;
         let collection = Collection {
-            api_version: api_version.trim_start_matches('/'),
+            api_version: &join_api_version(group_of(api_version), version),
             resource: &mapping.resource,
             namespace,
         };

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use owner_references_policy::{claims::PVC_PROTECTION, words::quoted};
+use owner_references_policy::{request::pod::PVC_PROTECTION, words::quoted};
 
 use super::inventory::{Inventory, Object};
 use crate::report::{Entry, Holder, Level, Likelihood};

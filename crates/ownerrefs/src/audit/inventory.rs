@@ -6,9 +6,9 @@ use std::{
 };
 
 use owner_references_policy::{
-    claims::Pod,
-    kinds::{Mapping, best, split_api_version},
+    kinds::{Mapping, group_of, owner_api, split_api_version},
     object::Metadata,
+    request::pod::Pod,
 };
 use ownerrefs_offline::manifest::Location;
 
@@ -22,7 +22,7 @@ pub struct Object {
     pub metadata: Metadata,
     /// Of a StatefulSet.
     pub claim_templates: Vec<Metadata>,
-    /// Of a Pod that may use a claim.
+    /// Of a Pod that may use a PVC.
     pub pod: Option<Box<Pod>>,
     pub location: Option<Location>,
 }
@@ -54,8 +54,11 @@ impl Object {
     }
 }
 
-pub fn group_of(api_version: &str) -> &str {
-    split_api_version(api_version).unwrap_or_default().0
+struct Served {
+    version: String,
+    kind: String,
+    resource: String,
+    namespaced: bool,
 }
 
 #[derive(Default)]
@@ -69,8 +72,8 @@ pub struct Inventory {
     pub listed: HashSet<(String, String)>,
     /// The `apiVersion`s whose kinds could not be discovered.
     pub undiscovered: HashSet<String>,
-    /// The kind, resource and scope of everything that is served, by `apiVersion`.
-    served: HashMap<String, Vec<(String, String, bool)>>,
+    /// Everything that is served, by API group.
+    served: HashMap<String, Vec<Served>>,
     texts: HashSet<Rc<str>>,
 }
 
@@ -110,19 +113,32 @@ impl Inventory {
     }
 
     pub fn serve(&mut self, api_version: &str, kind: &str, resource: &str, namespaced: bool) {
-        self.served.entry(api_version.into()).or_default().push((
-            kind.into(),
-            resource.into(),
+        let Some((group, version)) = split_api_version(api_version) else { return };
+        let [version, kind, resource] = [version, kind, resource].map(String::from);
+        self.served.entry(group.into()).or_default().push(Served {
+            version,
+            kind,
+            resource,
             namespaced,
-        ));
+        });
     }
 
+    fn serving(&self, api_version: &str) -> impl Iterator<Item = &Served> {
+        let api = owner_api(api_version);
+        let in_group = api.and_then(|(group, _)| self.served.get(group)).into_iter().flatten();
+        let version = api.and_then(|(_, version)| version);
+        in_group.filter(move |served| version.is_none_or(|version| version == served.version))
+    }
+
+    /// How the garbage collector maps an owner's kind.
     pub fn mapping(&self, api_version: &str, kind: &str) -> Option<Mapping> {
-        let served = self.served.get(api_version.trim_start_matches('/'))?.iter();
-        let mappings = served.filter_map(|(served, resource, namespaced)| {
-            Mapping::of(kind, served, resource, *namespaced)
-        });
-        best(mappings)
+        let served = self.serving(api_version);
+        Mapping::among(kind, served.map(|it| (&*it.kind, &*it.resource, it.namespaced)))
+    }
+
+    /// A version in which `resource` can be read, as a reference's `api_version` may name none.
+    pub fn version_of(&self, api_version: &str, resource: &str) -> Option<&str> {
+        Some(&self.serving(api_version).find(|served| served.resource == resource)?.version)
     }
 
     pub fn is_reported(&self, object: &Object) -> bool {

@@ -13,7 +13,7 @@ use owner_references_policy::{
     Cluster, Request, Settings,
     cluster::User,
     evaluate,
-    finding::Cause,
+    finding::{Cause, Rule},
     request::{Operation, Resource, Snapshot},
     settings::{Action, Mode},
     words::describe,
@@ -42,7 +42,9 @@ pub async fn run(settings: Option<&Path>, common: &Common) -> Result<Report> {
         inventory
     } else {
         let (inventory, manifests) = from_files::gather(common, &settings, &mut report.notes)?;
-        report.findings.extend(references::faults(&inventory).map(references::Fault::into_entry));
+        report
+            .findings
+            .extend(references::faults(&inventory).map(references::BadReference::into_entry));
         claim_templates(&inventory, settings, &manifests, &mut report).await;
         inventory
     };
@@ -57,12 +59,8 @@ async fn claim_templates(
     cluster: &impl Cluster,
     report: &mut Report,
 ) {
-    let settings = Settings {
-        claim_templates: Some(Action::Warn),
-        block_owner_deletion: Some(Mode::Ignore),
-        exempt: Default::default(),
-        ..settings
-    };
+    let settings =
+        Settings { claim_templates: Some(Action::Warn), exempt: Default::default(), ..settings };
     for set in inventory.reported().filter(|object| !object.claim_templates.is_empty()) {
         let request = Request {
             operation: Operation::Create,
@@ -82,7 +80,9 @@ async fn claim_templates(
         for (effect, finding) in evaluate(&request, &settings, cluster).await.findings {
             let message =
                 format!("{}: {}", set.name(), describe(&request, &settings, effect, &finding));
-            if matches!(finding.cause, Cause::Unchecked(..)) {
+            // Under `mutate` each PVC is repaired as it is created, so nothing is wrong.
+            let is_repaired = settings.mode(Rule::BlockOwnerDeletion) == Mode::Mutate;
+            if is_repaired || matches!(finding.cause, Cause::Unchecked(..)) {
                 report.notes.push(message);
                 continue;
             }

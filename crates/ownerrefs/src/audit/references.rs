@@ -1,74 +1,62 @@
-//! References that the garbage collector cannot honour.
+//! References that the garbage collector cannot honour. The judgement is that of `invalidOwners`;
+//! this adds what the other objects show, and how sure that is.
 
 use std::collections::HashMap;
 
 use owner_references_policy::{
-    kinds::{built_in, split_api_version},
+    garbage_collector::{Dependent, Fault, compare_owner, locate_owner},
+    kinds::{built_in, group_of, split_api_version},
     object::OwnerReference,
     words::{printable, quoted},
 };
 
-use super::inventory::{Inventory, Object, group_kind, group_of};
+use super::inventory::{Inventory, Object, group_kind};
 use crate::report::{Entry, Likelihood};
 
-const OWNER_MISSING: &str = "ownerMissing";
-const OWNER_RECREATED: &str = "ownerRecreated";
-
-pub struct Fault<'a> {
+pub struct BadReference<'a> {
     pub object: &'a Object,
     pub reference: &'a OwnerReference,
+    fault: Fault,
     problem: Problem,
 }
 
+/// How a fault is reported.
 struct Problem {
-    rule: &'static str,
+    id: &'static str,
     likelihood: Likelihood,
-    outcome: Outcome,
     /// Follows the owner's name.
     why: String,
 }
 
-enum Outcome {
-    NeverCollected,
-    Deleted,
-}
-
-impl Fault<'_> {
+impl BadReference<'_> {
     pub fn is_about_absence(&self) -> bool {
-        [OWNER_MISSING, OWNER_RECREATED].contains(&self.problem.rule)
+        matches!(self.fault, Fault::OwnerMissing | Fault::OwnerRecreated)
     }
 
     pub fn into_entry(self) -> Entry {
-        let Self { object, reference, problem } = self;
-        let outcome = match problem.outcome {
-            Outcome::NeverCollected => "will never be collected",
-            Outcome::Deleted if object.metadata.owner_references.len() > 1 => {
-                "will be deleted unless another of its owners exists"
-            }
-            Outcome::Deleted => "will be deleted",
-        };
+        let Self { object, reference, fault, problem: Problem { id, likelihood, why } } = self;
+        let outcome = fault.outcome(object.metadata.owner_references.len());
         let owner = format!("{} {}", printable(&reference.kind, 63), quoted(&reference.name, 253));
         object.entry(
-            problem.rule,
-            problem.likelihood,
-            format!("{} {outcome}: its owner {owner} {}", object.name(), problem.why),
+            id,
+            likelihood,
+            format!("{} {outcome}: its owner {owner} {why}", object.name()),
         )
     }
 }
 
 struct Index<'a> {
     inventory: &'a Inventory,
-    /// A few kinds are served in two groups, with the same UIDs.
-    by_uid: HashMap<&'a str, Vec<&'a Object>>,
+    by_uid: HashMap<&'a str, &'a Object>,
     /// By namespace and name.
     by_name: HashMap<(&'a str, &'a str), Vec<&'a Object>>,
 }
 
-pub fn faults(inventory: &Inventory) -> impl Iterator<Item = Fault<'_>> {
+pub fn faults(inventory: &Inventory) -> impl Iterator<Item = BadReference<'_>> {
     let mut index = Index { inventory, by_uid: HashMap::new(), by_name: HashMap::new() };
     for object in &inventory.objects {
         if !object.metadata.uid.is_empty() {
-            index.by_uid.entry(&object.metadata.uid).or_default().push(object);
+            index.by_uid.entry(&object.metadata.uid).or_insert(object);
         }
         index.by_name.entry((&object.namespace, &object.metadata.name)).or_default().push(object);
     }
@@ -76,67 +64,68 @@ pub fn faults(inventory: &Inventory) -> impl Iterator<Item = Fault<'_>> {
         object.metadata.owner_references.iter().map(move |reference| (object, reference))
     });
     references.filter_map(move |(object, reference)| {
-        Some(Fault { object, reference, problem: index.problem(object, reference)? })
+        let fault = index.fault(object, reference)?;
+        Some(BadReference { object, reference, fault, problem: index.problem(reference, fault)? })
     })
 }
 
-fn certain(rule: &'static str, outcome: Outcome, why: impl Into<String>) -> Option<Problem> {
-    Some(Problem { rule, likelihood: Likelihood::Certain, outcome, why: why.into() })
+fn certain(id: &'static str, why: impl Into<String>) -> Option<Problem> {
+    Some(Problem { id, likelihood: Likelihood::Certain, why: why.into() })
 }
 
 impl Index<'_> {
-    fn problem(&self, object: &Object, reference: &OwnerReference) -> Option<Problem> {
-        let Some(mapping) = self.inventory.mapping(&reference.api_version, &reference.kind) else {
-            return self.unknown_kind(reference);
+    fn fault(&self, object: &Object, reference: &OwnerReference) -> Option<Fault> {
+        let dependent = Dependent {
+            group: object.group(),
+            kind: &object.kind,
+            namespace: &object.namespace,
+            name: &object.metadata.name,
+            uid: &object.metadata.uid,
         };
-        if mapping.namespaced && object.namespace.is_empty() {
-            return certain(
-                "namespacedOwner",
-                Outcome::NeverCollected,
-                "is namespaced, and the object is cluster-scoped",
-            );
-        }
-        let namespace = if mapping.namespaced { &*object.namespace } else { "" };
-        let is_named = |owner: &&&Object| {
+        let mapping = self.inventory.mapping(&reference.api_version, &reference.kind);
+        let namespace = match locate_owner(dependent, reference, mapping.as_ref()) {
+            Ok(namespace) => namespace,
+            Err(fault) => return Some(fault),
+        };
+        let namesakes = self.by_name.get(&(namespace, &*reference.name)).into_iter().flatten();
+        let owners = namesakes.filter(|owner| {
             owner.kind.eq_ignore_ascii_case(&reference.kind)
                 && owner.group() == group_of(&reference.api_version)
-                && owner.metadata.name == reference.name
-                && *owner.namespace == *namespace
-        };
-        if let Some(with_uid) = self.by_uid.get(&*reference.uid) {
-            return match with_uid.iter().find(is_named) {
-                Some(owner) if std::ptr::eq(*owner, object) => {
-                    certain("selfReference", Outcome::NeverCollected, "is the object itself")
-                }
-                Some(_) => None,
-                None => certain(
-                    "ownerMismatch",
-                    Outcome::Deleted,
-                    format!("has the UID of {}", with_uid.first()?.name()),
-                ),
-            };
-        }
-        match self
-            .by_name
-            .get(&(namespace, &*reference.name))
-            .and_then(|namesakes| namesakes.iter().find(is_named))
-        {
+        });
+        // Dumps of different times can hold several.
+        let uid = owners.map(|owner| &*owner.metadata.uid).max_by_key(|uid| *uid == reference.uid);
+        match compare_owner(reference, uid)? {
+            _ if self.by_uid.contains_key(&*reference.uid) => Some(Fault::UidOfAnother),
             // A manifest that was never stored has no UID to compare.
-            Some(owner) if owner.metadata.uid.is_empty() => None,
-            Some(_) => certain(
-                OWNER_RECREATED,
-                Outcome::Deleted,
-                "has another UID, as if recreated under the same name",
-            ),
-            None => self.missing(reference, mapping.list_of.is_some()),
+            _ if uid == Some("") => None,
+            fault => Some(fault),
         }
     }
 
-    fn missing(&self, reference: &OwnerReference, is_list: bool) -> Option<Problem> {
+    /// `None` if what could not be read leaves the fault unproven.
+    fn problem(&self, reference: &OwnerReference, fault: Fault) -> Option<Problem> {
+        match fault {
+            Fault::KindNotServed => self.unknown_kind(reference),
+            Fault::NamespacedOwner => {
+                certain("namespacedOwner", "is namespaced, and the object is cluster-scoped")
+            }
+            Fault::SelfReference => certain("selfReference", "is the object itself"),
+            Fault::ListType => certain("ownerMissing", "is a list, which cannot be an owner"),
+            Fault::UidOfAnother => {
+                let holder = self.by_uid.get(&*reference.uid)?;
+                certain("ownerMismatch", format!("has the UID of {}", holder.name()))
+            }
+            Fault::OwnerRecreated => {
+                certain("ownerRecreated", "has another UID, as if recreated under the same name")
+            }
+            Fault::OwnerMissing => self.missing(reference),
+        }
+    }
+
+    fn missing(&self, reference: &OwnerReference) -> Option<Problem> {
         let is_listed =
             self.inventory.listed.contains(&group_kind(&reference.api_version, &reference.kind));
         let (likelihood, why) = match (self.inventory.is_live, is_listed) {
-            _ if is_list => (Likelihood::Certain, "is a list, which cannot be an owner"),
             (true, true) => (Likelihood::Certain, "does not exist"),
             (true, false) => return None,
             (false, true) => (Likelihood::Likely, "is not in the files"),
@@ -144,12 +133,7 @@ impl Index<'_> {
                 (Likelihood::Possible, "is not in the files, nor is any other of its kind")
             }
         };
-        Some(Problem {
-            rule: OWNER_MISSING,
-            likelihood,
-            outcome: Outcome::Deleted,
-            why: why.into(),
-        })
+        Some(Problem { id: "ownerMissing", likelihood, why: why.into() })
     }
 
     fn unknown_kind(&self, reference: &OwnerReference) -> Option<Problem> {
@@ -157,7 +141,6 @@ impl Index<'_> {
         let Some((group, version)) = split_api_version(&reference.api_version) else {
             return certain(
                 "invalidApiVersion",
-                Outcome::NeverCollected,
                 format!("has the invalid apiVersion \"{api_version}\""),
             );
         };
@@ -167,7 +150,6 @@ impl Index<'_> {
         let meant = self
             .by_uid
             .get(&*reference.uid)
-            .and_then(|found| found.first())
             .map(|owner| (owner.api_version.to_string(), owner.kind.to_string()));
         let meant = meant.or_else(|| {
             built_in::misspelling(&reference.kind, Some(group))
@@ -182,11 +164,6 @@ impl Index<'_> {
                 false => (Likelihood::Possible, "the files do not define"),
             };
         let why = format!("is of a kind that {why} in {api_version}{}", hint.unwrap_or_default());
-        Some(Problem {
-            rule: "ownerKindNotServed",
-            likelihood,
-            outcome: Outcome::NeverCollected,
-            why,
-        })
+        Some(Problem { id: "ownerKindNotServed", likelihood, why })
     }
 }

@@ -207,3 +207,36 @@ fn files_may_be_only_part_of_a_cluster() {
     assert_eq!(each(&report, "/likelihood"), ["likely", "possible", "possible", "certain"]);
     assert_eq!(items(&report["findings"])[0]["line"], 4);
 }
+
+#[test]
+fn references_are_judged_as_the_policy_judges_them() {
+    let scratch = Scratch::new();
+    let stored = |name: &str, references: &[Value]| {
+        let mut object = owned(config_map("shop", name), references);
+        object["metadata"]["uid"] = name.into();
+        object
+    };
+    let objects = [
+        stored("a", &[blocking("v1", "Secret", "a")]),
+        stored("b", &[blocking("__internal", "ConfigMap", "a")]),
+        stored("c", &[blocking("apps/v9", "Nope", "c")]),
+    ];
+    scratch.write_objects("dump", &objects);
+    let report = scratch.run("audit --from dump -o json").json();
+    assert_eq!(rules_by_object(&report), ["a ownerMismatch", "c ownerKindNotServed"]);
+    let messages = each(&report, "/message");
+    assert_mentions(&messages[0], &["will be deleted"]);
+    assert_mentions(&messages[1], &["will never be collected"]);
+}
+
+#[test]
+fn a_template_whose_pvcs_are_repaired_is_no_finding() {
+    let scratch = Scratch::new();
+    let set = stateful_set("shop", "db", &[blocking("apps/v1", "Deployment", "web")]);
+    scratch.write_objects("set.yaml", &[set]);
+    scratch.write("mutate.yaml", "blockOwnerDeletion: mutate");
+    assert_mentions(&scratch.run("audit --from set.yaml").stdout, &["no pod will start"]);
+    let repaired = scratch.run("audit --from set.yaml --settings mutate.yaml");
+    assert_eq!((repaired.code, repaired.stdout.as_str()), (0, "no findings\n"));
+    assert_mentions(&repaired.stderr, &["its claims will not block"]);
+}

@@ -59,11 +59,17 @@ fn assert_replays(scratch: &Scratch, arguments: &str) {
                 "--replay-host-capabilities-interactions=replay.yml",
             ])
             .args(arguments.contains("--settings").then_some("--settings-path=settings.json"))
-            .arg(testkit::path("annotated-policy.wasm")),
+            .arg(testkit::process::fresh_module("annotated-policy.wasm")),
     );
     assert!(!response.contains("could not check"), "{response}");
     let response: Value = serde_json::from_str(&response).unwrap();
-    assert_eq!(response["status"]["message"], json!(errors(&report)), "{arguments}");
+    // On Kubewarden the module does not list CRDs only to suggest a kind from another group.
+    let without_hint = |message: &str| message.split(" (did you mean").next().map(String::from);
+    assert_eq!(
+        response["status"]["message"].as_str().map(without_hint),
+        errors(&report).as_deref().map(without_hint),
+        "{arguments}"
+    );
 }
 
 #[test]

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use corpus::fixture_of;
 use owner_references_policy::kinds::built_in::KUBERNETES;
 use serde_json::{Value, json};
-use system_tests::hosts::{fixture_of, run};
+use system_tests::hosts::run;
 use testkit::{
     cases::{Case, definition},
     control_plane::{ControlPlane, Plugin},

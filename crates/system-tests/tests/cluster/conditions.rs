@@ -134,6 +134,14 @@ fn only_what_a_rule_could_object_to_reaches_the_server() {
     let mut eviction =
         owned(object("policy/v1", "Eviction", "team", "pod"), std::slice::from_ref(&unpermitted));
     eviction["deleteOptions"] = json!({"dryRun": ["All"]});
+    check("a slash in the kind", true, 403, &|| {
+        user.create(&child("team", &blocking("apps", "v1/ReplicaSet", "a")))
+    });
+    let mut renamed = unpermitted.clone();
+    (renamed["apiVersion"], renamed["kind"]) = ("apps/v9".into(), "Nope".into());
+    check("an edit that keeps the UID", true, 403, &|| {
+        admin.dry_run().patch(&stored, "", &set_references(std::slice::from_ref(&renamed)))
+    });
     check("a posted subresource", true, 403, &|| {
         user.send("POST", &admin.path(&pod, "eviction"), &eviction)
     });
@@ -152,7 +160,8 @@ fn only_what_a_rule_could_object_to_reaches_the_server() {
             .map(|index| blocking("apps/v1", "ReplicaSet", &format!("r{index}")))
             .collect();
         let many = owned(config_map("team", &format!("many-{count}")), &references);
-        check("many permitted owners", true, 201, &|| admin.create(&many));
+        // One question settles the owners of one kind. `invalidOwners` must look at a long list.
+        check("many permitted owners", count > 200, 201, &|| admin.create(&many));
         references[0] = unpermitted.clone();
         admin.grant("team", Some("team"), &[rule("", "configmaps", &["delete"])]);
         let reply = user.patch(&many, "", &set_references(&references));

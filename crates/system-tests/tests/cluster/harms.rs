@@ -57,6 +57,14 @@ fn attempt(admin: &Api, space: &'static str) -> Attempts {
     ));
     admin.delete(&own, "Foreground").ok();
 
+    let namesake = make("namesake", &[]);
+    let mut as_a_secret = reference_to(&namesake, false);
+    as_a_secret["kind"] = "Secret".into();
+    replies.push((
+        admin.patch(&namesake, "", &set_references(&[as_a_secret])),
+        &["will be deleted", "holds its own UID"],
+    ));
+
     let parent = make("parent", &[]);
     make("orphan", &[reference_to(&parent, false)]);
     admin.delete(&parent, "Orphan").ok();
@@ -108,6 +116,7 @@ fn each_rule_prevents_its_harm() {
     for (space, name) in [
         (without, "victim"),
         (without, "stale"),
+        (without, "namesake"),
         (without, "orphan"),
         (with, "block-owner"),
         (with, "own"),

@@ -1,9 +1,13 @@
 //! The built module behind a real kube-apiserver, registered from the shipped manifests.
 
+mod agreement;
 mod built_ins;
 mod conditions;
+mod costs;
 mod harms;
 mod lifecycle;
+mod no_engine;
 mod parity;
+mod permitted;
 mod resilience;
 mod stories;

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use owner_references_policy::kinds::{built_in, owner_api};
 use serde_json::{Value, json};
 use system_tests::{
-    chart::{is_policy, kustomize, unfiltered},
+    admission_policies::{AdmissionPolicies, MUTATING_FLAGS},
+    chart::{kustomize, render_values, single_policy, unfiltered},
     installation::Installation,
     requests,
 };
@@ -12,9 +14,11 @@ use testkit::{
     api::Reply,
     assert_mentions,
     cases::{self, Case, Verdict},
-    control_plane::{ControlPlane, Plugin},
+    control_plane::{ControlPlane, GUEST, Plugin},
     eventually, in_parallel,
-    objects::printed_rules,
+    objects::{blocking, object, owned, pod_on_claim, printed_rules, rule, tenant},
+    process::{built, command, output},
+    yaml,
 };
 
 const GENERATED: usize = 1200;
@@ -36,7 +40,7 @@ fn the_policy_decides_as_the_plugin_does() {
     definitions.sort_by_key(Value::to_string);
     definitions.dedup();
 
-    let oracle = ControlPlane::start(Plugin::On);
+    let oracle = ControlPlane::start_with(Plugin::On, &MUTATING_FLAGS);
     cases::install(&oracle.api, &cases);
     let subject = ControlPlane::start(Plugin::Off);
     cases::install(&subject.api, &cases);
@@ -54,6 +58,18 @@ fn the_policy_decides_as_the_plugin_does() {
         counts.len() == 4 && counts.values().all(|count| *count > GENERATED / 40),
         "one-sided cases: {counts:?}"
     );
+
+    let mut values = yaml(&output(
+        command(built("ownerrefs")).arg("kinds").env("KUBECONFIG", subject.kubeconfig(GUEST)),
+    ));
+    (values["engine"], values["variant"]) = ("kubernetes".into(), "enforce".into());
+    validates_alike_with_no_engine(&subject, &values, &cases, &by_plugin);
+    values["variant"] = "repair".into();
+    {
+        let _installed = AdmissionPolicies::new(&oracle.api, &render_values(&values));
+        assert_repaired(&oracle, &cases, &by_plugin, Repairs::InCel);
+    }
+    references_without_a_version_get_the_plugins_verdict(&oracle, &subject);
 
     let (cases, by_plugin): (Vec<_>, Vec<_>) =
         cases.into_iter().zip(by_plugin).filter(|(case, _)| case.reaches_webhooks()).unzip();
@@ -80,39 +96,125 @@ fn validates_alike(plane: &ControlPlane, cases: &[Case], by_plugin: &[Reply]) {
     }
     for (case, (filtered, unfiltered)) in cases.iter().zip(answers[0].iter().zip(&answers[1])) {
         assert_eq!(
-            filtered.warnings.len(),
-            unfiltered.warnings.len(),
+            filtered.warnings, unfiltered.warnings,
             "matchConditions hid a warning\n{case:?}"
         );
     }
 }
 
-fn repairs_in_front_of_the_plugin(plane: &ControlPlane, cases: &[Case], by_plugin: &[Reply]) {
-    // Besides the shipped pair, one mutating policy that also judges.
-    let mut alone = unfiltered(kustomize("enforce"));
-    for policy in alone.iter_mut().filter(|object| is_policy(object)) {
-        (policy["spec"]["mutating"], policy["spec"]["settings"]) =
-            (true.into(), json!({"blockOwnerDeletion": "mutate"}));
-    }
-    for objects in [kustomize("repair"), alone] {
-        let _installed = Installation::new(plane, &objects);
-        for ((case, reply), before) in cases.iter().zip(send_all(plane, cases)).zip(by_plugin) {
-            let was_repaired = reply.warnings.iter().any(|warning| warning.contains("turned off"));
-            let references = |reply: &Reply| reply.body["metadata"]["ownerReferences"].clone();
-            let is_right = match Verdict::of_plugin(before).unwrap() {
-                Verdict::Allow => {
-                    reply.is_ok() && !was_repaired && references(&reply) == references(before)
-                }
-                Verdict::DenyFinalizers | Verdict::DenyUnknownKind => reply.is_ok() && was_repaired,
-                // It gets in only if the repair undid the whole change.
-                Verdict::DenyDelete if reply.is_ok() => {
-                    references(&reply)
-                        == case.existing.as_ref().unwrap()["metadata"]["ownerReferences"]
-                }
-                Verdict::DenyDelete => reply.code == 403,
-            };
-            assert!(is_right, "before: {}\nafter: {reply:?}\n{case:?}", before.message());
+fn was_guessed(reply: &Reply) -> bool {
+    reply.warnings.iter().any(|warning| warning.contains("was guessed"))
+}
+
+/// Unlike a webhook, these policies also see webhook configurations.
+fn validates_alike_with_no_engine(
+    plane: &ControlPlane,
+    values: &Value,
+    cases: &[Case],
+    by_plugin: &[Reply],
+) {
+    let _installed = AdmissionPolicies::new(&plane.api, &render_values(values));
+    for ((case, reply), expected) in cases.iter().zip(send_all(plane, cases)).zip(by_plugin) {
+        let verdict = Verdict::of_plugin(expected).unwrap();
+        if verdict == Verdict::DenyUnknownKind && was_guessed(&reply) && reply.is_ok() {
+            assert_mentions(&reply.warnings.concat(), &case.mentions);
+            continue;
         }
+        // The guess can pass while a later owner is refused.
+        let is_excused = verdict == Verdict::DenyUnknownKind && was_guessed(&reply);
+        assert!(
+            is_excused || verdict.agrees_with(refusal(&reply)),
+            "the plugin says {verdict:?}, we say {reply:?}\n{case:?}"
+        );
+        assert_mentions(reply.message(), &case.mentions);
+    }
+}
+
+/// No stored object can have such a reference, but an Eviction is not validated.
+fn references_without_a_version_get_the_plugins_verdict(
+    oracle: &ControlPlane,
+    subject: &ControlPlane,
+) {
+    let refusals = |plane: &ControlPlane| {
+        let rules = [
+            rule("", "pods/eviction", &["create"]),
+            rule("*", "pods/finalizers", &["update"]),
+            rule("apps", "deployments/finalizers", &["update"]),
+        ];
+        let user = tenant(&plane.api, "evictor", &rules);
+        let pod = object("v1", "Pod", "evictor", "pod");
+        if !plane.api.get(&pod).is_ok() {
+            pod_on_claim(&plane.api, "evictor", "pod", "disk");
+        }
+        let owners = [
+            ("", "Pod"),
+            ("/", "Pod"),
+            ("apps/", "Deployment"),
+            ("", "Secret"),
+            ("/", "Deployment"),
+            ("a/b/c", "Pod"),
+        ];
+        owners.map(|(api_version, kind)| {
+            let mut eviction = owned(
+                object("policy/v1", "Eviction", "evictor", "pod"),
+                &[blocking(api_version, kind, "o")],
+            );
+            eviction["deleteOptions"] = json!({"dryRun": ["All"]});
+            user.send("POST", &plane.api.path(&pod, "eviction"), &eviction).code
+        })
+    };
+    let by_plugin = refusals(oracle);
+    assert_eq!(by_plugin, [201, 201, 201, 403, 403, 403]);
+    {
+        let _installed = Installation::new(subject, &kustomize("enforce"));
+        assert_eq!(refusals(subject), by_plugin);
+    }
+    let _installed = AdmissionPolicies::new(&subject.api, &kustomize("kubernetes/enforce"));
+    assert_eq!(refusals(subject), by_plugin);
+}
+
+fn repairs_in_front_of_the_plugin(plane: &ControlPlane, cases: &[Case], by_plugin: &[Reply]) {
+    for objects in [kustomize("repair"), single_policy(json!({"blockOwnerDeletion": "mutate"}))] {
+        let _installed = Installation::new(plane, &objects);
+        assert_repaired(plane, cases, by_plugin, Repairs::InTheModule);
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Repairs {
+    InTheModule,
+    /// These leave no warning, and let a guessed kind through to the plugin.
+    InCel,
+}
+
+fn assert_repaired(plane: &ControlPlane, cases: &[Case], by_plugin: &[Reply], repairs: Repairs) {
+    for ((case, reply), before) in cases.iter().zip(send_all(plane, cases)).zip(by_plugin) {
+        let is_in_cel = repairs == Repairs::InCel;
+        let was_told = reply.warnings.iter().any(|warning| warning.contains("turned off"));
+        let references = |reply: &Reply| reply.body["metadata"]["ownerReferences"].clone();
+        let is_right = match Verdict::of_plugin(before).unwrap() {
+            Verdict::Allow => {
+                reply.is_ok() && !was_told && references(&reply) == references(before)
+            }
+            _ if is_in_cel && Verdict::of_plugin(&reply) == Some(Verdict::DenyUnknownKind) => {
+                let named = reply
+                    .message()
+                    .split("APIVersion ")
+                    .nth(1)
+                    .and_then(|rest| rest.split(' ').next());
+                let (group, version) = owner_api(named.unwrap()).unwrap();
+                !built_in::is_complete_for(group, version.unwrap_or_default())
+            }
+            Verdict::DenyFinalizers | Verdict::DenyUnknownKind => {
+                reply.is_ok() && (was_told || is_in_cel)
+            }
+            // It gets in only if the repair undid the whole change.
+            Verdict::DenyDelete if reply.is_ok() => {
+                references(&reply) == case.existing.as_ref().unwrap()["metadata"]["ownerReferences"]
+            }
+            Verdict::DenyDelete => reply.code == 403,
+        };
+        assert!(is_right, "before: {}\nafter: {reply:?}\n{case:?}", before.message());
     }
 }
 

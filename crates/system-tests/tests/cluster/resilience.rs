@@ -51,7 +51,8 @@ fn two_workers_answer_200_concurrent_writes() {
         assert_eq!(pair[0].code, 201, "{}", pair[0].body);
         assert_mentions(pair[1].refusal(), &["may not block", "widgets/finalizers"]);
     }
-    assert_eq!(installed.reviews(), 200);
+    // Each reaches the policy that refuses and the one that warns.
+    assert_eq!(installed.reviews(), 400);
 }
 
 #[test]

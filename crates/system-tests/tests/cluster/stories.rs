@@ -77,8 +77,12 @@ fn a_claim_template_that_the_controller_is_refused() {
         );
     }
 
-    let _installed = Installation::new(&plane, &kustomize("repair"));
-    let set = apply_database(admin, "repaired").ok();
+    // Even on deny the rule only warns, because the StatefulSet will work.
+    let _installed =
+        Installation::new(&plane, &render("repair", json!({"claimTemplates": "deny"})));
+    let applied = apply_database(admin, "repaired");
+    assert_mentions(&applied.warnings.concat(), &["its claims will not block"]);
+    let set = applied.ok();
     assert_eq!(
         set["spec"]["volumeClaimTemplates"][0]["metadata"]["ownerReferences"][0]["blockOwnerDeletion"],
         true

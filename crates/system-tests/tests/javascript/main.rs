@@ -2,12 +2,9 @@
 
 use std::fs;
 
+use corpus::{fixture_of, run};
 use serde_json::json;
-use system_tests::{
-    chart::{is_policy, kustomize},
-    hosts::{fixture_of, run},
-    installation::Installation,
-};
+use system_tests::{chart::single_policy, installation::Installation};
 use testkit::{
     assert_mentions, cases,
     control_plane::{ControlPlane, Plugin},
@@ -18,7 +15,7 @@ use testkit::{
 };
 
 #[test]
-fn the_installed_package_answers_as_the_module_does() {
+fn the_installed_package_answers_as_the_core_does() {
     let from_cases = cases::all().into_iter().flat_map(|case| {
         ["deny", "mutate"].map(|mode| fixture_of(&case, json!({"blockOwnerDeletion": mode})))
     });
@@ -77,11 +74,7 @@ fn the_example_webhook_refuses_and_repairs() {
     let (permitted, unpermitted) =
         (tenant(&plane.api, "permitted", &rules), tenant(&plane.api, "unpermitted", &rules[..1]));
     for mode in ["deny", "mutate"] {
-        let mut objects = kustomize("enforce");
-        objects
-            .iter_mut()
-            .filter(|object| is_policy(object))
-            .for_each(|policy| policy["spec"]["mutating"] = (mode == "mutate").into());
+        let objects = single_policy(json!({"blockOwnerDeletion": mode}));
         let _installed = Installation::served_by(&plane, &objects, |port| {
             let mut node = command("node");
             node.arg("js/example/dist/webhook.js")

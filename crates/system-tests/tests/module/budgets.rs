@@ -5,7 +5,7 @@ use system_tests::budgets::{MAX_MODULE_BYTES, METER, Outcome, POD_SIZES, Workloa
 
 #[test]
 fn the_module_is_small() {
-    let bytes = std::fs::metadata(testkit::path("policy.wasm")).unwrap().len();
+    let bytes = std::fs::metadata(testkit::process::fresh_module("policy.wasm")).unwrap().len();
     assert!(bytes <= MAX_MODULE_BYTES, "{bytes} bytes");
 }
 

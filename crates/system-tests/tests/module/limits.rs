@@ -1,11 +1,12 @@
 //! Requests that are large, odd or broken.
 
+use corpus::{fixture_of, patch_of};
 use devhost::calls::Host;
 use serde_json::{Value, json};
 use system_tests::{
     MODULE,
     budgets::{METER, Outcome, Workload},
-    hosts::{fixture_of, patch_of, run},
+    hosts::run,
 };
 use testkit::{assert_mentions, cases::Case, items, text};
 

@@ -1,6 +1,6 @@
 //! The built module, with the offline authorizer standing in for a cluster.
 
 mod budgets;
-mod corpus;
+mod fixtures;
 mod limits;
 mod properties;

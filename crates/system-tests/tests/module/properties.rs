@@ -2,11 +2,12 @@
 
 use std::{collections::BTreeSet, sync::LazyLock};
 
+use corpus::{fixture_of, patch_of};
 use fastrand::Rng;
 use serde_json::{Value, json};
 use system_tests::{
     MODULE,
-    hosts::{fixture_of, host, patch_of, run},
+    hosts::{host, run},
     requests::generate,
 };
 use testkit::{cases::Case, fixtures::Fixture, items, pick, seed, text};

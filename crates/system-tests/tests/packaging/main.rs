@@ -1,5 +1,4 @@
 //! What users pull and apply.
 
-mod generated;
 mod manifests;
 mod registry;

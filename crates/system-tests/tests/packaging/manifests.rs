@@ -1,11 +1,17 @@
 //! The chart and the Kustomize variants, without a cluster.
 
+use std::collections::BTreeMap;
+
 use devhost::{admission::Policy, calls::Host, metadata::Metadata};
 use kubewarden_policy_sdk::crd::policies::ClusterAdmissionPolicy;
+use owner_references_policy::{Settings, finding::Rule, settings::Mode};
 use serde_json::{Value, json};
 use system_tests::{
     MODULE,
-    chart::{VARIANTS, helm_template, kustomize, policies, render},
+    chart::{
+        REPOSITORY, VARIANTS, helm_template, kustomize, only, policies, refusal_of, released,
+        render, render_values,
+    },
 };
 use testkit::{
     assert_mentions, items,
@@ -40,16 +46,21 @@ fn the_variants_are_what_the_chart_renders() {
         objects
     };
     for variant in VARIANTS {
-        assert_eq!(sorted(kustomize(variant)), sorted(render(variant, json!({}))), "{variant}");
+        let metadata = yaml(&testkit::read("metadata.yml"));
+        let shipped = text(&metadata["annotations"]["io.kubewarden.policy.ociUrl"]);
+        let rendered = json!(render(variant, json!({}))).to_string().replace(REPOSITORY, shipped);
+        assert_eq!(
+            sorted(kustomize(variant)),
+            sorted(serde_json::from_str(&rendered).unwrap()),
+            "{variant}"
+        );
     }
-    output(command("helm").args(["lint", "--strict", "deploy/chart"]));
+    output(command("helm").args(["lint", "--strict", "deploy/chart", "--set=engine=kubernetes"]));
 }
 
 #[test]
 fn policies_load_into_the_sdk_and_their_settings_into_the_module() {
-    for (variant, expected) in
-        [("warn", &[false][..]), ("enforce", &[false]), ("repair", &[false, true])]
-    {
+    for variant in VARIANTS {
         for settings in [json!({}), every_setting()] {
             let mut mutating = Vec::new();
             for policy in policies(&render(variant, settings)) {
@@ -65,23 +76,138 @@ fn policies_load_into_the_sdk_and_their_settings_into_the_module() {
                 assert_eq!(policy["spec"]["backgroundAudit"], false);
                 mutating.push(loaded.mutating);
                 let host = Host::disconnected();
-                Policy { module: &MODULE, settings: loaded.settings.0, mutating: false, host }
-                    .validate_settings()
-                    .unwrap();
+                Policy::new(&MODULE, loaded.settings.0, host).validate_settings().unwrap();
             }
-            assert_eq!(mutating, expected, "{variant}");
+            assert_eq!(mutating.contains(&true), variant == "repair");
         }
     }
 }
 
 #[test]
-fn warn_never_denies() {
-    let objects = render("warn", every_setting());
-    let spec = &policies(&objects).next().unwrap()["spec"];
-    assert_eq!(spec["failurePolicy"], "Ignore");
-    for rule in owner_references_policy::finding::Rule::ALL {
-        assert_eq!(spec["settings"][rule.id()], "warn");
+fn a_rule_on_warn_is_only_in_a_policy_that_cannot_refuse() {
+    for variant in ["warn", "enforce"] {
+        for settings in [json!({}), every_setting()] {
+            let objects = render_values(
+                &json!({"variant": variant, "settings": settings, "failurePolicy": "Fail"}),
+            );
+            for rule in Rule::ALL {
+                let specs = policies(&objects).map(|policy| &policy["spec"]);
+                let having: Vec<_> =
+                    specs.filter(|spec| spec["settings"][rule.id()] != "ignore").collect();
+                let mode = Settings::from_value(settings.clone()).unwrap().mode(rule);
+                let found = having.iter().map(|spec| {
+                    json!([spec["settings"][rule.id()], spec["mode"], spec["failurePolicy"]])
+                });
+                let expected = match mode {
+                    Mode::Ignore => None,
+                    Mode::Deny if variant == "enforce" => Some(json!(["deny", "protect", "Fail"])),
+                    _ => Some(json!(["warn", "monitor", "Ignore"])),
+                };
+                assert_eq!(
+                    found.collect::<Vec<_>>(),
+                    Vec::from_iter(expected),
+                    "{variant} {rule:?}"
+                );
+            }
+        }
     }
+}
+
+/// Kubewarden's controller refuses a policy that moves to another server, or from protect to monitor.
+#[test]
+fn every_install_can_be_applied_over_every_other() {
+    let dedicated = |variant| {
+        render_values(&json!({"variant": variant, "policyServer": {"create": true, "image": "i"}}))
+    };
+    let scoped = render_values(&json!({"variant": "repair", "enforcedNamespaces": ["a"]}));
+    let installs =
+        [VARIANTS.map(released), VARIANTS.map(kustomize), VARIANTS.map(dedicated)].concat();
+    let mut fixed = BTreeMap::new();
+    for policy in installs.iter().chain([&scoped]).flat_map(|objects| policies(objects)) {
+        let (name, spec) = (text(&policy["metadata"]["name"]), &policy["spec"]);
+        let own = json!([spec["policyServer"], spec["mode"], spec["mutating"]]);
+        assert_eq!(*fixed.entry(name).or_insert(own.clone()), own, "{name}");
+    }
+    // Without pruning too, `warn` replaces the policy that refuses.
+    let warn = kustomize("warn");
+    let replaced = policies(&warn).find(|policy| policy["metadata"]["name"] == "owner-references");
+    assert_eq!(replaced.unwrap()["spec"]["matchConditions"][0]["expression"], "false");
+}
+
+#[test]
+fn released_values_keep_their_meaning() {
+    let values = yaml(&testkit::read("policy-tests/released/values.yaml"));
+    let (objects, stored) =
+        (render_values(&values), Settings::from_value(values["settings"].clone()).unwrap());
+    let mut on = BTreeMap::new();
+    for spec in policies(&objects).map(|policy| &policy["spec"]) {
+        let expected = yaml(
+            "module: registry://registry.example.com/policies/owner-references-policy:v0.1.0
+policyServer: platform
+failurePolicy: Ignore
+timeoutSeconds: 2
+timeoutEvalSeconds: 2
+namespaceSelector: {matchExpressions: [{key: team, operator: Exists}]}",
+        );
+        for (key, value) in expected.as_object().unwrap() {
+            assert_eq!(spec[key], *value, "{key}");
+        }
+        let mut settings = spec["settings"].clone();
+        for rule in Rule::ALL {
+            let mode = Settings::from_value(settings.clone()).unwrap().mode(rule);
+            on.extend((mode != Mode::Ignore).then_some((rule, mode)));
+            settings[rule.id()] = values["settings"][rule.id()].clone();
+        }
+        assert_eq!(Settings::from_value(settings).unwrap(), stored);
+    }
+    assert_eq!(on, Rule::ALL.map(|rule| (rule, stored.mode(rule))).into());
+    assert_eq!(only(&objects, "ClusterRoleBinding")["subjects"][0]["name"], "platform-server");
+
+    // `helm upgrade --reuse-values` passes the old defaults, which lack every newer key.
+    let newer = [
+        "engine",
+        "enforcedNamespaces",
+        "flowSchema",
+        "gatekeeper",
+        "policyServer.create",
+        "policyServer.spec",
+    ];
+    let unset = newer.map(|key| format!("--set={key}=null"));
+    assert_eq!(
+        testkit::documents(&helm_template(&values, |helm| output(helm.args(unset)))),
+        objects
+    );
+}
+
+#[test]
+fn a_policy_server_of_its_own_has_two_replicas_a_budget_and_the_grants() {
+    let server = json!({"create": true, "image": "i", "spec": {"verificationConfig": "keys"}});
+    let objects = render_values(&json!({"variant": "enforce", "policyServer": server}));
+    let (server, account) =
+        (only(&objects, "PolicyServer"), &only(&objects, "ServiceAccount")["metadata"]["name"]);
+    let spec = &server["spec"];
+    assert_eq!(
+        json!([spec["replicas"], spec["maxUnavailable"], spec["verificationConfig"]]),
+        json!([2, 1, "keys"])
+    );
+    assert!(
+        policies(&objects)
+            .all(|policy| policy["spec"]["policyServer"] == server["metadata"]["name"])
+    );
+    assert_eq!(spec["serviceAccountName"], *account);
+    assert_eq!(only(&objects, "ClusterRoleBinding")["subjects"][0]["name"], *account);
+    assert_eq!(
+        only(&objects, "FlowSchema")["spec"]["rules"][0]["subjects"][0]["serviceAccount"]["name"],
+        *account
+    );
+}
+
+#[test]
+fn rancher_does_not_offer_the_policy() {
+    assert_eq!(
+        yaml(&testkit::read("artifacthub-pkg.yml"))["annotations"]["kubewarden/hidden-ui"],
+        "true"
+    );
 }
 
 #[test]
@@ -132,26 +258,59 @@ fn bad_values_are_refused_by_name() {
         ("{variant: enforce, settings: {blockOwnerDeletion: mutate}}", "set variant to repair"),
         ("settings: {verifyOwners: [{apiVersion: a.io/v1, kind: A}]}", "settings.ownerKinds"),
         ("namespaceSelector: {matchLabels: {a: b}}", "matchLabels"),
+        (
+            "module: {repository: registry.example.com/owner-references-policy}",
+            "no registry is set",
+        ),
+        ("module: {repository: 'r.test:5000/p:v1'}", "holds a tag or digest"),
+        ("module: {repository: 'r.test/p@sha256:00'}", "holds a tag or digest"),
+        ("module: {repository: 'registry://r.test/p'}", "leave out the scheme"),
+        ("{timeoutSeconds: 5, timeoutEvalSeconds: 6}", "at most timeoutSeconds"),
+        ("policyServer: {create: true}", "policyServer.image"),
+        ("{engine: kubernetes, settings: {claimsInUse: warn}}", "settings.claimsInUse"),
+        (
+            "{engine: kubernetes, settings: {verifyOwners: [{apiVersion: v1, kind: Pod}]}}",
+            "settings.verifyOwners",
+        ),
+        ("{engine: kubernetes, settings: {listCrds: true}}", "settings.listCrds"),
+        (
+            "{engine: kubernetes, settings: {statefulSetController: someone}}",
+            "settings.statefulSetController",
+        ),
+        ("{engine: kubernetes, variant: repair}", "needs MutatingAdmissionPolicy"),
+        ("engine: gatekeeper", "gatekeeper.image.repository"),
+        ("{engine: gatekeeper, gatekeeper: {image: {repository: r.test/p}}}", "either secretName"),
+        (
+            "{engine: gatekeeper, gatekeeper: {image: {repository: r.test/p}, tls: {secretName: s}}}",
+            "caBundle",
+        ),
+        (
+            "{engine: gatekeeper, variant: repair, gatekeeper: {image: {repository: r.test/p}, \
+             tls: {secretName: s, caBundle: '-----BEGIN CERTIFICATE-----'}}}",
+            "cannot change owner references",
+        ),
     ] {
-        let refused = helm_template(&yaml(values), |helm| helm.output().unwrap());
-        assert!(!refused.status.success(), "{values}");
-        assert_mentions(&String::from_utf8_lossy(&refused.stderr), &[cause]);
+        assert_mentions(&refusal_of(&yaml(values)), &[cause]);
     }
 }
 
 #[test]
 fn a_digest_pins_the_module() {
     let digest = format!("sha256:{}", "0".repeat(64));
-    let rendered =
-        helm_template(&json!({"module": {"repository": "r.example/p", "digest": digest}}), output);
-    assert_mentions(&rendered, &[format!("registry://r.example/p@{digest}")]);
+    let rendered = helm_template(
+        &json!({"module": {"repository": "r.example:5000/p", "digest": digest}}),
+        output,
+    );
+    assert_mentions(&rendered, &[format!("registry://r.example:5000/p@{digest}")]);
 }
 
 #[test]
 fn the_module_carries_its_metadata() {
-    let metadata = Metadata::of(&std::fs::read(testkit::path("annotated-policy.wasm")).unwrap())
-        .unwrap()
-        .unwrap();
+    let metadata = Metadata::of(
+        &std::fs::read(testkit::process::fresh_module("annotated-policy.wasm")).unwrap(),
+    )
+    .unwrap()
+    .unwrap();
     assert_eq!(metadata.protocol_version.as_deref(), Some("v1"));
     assert!(metadata.mutating && !metadata.background_audit);
     assert_eq!(metadata.annotations["io.kubewarden.policy.version"], env!("CARGO_PKG_VERSION"));

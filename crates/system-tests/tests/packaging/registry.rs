@@ -121,7 +121,7 @@ fn two_clean_builds_give_the_same_digest() {
         );
         output(command(copy.join("scripts/push.sh")).env("REGISTRY", &address))
     };
-    let first = push(&testkit::path("policy.wasm"));
+    let first = push(&testkit::process::fresh_module("policy.wasm"));
     // A timestamp in the manifest would differ by now.
     std::thread::sleep(std::time::Duration::from_millis(1100));
     assert_mentions(&first, &["@sha256:"]);
@@ -140,5 +140,44 @@ fn the_sbom_lists_what_is_linked_and_no_test_tool() {
         ("kube", false),
     ] {
         assert_eq!(names.contains(&name), expected, "{name}");
+    }
+}
+
+#[test]
+fn a_key_is_found_from_where_the_script_is_run_and_checked_before_pushing() {
+    let temporary = TempDir::new().unwrap();
+    let folder = temporary.path();
+    let (_registry, address) = start_registry(folder);
+    output(
+        command("cosign")
+            .current_dir(folder)
+            .env("COSIGN_PASSWORD", "right")
+            .arg("generate-key-pair"),
+    );
+    testkit::process::fresh_module("annotated-policy.wasm");
+    let stored = || output(command("oras").args(["repo", "ls", "--plain-http", &address]));
+    for (script, name) in
+        [(&["scripts/push.sh"][..], "policy"), (&["scripts/image.sh", "push"], "provider")]
+    {
+        let push = |key, password| {
+            let mut push = command(testkit::path(script[0]));
+            push.args(&script[1..]).current_dir(folder).env("REGISTRY", &address);
+            push.env("COSIGN_KEY", key).env("COSIGN_PASSWORD", password).output().unwrap()
+        };
+        for refused in [push("missing.key", "right"), push("cosign.key", "wrong")] {
+            assert!(!refused.status.success() && !stored().contains(name));
+            assert_mentions(&String::from_utf8_lossy(&refused.stderr), &["nothing was pushed"]);
+        }
+        let pushed = push("cosign.key", "right");
+        assert!(pushed.status.success(), "{}", String::from_utf8_lossy(&pushed.stderr));
+        let tagged = format!("{address}/owner-references-{name}:v{}", env!("CARGO_PKG_VERSION"));
+        let verify = [
+            "verify",
+            "--key=cosign.pub",
+            "--insecure-ignore-tlog",
+            "--new-bundle-format=false",
+            &tagged,
+        ];
+        output(command("cosign").current_dir(folder).args(verify));
     }
 }

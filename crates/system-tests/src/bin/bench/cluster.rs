@@ -1,21 +1,27 @@
-//! Latency and throughput of pod creation on a real API server.
+//! Latency and throughput of writes on a real API server.
 
 use std::{
-    sync::atomic::{AtomicUsize, Ordering},
+    sync::{
+        Barrier,
+        atomic::{AtomicUsize, Ordering},
+    },
     time::{Duration, Instant},
 };
 
 use serde_json::{Value, json};
 use system_tests::{
+    admission_policies::AdmissionPolicies,
     budgets::{POD_SIZES, pod},
-    chart::{is_policy, kustomize, unfiltered},
+    chart::{is_policy, kustomize, render, render_values},
     installation::Installation,
 };
 use testkit::{
-    api::Api,
-    cases::namespace,
+    api::{Api, Reply},
+    cases::{definition, namespace, wait_for_plugin},
     control_plane::{ControlPlane, Plugin},
-    in_parallel, text,
+    in_parallel,
+    objects::{config_map, rule},
+    yaml,
 };
 
 use crate::{table, verdict};
@@ -23,100 +29,184 @@ use crate::{table, verdict};
 const WARM_UP: usize = 200;
 const SAMPLES: usize = 2000;
 const WRITES: usize = 1280;
-const MAX_RATIO: f64 = 1.15;
+
+/// Who creates a Pod, with which owner.
+#[derive(Clone, Copy)]
+enum Writer {
+    ReplicaSetController,
+    Operator,
+}
 
 struct Setup {
     name: &'static str,
-    /// The ReplicaSet controller, with a token of its own.
-    controller: Api,
+    /// The most that each writer's latency may be, against the plugin's.
+    targets: [Option<f64>; 2],
+    /// The writers, each with a token of its own.
+    clients: [Api; 2],
     pod: Value,
-    installed: Option<Installation>,
-    _plane: ControlPlane,
+    _installed: (Option<Installation>, Option<AdmissionPolicies>),
+    plane: ControlPlane,
 }
 
 impl Setup {
-    fn new(name: &'static str, manifests: Option<Vec<Value>>) -> Self {
-        let plane = ControlPlane::start(if manifests.is_some() { Plugin::Off } else { Plugin::On });
-        let account = json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "replicaset-controller", "namespace": "kube-system"}});
-        plane.api.ensure(&[namespace("shop"), account.clone()]);
-        let token =
-            plane.api.send("POST", &plane.api.path(&account, "token"), &json!({"spec": {}})).ok();
-        let controller = plane.api.with_token(text(&token["status"]["token"]));
-        let installed = manifests.map(|objects| Installation::new(&plane, &objects));
-        Self { name, controller, pod: pod(POD_SIZES[0], 1), installed, _plane: plane }
+    /// With no manifests, the built-in plugin is on.
+    fn new(name: &'static str, manifests: Vec<Value>, targets: [Option<f64>; 2]) -> Self {
+        let plane =
+            ControlPlane::start(if manifests.is_empty() { Plugin::On } else { Plugin::Off });
+        let crds = [definition(&yaml("{group: example.com, kind: Widget, plural: widgets}"))];
+        plane.api.ensure(&[namespace("shop"), crds[0].clone()]);
+        let rules =
+            [rule("", "*", &["create"]), rule("example.com", "widgets/finalizers", &["update"])];
+        plane.api.grant("system:serviceaccount:shop:operator", None, &rules);
+        let clients = [("kube-system", "replicaset-controller"), ("shop", "operator")].map(
+            |(namespace, name)| plane.api.with_token(&plane.service_account_token(namespace, name)),
+        );
+        let installed = if manifests.is_empty() {
+            wait_for_plugin(&plane.api, &crds);
+            (None, None)
+        } else if manifests.iter().any(is_policy) {
+            (Some(Installation::with_timeouts(&plane, &manifests, &[])), None)
+        } else {
+            (None, Some(AdmissionPolicies::new(&plane.api, &manifests)))
+        };
+        Self { name, targets, clients, pod: pod(POD_SIZES[0], 1), _installed: installed, plane }
     }
 
     /// Each pod has another owner, so that no answer comes from the host's cache.
-    fn create_pod(&self) -> Duration {
+    fn create_pod(&self, writer: Writer) -> (Duration, Reply) {
         static NEXT: AtomicUsize = AtomicUsize::new(0);
         let (mut pod, name) =
             (self.pod.clone(), format!("web-{}", NEXT.fetch_add(1, Ordering::Relaxed)));
-        pod["metadata"]["ownerReferences"][0]["name"] = name.clone().into();
+        let owner = &mut pod["metadata"]["ownerReferences"][0];
+        owner["name"] = name.clone().into();
+        if let Writer::Operator = writer {
+            (owner["apiVersion"], owner["kind"]) = ("example.com/v1".into(), "Widget".into());
+        }
         pod["metadata"]["name"] = name.into();
         let start = Instant::now();
-        self.controller.create(&pod).ok();
-        start.elapsed()
+        let reply = self.clients[writer as usize].create(&pod);
+        (start.elapsed(), reply)
     }
-}
 
-/// The least that any condition costs: the API server converts the object for each webhook.
-fn never_matching(mut objects: Vec<Value>) -> Vec<Value> {
-    for policy in objects.iter_mut().filter(|object| is_policy(object)) {
-        policy["spec"]["matchConditions"] = json!([{"name": "never", "expression": "false"}]);
+    fn time(&self, writer: Writer) -> Duration {
+        let (elapsed, reply) = self.create_pod(writer);
+        reply.ok();
+        elapsed
     }
-    objects
 }
 
 pub fn run() {
+    latency();
+    burst();
+}
+
+fn latency() {
+    let kinds = yaml(
+        "ownerKinds: [{apiVersion: example.com/v1, kind: Widget, resource: widgets, namespaced: true}]",
+    );
+    let no_engine =
+        render_values(&json!({"engine": "kubernetes", "variant": "enforce", "settings": kinds}));
     let setups = [
-        Setup::new("the built-in plugin", None),
-        Setup::new("`deploy/enforce`", Some(kustomize("enforce"))),
-        Setup::new("`deploy/repair`", Some(kustomize("repair"))),
+        Setup::new("the built-in plugin", Vec::new(), [None, None]),
         Setup::new(
-            "two webhooks whose condition is `false`",
-            Some(never_matching(kustomize("repair"))),
+            "Kubewarden, `enforce`",
+            render("enforce", kinds.clone()),
+            [Some(1.15), Some(1.2)],
         ),
-        Setup::new("through the webhook", Some(unfiltered(kustomize("enforce")))),
+        Setup::new("Kubewarden, `repair`", render("repair", kinds), [Some(1.2), Some(1.2)]),
+        Setup::new(
+            "Kubewarden, `enforce` without `ownerKinds`",
+            kustomize("enforce"),
+            [Some(1.15), None],
+        ),
+        Setup::new("`engine: kubernetes`, `enforce`", no_engine, [Some(1.15), Some(1.2)]),
     ];
-    // Taking turns spreads any drift of the machine evenly.
-    let mut samples = setups.each_ref().map(|_| Vec::new());
-    for round in 0..WARM_UP + SAMPLES {
-        let mut order = Vec::from_iter(0..setups.len());
-        fastrand::shuffle(&mut order);
-        for index in order {
-            samples[index].extend(Some(setups[index].create_pod()).filter(|_| round >= WARM_UP));
+    for (writer, heading) in [
+        (Writer::ReplicaSetController, "a controller's Pod, admitted by"),
+        (Writer::Operator, "an operator's Pod, admitted by"),
+    ] {
+        // Taking turns spreads any drift of the machine evenly.
+        let mut samples = setups.each_ref().map(|_| Vec::new());
+        for round in 0..WARM_UP + SAMPLES {
+            let mut order = Vec::from_iter(0..setups.len());
+            fastrand::shuffle(&mut order);
+            for index in order {
+                samples[index]
+                    .extend(Some(setups[index].time(writer)).filter(|_| round >= WARM_UP));
+            }
+        }
+        samples.iter_mut().for_each(|samples| samples.sort());
+        let milliseconds = |samples: &[Duration], percent: usize| {
+            samples[samples.len() * percent / 100].as_secs_f64() * 1000.0
+        };
+
+        table(&[heading, "median", "p99", "against the plugin", "target", "writes/s, 8 clients"]);
+        for (setup, own) in setups.iter().zip(&samples) {
+            let ratio = milliseconds(own, 50) / milliseconds(&samples[0], 50);
+            let target = setup.targets[writer as usize];
+            let start = Instant::now();
+            in_parallel(8, &[(); WRITES], |()| setup.time(writer));
+            println!(
+                "| {} | {:.2} ms | {:.2} ms | {ratio:.2} | {} | {:.0} |",
+                setup.name,
+                milliseconds(own, 50),
+                milliseconds(own, 99),
+                target.map_or("none".into(), |target| format!(
+                    "{target}{}",
+                    verdict(ratio <= target)
+                )),
+                WRITES as f64 / start.elapsed().as_secs_f64()
+            );
         }
     }
-    samples.iter_mut().for_each(|samples| samples.sort());
-    let milliseconds = |samples: &[Duration], percent: usize| {
-        samples[samples.len() * percent / 100].as_secs_f64() * 1000.0
-    };
+}
 
+/// An operator's writes all at once through the webhook, each time on a freshly started API server.
+fn burst() {
     table(&[
-        "admission by",
-        "median",
-        "p99",
-        "against the plugin",
-        "writes/s, 1 client",
-        "8",
-        "64",
+        "FlowSchema",
+        "concurrent writes",
+        "admitted",
+        "slowest",
+        "slowest of an unrelated account",
     ]);
-    for (setup, own) in setups.iter().zip(&samples) {
-        let ratio = milliseconds(own, 50) / milliseconds(&samples[0], 50);
-        let reaches_webhook =
-            setup.installed.as_ref().is_some_and(|installed| installed.reviews() > SAMPLES as u64);
-        let throughput = [1, 8, 64].map(|clients| {
-            let start = Instant::now();
-            in_parallel(clients, &[(); WRITES], |()| setup.create_pod());
-            format!("{:.0}", WRITES as f64 / start.elapsed().as_secs_f64())
+    for (has_schema, clients) in [(false, 150), (true, 150), (false, 600), (true, 600)] {
+        let values = json!({"variant": "enforce", "flowSchema": {"create": has_schema}});
+        let setup = Setup::new("", render_values(&values), [None, None]);
+        setup.plane.api.grant(
+            "system:serviceaccount:shop:unrelated",
+            None,
+            &[rule("", "configmaps", &["create"])],
+        );
+        let unrelated = setup
+            .plane
+            .api
+            .with_token(&setup.plane.service_account_token("shop", "unrelated"))
+            .dry_run();
+        let (start, finished) = (Barrier::new(clients + 1), AtomicUsize::new(0));
+        let mut results = in_parallel(clients + 1, &Vec::from_iter(0..=clients), |&index| {
+            start.wait();
+            if index < clients {
+                let (elapsed, reply) = setup.create_pod(Writer::Operator);
+                finished.fetch_add(1, Ordering::Relaxed);
+                return (elapsed, reply.is_ok());
+            }
+            let mut slowest = Duration::ZERO;
+            while finished.load(Ordering::Relaxed) < clients {
+                let start = Instant::now();
+                unrelated.create(&config_map("shop", "unrelated"));
+                slowest = slowest.max(start.elapsed());
+                std::thread::sleep(Duration::from_millis(20));
+            }
+            (slowest, false)
         });
+        let (unrelated, _) = results.pop().unwrap();
         println!(
-            "| {} | {:.2} ms | {:.2} ms | {ratio:.2}{} | {} |",
-            setup.name,
-            milliseconds(own, 50),
-            milliseconds(own, 99),
-            verdict(reaches_webhook || ratio <= MAX_RATIO),
-            throughput.join(" | ")
+            "| {} | {clients} | {} | {:.1} s | {:.1} s |",
+            if has_schema { "shipped" } else { "none" },
+            results.iter().filter(|(_, is_admitted)| *is_admitted).count(),
+            results.iter().map(|(elapsed, _)| *elapsed).max().unwrap().as_secs_f64(),
+            unrelated.as_secs_f64()
         );
     }
 }

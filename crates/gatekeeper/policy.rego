@@ -1,0 +1,111 @@
+# Asks the provider about a write that one of the constraint's rules applies to.
+package ownerreferences
+
+review := input.review
+
+settings := input.parameters.settings
+
+default references := []
+
+references := review.object.metadata.ownerReferences if is_array(review.object.metadata.ownerReferences)
+
+default stored_references := []
+
+stored_references := review.oldObject.metadata.ownerReferences if is_array(review.oldObject.metadata.ownerReferences)
+
+references_change if {
+  references != stored_references
+  not is_pod_status
+}
+
+is_pod_status if {
+  is_resource("", "pods")
+  review.subResource == "status"
+}
+
+is_resource(group, resource) if {
+  object.get(review.resource, "group", "") == group
+  review.resource.resource == resource
+}
+
+finalizers_of(item) := {finalizer | some finalizer in item.metadata.finalizers}
+
+removed_finalizers := {finalizer | some finalizer in review.oldObject.metadata.finalizers} - finalizers_of(review.object)
+
+claim_templates(item) := [{"metadata": object.filter(template.metadata, ["name", "ownerReferences"])} |
+  is_resource("apps", "statefulsets")
+  some template in item.spec.volumeClaimTemplates
+]
+
+namespace := object.get(review, "namespace", "")
+
+is_exempt if regex.match(input.parameters.exempt.users, review.userInfo.username)
+
+is_exempt if regex.match(input.parameters.exempt.groups, review.userInfo.groups[_])
+
+is_exempt if {
+  namespace != ""
+  regex.match(input.parameters.exempt.namespaces, namespace)
+}
+
+is_out_of_scope if {
+  input.parameters.onlyNamespaces
+  not namespace in input.parameters.onlyNamespaces
+}
+
+is_out_of_scope if namespace in input.parameters.exceptNamespaces
+
+must_ask if {
+  # Gatekeeper's audit has no operation, UID or user.
+  review.operation in {"CREATE", "UPDATE"}
+  review.uid != ""
+  review.userInfo.username
+  not object.get(review.resource, "group", "") in {"authentication.k8s.io", "authorization.k8s.io"}
+  some rule in input.parameters.rules
+  rule in applies
+  not is_exempt
+  not is_out_of_scope
+}
+
+# What the rules read of an object, and none of its data.
+excerpt(item) := {
+  "metadata": object.filter(object.get(item, "metadata", {}), ["name", "uid", "ownerReferences", "finalizers"]),
+  "spec": {"volumeClaimTemplates": claim_templates(item)},
+} if is_object(item)
+
+# The key holds the request's UID, so Gatekeeper's cache cannot answer another request with it.
+key := json.marshal(object.union(
+  object.filter(review, ["uid", "operation", "userInfo", "kind", "resource", "subResource", "namespace", "name"]),
+  {field: excerpt(review[field]) | some field in ["object", "oldObject"]},
+))
+
+response := external_data({"provider": input.parameters.provider, "keys": [key]}) if must_ask
+
+verdict := answer[1] if {
+  response.system_error == ""
+  some answer in response.responses
+  answer[0] == key
+  is_string(answer[1].refusal)
+}
+
+failure := response.system_error if {
+  response.system_error != ""
+} else := response.errors[0][1] if {
+  response.errors[0][1] != ""
+} else := "it gave no verdict"
+
+violation contains {"msg": verdict.refusal} if {
+  input.parameters.reports == "refusals"
+  verdict.refusal != ""
+}
+
+violation contains {"msg": warning} if {
+  input.parameters.reports == "warnings"
+  some warning in verdict.warnings
+}
+
+violation contains {"msg": sprintf("could not check the owner references and finalizers: the provider failed (%s); retry", [failure])} if {
+  input.parameters.reportsFailure
+  must_ask
+  not verdict
+}

@@ -1,0 +1,7 @@
+//! The shipped Rego in `regorus`, against the provider from the built image and a real API server.
+//! `regorus` and its `external_data` stand in for Gatekeeper.
+
+mod constraints;
+mod deployment;
+mod provider;
+mod verdicts;

@@ -1,0 +1,171 @@
+//! What the constraints decide.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+use system_tests::{
+    authorizer::start_with_cloud_authorizer,
+    requests::{admission_request, generate_for_every_rule},
+};
+use testkit::{
+    assert_mentions,
+    cases::{self, definition, namespace},
+    control_plane::{ControlPlane, Plugin},
+    in_parallel,
+    objects::*,
+    seed, until, yaml,
+};
+
+use crate::{
+    constraints::{Constraints, Outcome},
+    deployment::{Deployed, render},
+};
+
+/// The creation of a Secret in `shop`.
+pub fn creation(user: Value, references: &[Value]) -> Value {
+    let mut secret = owned(object("v1", "Secret", "shop", "s"), references);
+    secret["data"] = json!({"password": "hunter2"});
+    secret["metadata"]["annotations"] = json!({"note": "hunter2"});
+    json!({
+        "uid": format!("request-{}", fastrand::u64(..)), "operation": "CREATE", "userInfo": user,
+        "kind": {"group": "", "version": "v1", "kind": "Secret"},
+        "resource": {"group": "", "version": "v1", "resource": "secrets"},
+        "namespace": "shop", "name": "s", "object": secret, "oldObject": null,
+    })
+}
+
+#[test]
+fn the_corpus_gets_the_plugins_verdict_and_every_rule_that_of_the_core() {
+    let plane = ControlPlane::start(Plugin::Off);
+    let (written, generated) = (cases::all(), generate_for_every_rule(seed(), 200));
+    cases::install(&plane.api, &[written.clone(), generated.clone()].concat());
+    {
+        let objects = render(json!({}));
+        let provider = Deployed::new(&plane, &objects);
+        let constraints = Constraints::new(&objects, provider.as_gatekeeper());
+        for case in &written {
+            let Outcome { refusal, .. } = constraints.review(&admission_request(&plane.api, case));
+            assert!(
+                case.expect.unwrap().agrees_with(refusal.as_deref()),
+                "{}: {refusal:?}",
+                case.name
+            );
+            assert_mentions(&refusal.unwrap_or_default(), &case.mentions);
+        }
+        plane.api.delete(system_tests::chart::only(&objects, "ClusterRole"), "Background").ok();
+    }
+
+    let settings = yaml(
+        "{changeOwners: warn, claimTemplates: deny, claimsInUse: deny, guardedFinalizers: [example.com/guarded],
+          exempt: {users: ['gen-1*-user'], groups: [gen-2-team], namespaces: [gen-3]}}",
+    );
+    let objects = render(json!({"settings": settings}));
+    let provider = Deployed::new(&plane, &objects);
+    let constraints = Constraints::new(&objects, provider.as_gatekeeper());
+    let said = in_parallel(4, &generated, |case| {
+        let mut fixture = corpus::fixture_of(case, settings.clone());
+        if case.object()["kind"] == "PersistentVolumeClaim" {
+            fixture.cluster.push(pod_on_claim(&plane.api, &case.namespace, "user", "d"));
+        }
+        fixture.request = admission_request(&plane.api, case);
+        let (by_core, outcome) = (corpus::run(&fixture).0, constraints.review(&fixture.request));
+        // Hints differ, because the provider discovers one API where the core lists every CRD.
+        let gist = |message: &str| message.split([':', '(']).next().unwrap().to_owned();
+        let warnings = testkit::items(&by_core["warnings"]).iter().map(testkit::text).map(gist);
+        assert_eq!(
+            (
+                outcome.refusal.as_deref().map(gist),
+                BTreeSet::from_iter(outcome.warnings.iter().map(|it| gist(it)))
+            ),
+            (by_core["status"]["message"].as_str().map(gist), warnings.collect()),
+            "{case:?}"
+        );
+        format!("{outcome:?}")
+    });
+    let phrases = [
+        "may not block",
+        "may not change",
+        "claim template",
+        "never be collected",
+        "may not remove",
+        "is in use",
+    ];
+    assert_mentions(&said.concat(), &phrases);
+}
+
+#[test]
+fn the_rego_asks_only_when_it_must_and_each_answer_serves_one_request() {
+    let plane = start_with_cloud_authorizer(Plugin::Off);
+    plane.api.ensure(&[namespace("shop")]);
+    let objects = render(json!({}));
+    let provider = Deployed::new(&plane, &objects);
+    let constraints = Constraints::new(&objects, provider.as_gatekeeper());
+    let (ann, mouse) =
+        (json!({"username": "ann"}), [blocking("zoo.example.com/v1", "Mouse", "pip")]);
+
+    let mut unchanged = creation(ann.clone(), &mouse);
+    (unchanged["operation"], unchanged["oldObject"]) =
+        ("UPDATE".into(), unchanged["object"].clone());
+    unchanged["object"]["data"]["password"] = "other".into();
+    let mut deletion = unchanged.clone();
+    (deletion["operation"], deletion["oldObject"]["metadata"]["ownerReferences"]) =
+        ("DELETE".into(), json!([]));
+    let audit = json!({"kind": unchanged["kind"], "name": "s", "namespace": "shop", "object": unchanged["object"], "operation": "", "uid": "", "userInfo": {}});
+    for request in [creation(ann.clone(), &[]), unchanged, deletion, audit] {
+        assert_eq!(constraints.review(&request), Outcome::default());
+    }
+    assert_eq!(constraints.keys(), [""; 0]);
+
+    // The same write gets another verdict as soon as the cluster changes.
+    let refusal = |user: &Value| constraints.review(&creation(user.clone(), &mouse)).refusal;
+    assert_mentions(&refusal(&ann).unwrap(), &["zoo.example.com/v1 Mouse is not served"]);
+    for (kind, plural) in [("Cat", "cats"), ("Mouse", "rodents")] {
+        plane.api.ensure(&[definition(
+            &json!({"group": "zoo.example.com", "kind": kind, "plural": plural}),
+        )]);
+        until("the kind to be served", || {
+            plane.api.get_path("/apis/zoo.example.com/v1").body.to_string().contains(plural)
+        });
+        assert_eq!(refusal(&ann).unwrap().contains("rodents/finalizers"), kind == "Mouse");
+    }
+    assert_eq!(refusal(&json!({"username": "ann", "extra": {"admin-of": ["shop"]}})), None);
+    assert_eq!(refusal(&json!({"username": "ann", "uid": "admin"})), None);
+    grant_printed(&plane.api, "ann", &refusal(&ann).unwrap());
+    assert_eq!(refusal(&ann), None);
+    assert!(!constraints.keys().concat().contains("hunter2"));
+}
+
+#[test]
+fn a_provider_that_fails_follows_on_host_error() {
+    let certificate = crate::deployment::Authority::new().issue("nowhere").0;
+    let down = testkit::api::Api::new(
+        format!("https://127.0.0.1:{}", testkit::process::free_port()),
+        &certificate,
+        "",
+    );
+    let outcome = |values: &str, request: &Value| {
+        let Outcome { refusal, warnings } =
+            Constraints::new(&render(yaml(values)), down.clone()).review(request);
+        assert!(refusal.iter().chain(&warnings).all(|said| said.starts_with("could not check")));
+        (refusal.is_some(), !warnings.is_empty())
+    };
+    let mut owner = blocking("v1", "Pod", "p");
+    let blocks = creation(json!({"username": "ann"}), std::slice::from_ref(&owner));
+    owner["blockOwnerDeletion"] = false.into();
+    let loose = creation(json!({"username": "ann"}), &[owner]);
+    for (values, request, expected) in [
+        ("{}", &blocks, (true, true)),
+        ("{}", &loose, (false, true)),
+        ("settings: {onHostError: allow, invalidOwners: ignore}", &blocks, (false, true)),
+        ("variant: warn", &blocks, (false, true)),
+        ("enforcedNamespaces: [shop]", &blocks, (true, true)),
+        (
+            "{enforcedNamespaces: [other], settings: {invalidOwners: ignore}}",
+            &blocks,
+            (false, true),
+        ),
+        ("settings: {exempt: {users: ['a*']}}", &blocks, (false, false)),
+    ] {
+        assert_eq!(outcome(values, request), expected, "{values}");
+    }
+}

@@ -1,0 +1,110 @@
+{{/*
+Fills the dictionary that it is given, which holds the chart's `root`, with all that follows from the values:
+
+  values     the values, with defaults for the keys that an older release's --reuse-values lacks
+  facts      files/rules.yaml
+  settings   the settings that are set, apart from the rules' modes
+  effective  every setting, with its default
+  policies   one entry a role, each with `role`, `modes` by rule id, and `scope`
+
+The roles are `enforce` for the rules on deny; `preview` for the same rules where they only warn for
+now; `warn` for the rules on warn; and `repair`. The scope is `all`, or `inside` or `outside` enforcedNamespaces.
+*/}}
+{{- define "policy.plan" -}}
+{{- $values := .root.Values | toJson | fromJson -}}
+{{- range $key, $default := dict "engine" "kubewarden" "flowSchema" (dict "create" true) "settings" dict -}}
+  {{- if not (get $values $key) }}{{ $_ := set $values $key $default }}{{ end -}}
+{{- end -}}
+{{- $facts := .root.Files.Get "files/rules.yaml" | fromYaml -}}
+{{- $settings := dict -}}
+{{- range $key, $value := $values.settings -}}
+  {{- if kindIs "slice" $value }}{{ $value = compact $value }}{{ end -}}
+  {{- if or $value (kindIs "bool" $value) }}{{ $_ := set $settings $key $value }}{{ end -}}
+{{- end -}}
+{{- $effective := deepCopy $facts.defaults -}}
+{{- range $key, $value := $settings }}{{ $_ := set $effective $key $value }}{{ end -}}
+
+{{- $repairs := and (eq $values.variant "repair") (ne $effective.blockOwnerDeletion "ignore") -}}
+{{- $denying := dict -}}
+{{- $previewed := dict -}}
+{{- $warning := dict -}}
+{{- $repairing := dict "blockOwnerDeletion" "mutate" -}}
+{{- range $facts.rules -}}
+  {{- $mode := get $effective .id -}}
+  {{- if and (eq $mode "mutate") (eq $values.variant "enforce") -}}
+    {{- fail (printf "settings.%s: for mutate, set variant to repair" .id) -}}
+  {{- else if eq $mode "ignore" -}}
+  {{- else if and $repairs .isCuredByRepair -}}
+    {{- /* The repair prevents the harm, so such a rule is off unless it is set, and then only warns. */ -}}
+    {{- if hasKey $settings .id }}{{ $_ := set $repairing .id "warn" }}{{ end -}}
+    {{- $_ := set $previewed .id "warn" -}}
+  {{- else if eq $mode "warn" -}}
+    {{- $_ := set $warning .id "warn" -}}
+  {{- else -}}
+    {{- $_ := set $denying .id "deny" -}}
+    {{- $_ := set $previewed .id "warn" -}}
+  {{- end -}}
+  {{- $_ := unset $settings .id -}}
+{{- end -}}
+
+{{- $policies := list -}}
+{{- if eq $values.variant "warn" -}}
+  {{- $policies = list (dict "role" "preview" "modes" $previewed "scope" "all") -}}
+{{- else -}}
+  {{- $scope := $values.enforcedNamespaces | empty | ternary "all" "inside" -}}
+  {{- $policies = list (dict "role" "enforce" "modes" $denying "scope" $scope) -}}
+  {{- if $repairs -}}
+    {{- $policies = append $policies (dict "role" "repair" "modes" $repairing "scope" $scope) -}}
+  {{- end -}}
+  {{- if $values.enforcedNamespaces -}}
+    {{- $policies = append $policies (dict "role" "preview" "modes" $previewed "scope" "outside") -}}
+  {{- end -}}
+{{- end -}}
+{{- $policies = append $policies (dict "role" "warn" "modes" $warning "scope" "all") -}}
+{{- range $key, $value := dict "values" $values "facts" $facts "settings" $settings "effective" $effective "policies" $policies -}}
+  {{- $_ := set $ $key $value -}}
+{{- end -}}
+{{- end -}}
+
+{{/*
+The name of .policy on an engine that can change a policy from refusing to warning. The rules on deny keep
+one name in every variant, so that applying `warn` over `enforce` ends the refusals without any pruning.
+*/}}
+{{- define "policy.name" -}}
+{{- $isMain := or (eq .role "enforce") (and (eq .role "preview") (eq .scope "all")) -}}
+owner-references{{ if not $isMain }}-{{ .role }}{{ end }}
+{{- end -}}
+
+{{/* The settings under which the rules do what .modes says and nothing else, as JSON. */}}
+{{- define "policy.settings" -}}
+{{- $settings := deepCopy .plan.settings -}}
+{{- range .plan.facts.rules }}{{ $_ := set $settings .id (get $.modes .id | default "ignore") }}{{ end -}}
+{{- toJson $settings -}}
+{{- end -}}
+
+{{/* The matchExpressions of .policy's namespaceSelector, as JSON. */}}
+{{- define "policy.namespaceExpressions" -}}
+{{- $expressions := dig "namespaceSelector" "matchExpressions" list .plan.values | default list -}}
+{{- with get (dict "inside" "In" "outside" "NotIn") .policy.scope -}}
+  {{- $expressions = append $expressions (dict "key" "kubernetes.io/metadata.name" "operator" . "values" $.plan.values.enforcedNamespaces) -}}
+{{- end -}}
+{{- toJson $expressions -}}
+{{- end -}}
+
+{{/* The reference to .image, which stands at .key in the values. */}}
+{{- define "policy.imageReference" -}}
+{{- $repository := .image.repository | default "" -}}
+{{- if has $repository (list "" "registry.example.com/owner-references-policy") -}}
+  {{- fail (printf "%s.repository: no registry is set. Run `make %s REGISTRY=<yours>`, and set this to the repository that it prints" .key .target) -}}
+{{- else if contains "://" $repository -}}
+  {{- fail (printf "%s.repository: leave out the scheme, such as registry://" .key) -}}
+{{- else if regexMatch "@|:[^/]*$" $repository -}}
+  {{- fail (printf "%s.repository holds a tag or digest: move that to %s.tag or %s.digest" .key .key .key) -}}
+{{- end -}}
+{{- $repository }}{{ with .image.digest }}@{{ . }}{{ else }}:{{ .image.tag | default (print "v" .chart.AppVersion) }}{{ end -}}
+{{- end -}}
+
+{{- define "policy.labels" -}}
+labels:
+  app.kubernetes.io/name: owner-references-policy
+{{- end -}}

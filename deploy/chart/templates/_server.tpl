@@ -1,0 +1,50 @@
+{{/* The ServiceAccount that asks the API server, as JSON. It takes the plan, and is empty without a server. */}}
+{{- define "policy.serviceAccount" -}}
+{{- $server := .values.policyServer -}}
+{{- if eq .values.engine "gatekeeper" -}}
+  {{- dict "name" "owner-references-provider" "namespace" .values.gatekeeper.namespace | toJson -}}
+{{- else if eq .values.engine "kubewarden" -}}
+  {{- dict "name" ($server.create | default false | ternary "owner-references-policy-server" $server.serviceAccount) "namespace" $server.namespace | toJson -}}
+{{- end -}}
+{{- end -}}
+
+{{/* What the rules in .modes read, as a JSON list of apiVersion, kind, resource and verbs. */}}
+{{- define "policy.reads" -}}
+{{- $plan := .plan -}}
+{{- $reads := list -}}
+{{- $listing := list "list" -}}
+{{- if eq $plan.values.engine "kubewarden" -}}
+  {{- /* Kubewarden has no discovery call, and lists through a watch after a get. */ -}}
+  {{- $listing = list "get" "list" "watch" -}}
+  {{- $reads = list
+    (dict "apiVersion" "apiextensions.k8s.io/v1" "kind" "CustomResourceDefinition" "resource" "customresourcedefinitions"
+      "verbs" (ternary $listing (list "get") $plan.effective.listCrds))
+    (dict "apiVersion" "apiregistration.k8s.io/v1" "kind" "APIService" "resource" "apiservices" "verbs" (list "get")) -}}
+{{- end -}}
+{{- $gets := list -}}
+{{- range $rule := $plan.facts.rules }}{{ if hasKey $.modes $rule.id -}}
+  {{- range $rule.lists }}{{ $reads = append $reads (merge (dict "verbs" $listing) .) }}{{ end -}}
+  {{- range $wanted := get $plan.effective ($rule.getsKindsOf | default "") | default list -}}
+    {{- $found := dict -}}
+    {{- range concat ($plan.root.Files.Get "files/kinds.yaml" | fromYaml).builtIn $plan.effective.ownerKinds -}}
+      {{- if and (eq .apiVersion $wanted.apiVersion) (eq .kind $wanted.kind) }}{{ $found = . }}{{ end -}}
+    {{- end -}}
+    {{- if not $found -}}
+      {{- fail (printf "settings.%s: also list %s %s in settings.ownerKinds, so that the chart can grant get on it" $rule.getsKindsOf .apiVersion .kind) -}}
+    {{- end -}}
+    {{- $gets = append $gets (merge (dict "verbs" (list "get")) (omit $found "namespaced")) -}}
+  {{- end -}}
+{{- end }}{{ end -}}
+{{- concat $reads $gets | toJson -}}
+{{- end -}}
+
+{{/* The RBAC rules of the server, for the plan that it is given, as JSON. */}}
+{{- define "policy.rbacRules" -}}
+{{- $modes := dict -}}
+{{- range .policies }}{{ $modes = merge $modes .modes }}{{ end -}}
+{{- $rules := list (dict "apiGroups" (list "authorization.k8s.io") "resources" (list "subjectaccessreviews") "verbs" (list "create")) -}}
+{{- range include "policy.reads" (dict "plan" . "modes" $modes) | fromJsonArray -}}
+  {{- $rules = append $rules (dict "apiGroups" (list (regexReplaceAll "/?[^/]*$" .apiVersion "")) "resources" (list .resource) "verbs" .verbs) -}}
+{{- end -}}
+{{- toJson $rules -}}
+{{- end -}}
