@@ -37,7 +37,10 @@ claim_templates(item) := [{"metadata": object.filter(template.metadata, ["name",
   some template in item.spec.volumeClaimTemplates
 ]
 
-namespace := object.get(review, "namespace", "")
+# A request about a Namespace carries that namespace, but Gatekeeper clears it.
+namespace := review.object.metadata.name if {
+  is_resource("", "namespaces")
+} else := object.get(review, "namespace", "")
 
 is_exempt if regex.match(input.parameters.exempt.users, review.userInfo.username)
 
@@ -74,10 +77,11 @@ excerpt(item) := {
 } if is_object(item)
 
 # The key holds the request's UID, so Gatekeeper's cache cannot answer another request with it.
-key := json.marshal(object.union(
-  object.filter(review, ["uid", "operation", "userInfo", "kind", "resource", "subResource", "namespace", "name"]),
+key := json.marshal(object.union_n([
+  object.filter(review, ["uid", "operation", "userInfo", "kind", "resource", "subResource", "name"]),
+  {"namespace": namespace},
   {field: excerpt(review[field]) | some field in ["object", "oldObject"]},
-))
+]))
 
 response := external_data({"provider": input.parameters.provider, "keys": [key]}) if must_ask
 

@@ -105,10 +105,10 @@ rules:
       entries:
       - jsonPatch:
           expression: |-
-            size(variables.ownersToRepair) == 0 ? [] : variables.references.transformList(place, r,
-            r in variables.blockers && [r.apiVersion, r.kind, r.name] in variables.ownersToRepair,
-            (size(variables.storedReferences.filter(stored, stored.uid in [r.uid])) > 0 &&
-            !has(variables.storedReferences.filter(stored,
+            size(variables.ownersToRepair) == 0 || variables.onlyRepeatsStored ? [] :
+            variables.references.transformList(place, r, r in variables.blockers && [r.apiVersion, r.kind,
+            r.name] in variables.ownersToRepair, (size(variables.storedReferences.filter(stored,
+            stored.uid in [r.uid])) > 0 && !has(variables.storedReferences.filter(stored,
             stored.uid in [r.uid])[size(variables.storedReferences.filter(stored,
             stored.uid in [r.uid])) - 1].blockOwnerDeletion) ? JSONPatch{op: 'remove', path:
             ('/metadata/ownerReferences/' + string(place) + '/blockOwnerDeletion')} : JSONPatch{op: 'replace', path:
@@ -167,6 +167,7 @@ rules:
       - answer15
       - answers
       - ownersToRepair
+      - onlyRepeatsStored
     notice:
       conditions:
         checks: null
@@ -1334,6 +1335,9 @@ variables:
       variables.objectName.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(variables.objectName) :
       '(unprintable or too long)'))
     objectName: object.?metadata.?name.orValue('')
+    onlyRepeatsStored: |-
+      variables.listsAreShort && variables.storedReferences == variables.references.transformList(place, r,
+      !variables.references.exists(earlier, other, earlier < place && other == r), r)
     owners: |-
       variables.isOverLimit ? [] : [variables.questions0, variables.questions1, variables.questions2,
       variables.questions3, variables.questions4, variables.questions5, variables.questions6, variables.questions7,

@@ -39,6 +39,10 @@ parts:
   ownersToRepair: >-
     !$asksByName ? [] : [<all>].filter(index, !$isNotRefused($answers[index]))
     .map(index, [$owners[index].apiVersion, $owners[index].kind, $owners[index].name])
+  # The API server drops exact duplicates after mutating admission, so those are no change.
+  onlyRepeatsStored: >-
+    $listsAreShort && $storedReferences == $references.transformList(place, r,
+    !$references.exists(earlier, other, earlier < place && other == r), r)
   # Going back to the stored value, even an absent one, is no change and so needs no `delete`.
   repairOf(path, same): >-
     size($same) > 0 && !has($lastOf($same).blockOwnerDeletion) ?
@@ -60,7 +64,7 @@ kubernetes:
     - admits: $noCheckFailed
       message: $unchecked('whether ' + $requesterInWords + ' may block the deletion of its owners')
   repairs: >-
-    size($ownersToRepair) == 0 ? [] : $references.transformList(place, r,
+    size($ownersToRepair) == 0 || $onlyRepeatsStored ? [] : $references.transformList(place, r,
     r in $blockers && [r.apiVersion, r.kind, r.name] in $ownersToRepair,
     $repairOf('/metadata/ownerReferences/' + string(place) + '/blockOwnerDeletion', $storedWithUid(r)))
   # A policy that refuses cannot also warn, so this goes into the policy that warns.

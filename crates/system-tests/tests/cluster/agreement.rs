@@ -71,10 +71,11 @@ fn findings(case: &Case, request: &Value, settings: &Value) -> Vec<Finding> {
     decision.findings.into_iter().map(|(_, finding)| finding).collect()
 }
 
-/// CEL cannot know that a custom kind is not served.
+/// CEL cannot know that a custom kind is not served, nor whether a custom API has the bare kind `List`.
 fn needs_a_lookup(finding: &Finding) -> bool {
-    let api = finding.owners().and_then(|owners| owner_api(&owners.api_version));
-    matches!(finding.cause, Cause::KindNotServed(_))
+    let Some(owners) = finding.owners() else { return false };
+    let api = owner_api(&owners.api_version);
+    (matches!(finding.cause, Cause::KindNotServed(_)) || owners.kind == "List")
         && api.is_some_and(|(group, version)| {
             !built_in::is_complete_for(group, version.unwrap_or_default())
         })

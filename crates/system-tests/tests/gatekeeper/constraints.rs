@@ -46,7 +46,11 @@ impl Constraints {
     }
 
     pub fn review(&self, request: &Value) -> Outcome {
-        let mut outcome = Outcome::default();
+        let (mut request, mut outcome) = (request.clone(), Outcome::default());
+        // As Gatekeeper does.
+        if request["kind"]["kind"] == "Namespace" {
+            request.as_object_mut().unwrap().remove("namespace");
+        }
         for spec in self.constraints.iter().map(|constraint| &constraint["spec"]) {
             let mut engine = self.engine.clone();
             engine

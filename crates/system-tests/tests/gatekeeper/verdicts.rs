@@ -38,7 +38,7 @@ pub fn creation(user: Value, references: &[Value]) -> Value {
 fn the_corpus_gets_the_plugins_verdict_and_every_rule_that_of_the_core() {
     let plane = ControlPlane::start(Plugin::Off);
     let (written, generated) = (cases::all(), generate_for_every_rule(seed(), 200));
-    cases::install(&plane.api, &[written.clone(), generated.clone()].concat());
+    cases::install(&plane.api, &[generated.clone(), written.clone()].concat());
     {
         let objects = render(json!({}));
         let provider = Deployed::new(&plane, &objects);

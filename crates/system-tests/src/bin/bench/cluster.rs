@@ -84,7 +84,14 @@ impl Setup {
         }
         pod["metadata"]["name"] = name.into();
         let start = Instant::now();
-        let reply = self.clients[writer as usize].create(&pod);
+        let mut reply = self.clients[writer as usize].create(&pod);
+        // The API server sheds what one account's queues cannot hold, and client-go tries again.
+        for _ in 0..10 {
+            if reply.code == 429 {
+                std::thread::sleep(Duration::from_secs(1));
+                reply = self.clients[writer as usize].create(&pod);
+            }
+        }
         (start.elapsed(), reply)
     }
 
