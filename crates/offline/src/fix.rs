@@ -23,32 +23,31 @@ struct Role<'a> {
 struct PolicyRule<'a> {
     api_groups: FlowSeq<Vec<&'a str>>,
     resources: FlowSeq<&'a BTreeSet<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    resource_names: Option<FlowSeq<[&'a str; 1]>>,
     verbs: FlowSeq<Vec<&'a str>>,
 }
 
-/// Resources by API group and verb.
-type Rules<'a> = BTreeMap<(&'a str, &'a str), BTreeSet<String>>;
+/// Resources by API group, verb and the name of one object, which is empty for all.
+type Rules<'a> = BTreeMap<[&'a str; 3], BTreeSet<String>>;
 
 /// YAML with one role and one binding for each user and namespace. Empty if nothing is missing.
 pub fn to_yaml<'a>(missing: impl IntoIterator<Item = (&'a str, &'a Access)>) -> String {
     let mut missing: Vec<_> = missing.into_iter().collect();
-    // Cluster-wide grants come first, since they make the same grant in a namespace needless.
-    missing.sort_by_key(|(_, access)| !access.namespace.is_empty());
+    // Wider grants come first, since they make the same grant for a namespace or a name needless.
+    missing.sort_by_key(|(_, access)| (!access.namespace.is_empty(), !access.name.is_empty()));
     let mut roles: BTreeMap<(&str, &str), Rules> = BTreeMap::new();
     for (user, access) in missing {
-        let (rule, resource) =
-            ((access.group.as_str(), access.verb.as_str()), access.rbac_resource());
-        if !roles
-            .get(&(user, ""))
-            .and_then(|rules| rules.get(&rule))
-            .is_some_and(|resources| resources.contains(&resource))
-        {
-            roles
-                .entry((user, &access.namespace))
-                .or_default()
-                .entry(rule)
-                .or_default()
-                .insert(resource);
+        let Access { group, verb, namespace, name, .. } = access;
+        let resource = access.rbac_resource();
+        let is_granted = |namespace: &str, name: &str| {
+            let rules = roles.get(&(user, namespace));
+            let resources = rules.and_then(|rules| rules.get(&[group.as_str(), verb, name]));
+            resources.is_some_and(|resources| resources.contains(&resource))
+        };
+        if !(is_granted("", "") || is_granted("", name) || is_granted(namespace, "")) {
+            let rules = roles.entry((user, namespace)).or_default();
+            rules.entry([group, verb, name]).or_default().insert(resource);
         }
     }
     roles
@@ -58,9 +57,10 @@ pub fn to_yaml<'a>(missing: impl IntoIterator<Item = (&'a str, &'a Access)>) -> 
 }
 
 fn role_and_binding(user: &str, namespace: &str, rules: &Rules) -> String {
-    let rules = rules.iter().map(|(&(group, verb), resources)| PolicyRule {
+    let rules = rules.iter().map(|(&[group, verb, name], resources)| PolicyRule {
         api_groups: FlowSeq(vec![group]),
         resources: FlowSeq(resources),
+        resource_names: (!name.is_empty()).then_some(FlowSeq([name])),
         verbs: FlowSeq(vec![verb]),
     });
     let rules: Vec<_> = rules.collect();

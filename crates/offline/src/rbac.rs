@@ -63,6 +63,16 @@ pub struct Role {
     aggregates: Option<Vec<Selector>>,
 }
 
+impl Role {
+    /// Whether both list the same rules, wherever they are written.
+    pub fn has_same_rules(&self, other: &Self) -> bool {
+        fn contents(rule: &PolicyRule) -> [&[String]; 4] {
+            [&rule.verbs, &rule.api_groups, &rule.resources, &rule.resource_names]
+        }
+        self.rules.iter().map(contents).eq(other.rules.iter().map(contents))
+    }
+}
+
 /// A RoleBinding or ClusterRoleBinding.
 #[derive(Debug, Clone)]
 pub struct Binding {
@@ -295,10 +305,10 @@ fn binding(
             SubjectKind::Group => binding.groups.push(subject.name),
             SubjectKind::ServiceAccount => {
                 // In a ClusterRoleBinding, an installer such as Kustomize or OLM fills the namespace in.
-                let homes = [subject.namespace.as_deref().unwrap_or_default(), namespace];
-                let home =
-                    homes.into_iter().find(|home| !home.is_empty()).unwrap_or(default_namespace);
-                binding.users.push(format!("system:serviceaccount:{home}:{}", subject.name));
+                let stated = [subject.namespace.as_deref().unwrap_or_default(), namespace];
+                let namespace =
+                    stated.into_iter().find(|it| !it.is_empty()).unwrap_or(default_namespace);
+                binding.users.push(format!("system:serviceaccount:{namespace}:{}", subject.name));
             }
         }
     }

@@ -21,12 +21,8 @@ pub struct Arguments {
 pub enum Command {
     /// Would this write be admitted?
     Check(Check),
-    /// Find missing and broken finalizers rules in an operator's manifests
-    Lint {
-        /// Files, folders, or - for standard input
-        #[arg(required = true, value_name = "PATH")]
-        paths: Vec<PathBuf>,
-    },
+    /// Who would be refused? Find missing grants from manifests, source, a cluster or its audit log
+    Lint(Lint),
     /// Find references that the collector cannot honour, and what holds each deletion up
     Audit {
         /// The policy's settings, for ownerKinds and statefulSetController
@@ -94,6 +90,31 @@ pub struct Check {
     /// Write the answers for `kwctl run --replay-host-capabilities-interactions`
     #[arg(long, value_name = "FILE")]
     pub write_replay: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Lint {
+    /// Manifests, kustomizations, charts or a whole repository; - for standard input
+    #[arg(required_unless_present_any = ["live", "audit_logs"], value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Go source to find blocking references in [default: the folders among PATH]. Repeatable
+    #[arg(long = "source", value_name = "DIR")]
+    pub sources: Vec<PathBuf>,
+    /// Read the cluster's RBAC, and the blocking references that it has stored
+    #[arg(long)]
+    pub live: bool,
+    /// Kubernetes audit events as JSON lines, plain or gzip; - for standard input. Repeatable
+    #[arg(long = "audit-log", value_name = "FILE")]
+    pub audit_logs: Vec<PathBuf>,
+    /// Judge the log's writes as this account's, such as system:serviceaccount:NAMESPACE:NAME
+    #[arg(long = "as", value_name = "USER", requires = "audit_logs")]
+    pub user: Option<String>,
+    /// A group of that account besides the implicit ones. Repeatable
+    #[arg(long = "as-group", value_name = "GROUP", requires = "user")]
+    pub groups: Vec<String>,
+    /// The accepted findings [default: .ownerrefs.yaml here, or in a folder among PATH]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]

@@ -10,7 +10,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use owner_references_policy::Settings;
 use ownerrefs_offline::manifest::{self, Document, MAX_BYTES};
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 /// Visits every object under `paths`, and notes each document that is no Kubernetes object.
 /// Returns how many objects there were.
@@ -53,7 +53,7 @@ pub fn read_settings(path: Option<&Path>) -> Result<Settings> {
     }
 }
 
-fn name_of(path: &Path) -> String {
+pub fn name_of(path: &Path) -> String {
     if path == "-" { "<stdin>".into() } else { path.display().to_string() }
 }
 
@@ -61,21 +61,10 @@ fn files_under(path: &Path) -> Result<Vec<PathBuf>> {
     if path == "-" || !path.is_dir() {
         return Ok(vec![path.into()]);
     }
-    let is_hidden = |entry: &walkdir::DirEntry| {
-        entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".")
-    };
     let mut files = Vec::new();
-    for entry in WalkDir::new(path)
-        .follow_links(true)
-        .sort_by_file_name()
-        .into_iter()
-        .filter_entry(|entry| !is_hidden(entry))
-    {
+    for entry in walk(path) {
         let entry = entry?;
-        let extension = entry.path().extension().unwrap_or_default();
-        if entry.file_type().is_file()
-            && ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known))
-        {
+        if is_manifest(&entry) {
             files.push(entry.into_path());
         }
     }
@@ -83,20 +72,41 @@ fn files_under(path: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// Reads one byte past the limit at most, which is enough for the reader to refuse it.
-fn read(path: &Path) -> Result<Vec<u8>> {
+/// All that is not hidden under a folder, in order.
+pub fn walk(folder: &Path) -> impl Iterator<Item = walkdir::Result<DirEntry>> {
+    let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+    entries.filter_entry(|entry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    })
+}
+
+pub fn is_manifest(entry: &DirEntry) -> bool {
+    let extension = entry.path().extension().unwrap_or_default();
+    entry.file_type().is_file()
+        && ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+}
+
+/// A file, or standard input for `-`.
+pub fn open(path: &Path) -> Result<Box<dyn Read>> {
     static STDIN_IS_USED: AtomicBool = AtomicBool::new(false);
-    let context = || format!("cannot read {}", name_of(path));
-    let source: Box<dyn Read> = if path == "-" {
-        ensure!(
-            !STDIN_IS_USED.swap(true, Ordering::Relaxed),
-            "`-` is given twice, and standard input can be read only once"
-        );
-        Box::new(io::stdin())
-    } else {
-        Box::new(File::open(path).with_context(context)?)
-    };
+    if path != "-" {
+        return Ok(Box::new(File::open(path).with_context(|| cannot_read(path))?));
+    }
+    ensure!(
+        !STDIN_IS_USED.swap(true, Ordering::Relaxed),
+        "`-` is given twice, and standard input can be read only once"
+    );
+    Ok(Box::new(io::stdin()))
+}
+
+/// Reads one byte past the limit at most, which is enough for the reader to refuse it.
+pub fn read(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).with_context(context)?;
+    let mut limited = open(path)?.take(MAX_BYTES as u64 + 1);
+    limited.read_to_end(&mut bytes).with_context(|| cannot_read(path))?;
     Ok(bytes)
+}
+
+pub fn cannot_read(path: &Path) -> String {
+    format!("cannot read {}", name_of(path))
 }

@@ -34,7 +34,7 @@ fn run(Arguments { command, common }: Arguments) -> Result<ExitCode> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let mut report = match command {
         Command::Check(arguments) => runtime.block_on(check::run(&arguments, &common))?,
-        Command::Lint { paths } => lint::run(&paths, &common)?,
+        Command::Lint(arguments) => runtime.block_on(lint::run(&arguments, &common))?,
         Command::Audit { settings } => {
             runtime.block_on(audit::run(settings.as_deref(), &common))?
         }
@@ -50,7 +50,7 @@ fn run(Arguments { command, common }: Arguments) -> Result<ExitCode> {
             return Ok(ExitCode::SUCCESS);
         }
     };
-    report.findings.retain(|entry| entry.likelihood >= common.likelihood);
+    report.hide_below(common.likelihood);
     unless_reader_left(output::print(&report, common.output))?;
     Ok(if report.passes() { ExitCode::SUCCESS } else { ExitCode::from(FINDINGS) })
 }

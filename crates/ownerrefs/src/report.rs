@@ -21,11 +21,73 @@ pub struct Report {
     pub findings: Vec<Entry>,
     /// What was skipped, guessed, or not allowed to be read.
     pub notes: Vec<String>,
+    /// Only for `lint`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub summary: Option<Summary>,
+    /// The findings that `.ownerrefs.yaml` accepts.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub accepted: Vec<Accepted>,
+    /// The objects whose references, by an audit log, no longer block.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub repaired: Vec<Repaired>,
+}
+
+/// How much a result is worth.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary {
+    pub accounts_judged: usize,
+    /// The findings below `--likelihood`.
+    pub hidden: usize,
+    pub accepted: usize,
+    pub files_skipped: usize,
+}
+
+#[derive(Serialize)]
+pub struct Accepted {
+    pub reason: String,
+    #[serde(flatten)]
+    pub finding: Entry,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Repaired {
+    pub api_group: String,
+    pub resource: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub namespace: String,
+    /// Empty if the server chose the name, and the log does not hold it.
+    pub name: String,
+    pub user: String,
+}
+
+/// `1 file` or `2 files`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The first few of `items`, and how many more there are.
+pub fn some_of(items: impl IntoIterator<Item = String>) -> String {
+    let mut items = items.into_iter();
+    let shown = items.by_ref().take(5).collect::<Vec<_>>().join(", ");
+    match items.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
 }
 
 impl Report {
     pub fn passes(&self) -> bool {
         self.allowed.unwrap_or(self.findings.is_empty())
+    }
+
+    pub fn hide_below(&mut self, likelihood: Likelihood) {
+        let all = self.findings.len();
+        self.findings.retain(|entry| entry.likelihood >= likelihood);
+        if let Some(summary) = &mut self.summary {
+            summary.hidden = all - self.findings.len();
+        }
     }
 }
 
@@ -43,6 +105,31 @@ pub struct Entry {
     pub grants: Vec<MissingGrant>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub held_by: Vec<Holder>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub evidence: Vec<Evidence>,
+    /// The number and the text of the line to show.
+    #[serde(skip)]
+    pub excerpt: Option<(usize, String)>,
+}
+
+/// What shows a finding.
+#[derive(Clone, PartialEq, Serialize)]
+pub struct Evidence {
+    pub from: Origin,
+    pub message: String,
+    #[serde(flatten, serialize_with = "file_and_line")]
+    pub location: Option<Location>,
+}
+
+/// Where evidence comes from. Of two places, a finding points to the earlier here.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Origin {
+    Source,
+    Sample,
+    Rules,
+    AuditLog,
+    Cluster,
 }
 
 impl Entry {
@@ -53,17 +140,22 @@ impl Entry {
         message: String,
         location: Option<Location>,
     ) -> Self {
-        let level = if likelihood == Likelihood::Certain { Level::Error } else { Level::Warning };
         Self {
             rule,
-            level,
+            level: likelihood.level(),
             likelihood,
             message,
             object: None,
             location,
             grants: Vec::new(),
             held_by: Vec::new(),
+            evidence: Vec::new(),
+            excerpt: None,
         }
+    }
+
+    pub fn with_likelihood(self, likelihood: Likelihood) -> Self {
+        Self { likelihood, level: likelihood.level(), ..self }
     }
 }
 
@@ -88,12 +180,18 @@ pub enum Level {
     Note,
 }
 
-#[derive(Clone, Copy, PartialEq, PartialOrd, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Likelihood {
     Possible,
     Likely,
     Certain,
+}
+
+impl Likelihood {
+    fn level(self) -> Level {
+        if self == Self::Certain { Level::Error } else { Level::Warning }
+    }
 }
 
 #[derive(Clone, Serialize)]
@@ -132,7 +230,10 @@ impl From<&owner_references_policy::finding::Grant> for MissingGrant {
 impl Serialize for MissingGrant {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Self { user, access } = self;
-        let rule = json!({"apiGroups": [access.group], "resources": [access.rbac_resource()], "verbs": [access.verb]});
+        let mut rule = json!({"apiGroups": [access.group], "resources": [access.rbac_resource()], "verbs": [access.verb]});
+        if !access.name.is_empty() {
+            rule["resourceNames"] = json!([access.name]);
+        }
         let namespace = Some(&access.namespace).filter(|namespace| !namespace.is_empty());
         json!({"user": user, "namespace": namespace, "rule": rule}).serialize(serializer)
     }

@@ -1,248 +1,294 @@
-//! Service accounts that look as if they set blocking references that they may not.
-//!
-//! Manifests do not show what a controller does. But one that reconciles a custom resource and
-//! creates other objects nearly always makes that resource their blocking owner.
+//! Who is bound to what, indexed so that a question takes the same time however many roles there are.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use owner_references_policy::{
-    cluster::{Access, User},
-    kinds::{built_in, conventional_plural, split_api_version},
-    words::{printable, role},
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, BTreeSet, HashMap},
+    rc::Rc,
 };
-use ownerrefs_offline::manifest::Location;
 
-use super::{Bundle, access};
-use crate::report::{Entry, Likelihood, MissingGrant};
+use owner_references_policy::cluster::{Access, User};
+use ownerrefs_offline::{
+    manifest::Location,
+    rbac::{Binding, Key, PolicyRule, Role},
+};
 
-const RULE: &str = "missingFinalizersRule";
+use super::{installation::Installation, kinds::Resource};
 
-struct Account<'a> {
-    bundle: &'a Bundle,
-    user: User,
-    /// Where it is bound: cluster-wide first, then each namespace.
-    scopes: BTreeSet<&'a str>,
+pub const SERVICE_ACCOUNT: &str = "system:serviceaccount:";
+pub const READ: &[&str] = &["get", "list", "watch"];
+pub const WRITE: &[&str] = &["create", "update", "patch"];
+pub const CHANGE: &[&str] = &["update", "patch"];
+
+/// Up to this many roles in one scope keep their own indexes, which all accounts share.
+const SHARED_ROLES: usize = 8;
+
+/// A rule, with the role that it is written in.
+#[derive(Clone, Copy)]
+pub struct Granted<'a> {
+    pub key: &'a Key,
+    pub role: &'a Role,
+    pub rule: &'a PolicyRule,
 }
 
-pub fn find(bundle: &Bundle) -> Vec<Entry> {
-    let mut scopes: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
-    for ((namespace, _), binding) in
-        bundle.rbac.bindings.iter().filter(|(_, binding)| binding.location.is_some())
-    {
-        for user in binding.users.iter().filter(|user| user.starts_with("system:serviceaccount:")) {
-            scopes.entry(user).or_insert([""].into()).insert(namespace);
-        }
-    }
-    let mut entries: Vec<Entry> = Vec::new();
-    for (name, scopes) in scopes {
-        let account = Account { bundle, user: User::with_implicit_groups(name), scopes };
-        let mut reported: Vec<Access> = Vec::new();
-        for entry in account.reconciled().into_iter().chain(account.sampled()) {
-            let needed = &entry.grants[0].access;
-            let covers = |seen: &Access| {
-                (&seen.group, &seen.resource) == (&needed.group, &needed.resource)
-                    && (seen.namespace.is_empty() || seen == needed)
-            };
-            if !reported.iter().any(covers) {
-                reported.push(needed.clone());
-                entries.push(entry);
-            }
-        }
-    }
-    entries
+struct Rules<'a> {
+    all: Vec<Granted<'a>>,
+    /// By API group and resource, as they are written.
+    index: HashMap<&'a str, HashMap<&'a str, Vec<Granted<'a>>>>,
 }
 
-impl<'a> Account<'a> {
-    fn may(
-        &self,
-        verbs: &[&str],
-        (group, resource): (&str, &str),
-        subresource: &str,
-        scope: &str,
-    ) -> bool {
-        verbs.iter().any(|verb| {
-            self.bundle.covers(&self.user, &access(verb, group, resource, subresource, scope))
-        })
-    }
-
-    fn entry(
-        &self,
-        likelihood: Likelihood,
-        evidence: &str,
-        needed: Access,
-        location: Location,
-    ) -> Option<Entry> {
-        if self.bundle.covers(&self.user, &needed) {
-            return None;
-        }
-        let message = format!(
-            "{} {evidence}, but may not update {}: to block the deletion of such an owner it needs {}",
-            printable(&self.user.name, 253),
-            printable(&needed.rbac_resource(), 253),
-            role(&needed)
-        );
-        let grants = vec![MissingGrant { user: self.user.name.clone(), access: needed }];
-        Some(Entry { grants, ..Entry::new(RULE, likelihood, message, Some(location)) })
-    }
-
-    /// Findings from the rules alone.
-    fn reconciled(&self) -> Vec<Entry> {
-        let mut entries = Vec::new();
-        for scope in &self.scopes {
-            let resources = self.custom_resources(scope);
-            let peers: Vec<_> = resources.keys().copied().collect();
-            for (resource, location) in resources {
-                let Some(likelihood) = self.reconciles(resource, scope, &peers) else {
-                    continue;
-                };
-                let Some(created) = self.creates_besides(resource.1, scope) else { continue };
-                let created = if created == "*" { "other objects" } else { created };
-                let evidence = format!(
-                    "reconciles {} and creates {}",
-                    printable(resource.1, 63),
-                    printable(created, 63)
-                );
-                entries.extend(self.entry(
-                    likelihood,
-                    &evidence,
-                    self.bundle.finalizers(resource.0, resource.1, scope),
-                    location,
-                ));
-            }
-        }
-        entries
-    }
-
-    /// The custom resources that the account's rules name, each with the first such rule.
-    fn custom_resources(&self, scope: &'a str) -> BTreeMap<(&str, &str), Location> {
-        let (bundle, mut found) = (self.bundle, BTreeMap::new());
-        for (key, rule) in bundle.rbac.rules_of(&self.user, scope) {
-            let Some(location) = bundle.locate(&bundle.rbac.roles[key], rule) else { continue };
-            for (group, written) in rule
-                .api_groups
-                .iter()
-                .flat_map(|group| rule.resources.iter().map(move |written| (group, written)))
-            {
-                let resource = written.split('/').next().unwrap_or_default();
-                let defined = bundle
-                    .catalog
-                    .definitions
-                    .values()
-                    .map(|definition| (&*definition.group, &*definition.plural));
-                let matching = defined.filter(|defined| {
-                    [defined.0, "*"].contains(&group.as_str())
-                        && [defined.1, "*"].contains(&resource)
-                });
-                let is_custom = group.contains('.')
-                    && resource != "*"
-                    && !built_in::apis().any(|api| api.group == group);
-                // A rule that lists several groups and resources also names pairs that do not exist.
-                let is_elsewhere = bundle.catalog.definitions.values().any(|definition| {
-                    definition.plural == resource && rule.api_groups.contains(&definition.group)
-                });
-                for custom in matching
-                    .chain((is_custom && !is_elsewhere).then_some((group.as_str(), resource)))
-                {
-                    found.entry(custom).or_insert(location.clone());
+impl<'a> Rules<'a> {
+    fn new(all: Vec<Granted<'a>>) -> Rc<Self> {
+        let mut index: HashMap<_, HashMap<_, Vec<_>>> = HashMap::new();
+        for granted in &all {
+            for group in &granted.rule.api_groups {
+                let resources = index.entry(group.as_str()).or_default();
+                for resource in &granted.rule.resources {
+                    resources.entry(resource.as_str()).or_default().push(*granted);
                 }
             }
         }
+        Rc::new(Self { all, index })
+    }
+}
+
+/// The bindings of an installation, by subject.
+pub struct Directory<'a> {
+    pub installation: &'a Installation,
+    by_user: BTreeMap<&'a str, Vec<(&'a str, &'a Binding)>>,
+    by_group: HashMap<&'a str, Vec<(&'a str, &'a Binding)>>,
+    roles: RefCell<HashMap<&'a Key, Rc<Rules<'a>>>>,
+}
+
+impl<'a> Directory<'a> {
+    pub fn new(installation: &'a Installation) -> Self {
+        let (mut by_user, mut by_group) =
+            (BTreeMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+        for ((namespace, _), binding) in &installation.rbac.bindings {
+            let bound = (namespace.as_str(), binding);
+            binding.users.iter().for_each(|user| by_user.entry(&**user).or_default().push(bound));
+            binding
+                .groups
+                .iter()
+                .for_each(|group| by_group.entry(&**group).or_default().push(bound));
+        }
+        // A workload's account may be bound through a group alone.
+        installation.workloads.keys().for_each(|user| _ = by_user.entry(user).or_default());
+        Self { installation, by_user, by_group, roles: RefCell::default() }
+    }
+
+    /// Everyone whom a binding or a workload names.
+    pub fn accounts(&self) -> Vec<Account<'a>> {
+        self.by_user.keys().map(|name| self.account(User::with_implicit_groups(name))).collect()
+    }
+
+    pub fn account(&self, user: User) -> Account<'a> {
+        let direct = self.by_user.get(user.name.as_str()).map_or(&[][..], Vec::as_slice);
+        let by_group = user.groups.iter().filter_map(|group| self.by_group.get(group.as_str()));
+        let mut roles: BTreeMap<_, BTreeSet<_>> = [("", BTreeSet::new())].into();
+        let mut standing = Standing::Kubernetes;
+        for (namespace, binding) in direct.iter().chain(by_group.flatten()) {
+            roles.entry(*namespace).or_default().insert(&binding.role);
+            let role = self.installation.rbac.roles.get(&binding.role);
+            let places = [binding.location.as_ref(), role.and_then(|role| role.location.as_ref())];
+            if places.into_iter().flatten().any(|place| self.installation.is_reported(place)) {
+                standing = Standing::Reported;
+            }
+        }
+        if direct.iter().any(|(_, binding)| binding.location.is_some()) {
+            standing = standing.max(Standing::Context);
+        } else if !direct.is_empty() {
+            standing = Standing::Kubernetes;
+        }
+        let scopes = roles.into_iter().map(|(namespace, keys)| (namespace, self.scope(keys)));
+        Account { user, standing, scopes: scopes.collect(), installation: self.installation }
+    }
+
+    fn scope(&self, keys: BTreeSet<&'a Key>) -> Scope<'a> {
+        let mut rules: Vec<_> = keys.iter().map(|key| self.rules(key)).collect();
+        if rules.len() > SHARED_ROLES {
+            rules = vec![Rules::new(rules.iter().flat_map(|rules| rules.all.clone()).collect())];
+        }
+        Scope { keys, rules }
+    }
+
+    fn rules(&self, key: &'a Key) -> Rc<Rules<'a>> {
+        let build = || {
+            let sources = self.installation.rbac.sources(key).into_iter();
+            let all = sources.flat_map(|(key, role)| {
+                role.rules.iter().map(move |rule| Granted { key, role, rule })
+            });
+            Rules::new(all.collect())
+        };
+        self.roles.borrow_mut().entry(key).or_insert_with(build).clone()
+    }
+}
+
+/// Where an account's bindings come from.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standing {
+    /// Only from the defaults of Kubernetes.
+    Kubernetes,
+    /// From `--from`, or from the cluster.
+    Context,
+    /// From the paths to lint.
+    Reported,
+}
+
+struct Scope<'a> {
+    keys: BTreeSet<&'a Key>,
+    rules: Vec<Rc<Rules<'a>>>,
+}
+
+pub struct Account<'a> {
+    pub user: User,
+    pub standing: Standing,
+    /// By namespace, which is empty for cluster-wide.
+    scopes: BTreeMap<&'a str, Scope<'a>>,
+    installation: &'a Installation,
+}
+
+impl<'a> Account<'a> {
+    pub fn is_service_account(&self) -> bool {
+        self.user.name.starts_with(SERVICE_ACCOUNT)
+    }
+
+    /// Whether a place is in the paths to lint.
+    pub fn is_reported(&self, location: &Location) -> bool {
+        self.installation.is_reported(location)
+    }
+
+    /// A ServiceAccount's name without its namespace.
+    pub fn short_name(&self) -> &str {
+        self.user.name.rsplit(':').next().unwrap_or_default()
+    }
+
+    /// Where it is bound: cluster-wide first, then each namespace.
+    pub fn scopes(&self) -> impl Iterator<Item = &'a str> + Clone {
+        self.scopes.keys().copied()
+    }
+
+    /// The roles that are bound to it in exactly this scope.
+    pub fn roles_in(&self, namespace: &str) -> Option<&BTreeSet<&'a Key>> {
+        self.scopes.get(namespace).map(|scope| &scope.keys)
+    }
+
+    fn rules_for(&self, namespace: &str) -> impl Iterator<Item = &Rc<Rules<'a>>> {
+        let own = self.scopes.get(namespace).filter(|_| !namespace.is_empty());
+        self.scopes.get("").into_iter().chain(own).flat_map(|scope| &scope.rules)
+    }
+
+    /// All the rules that apply in `namespace`, or cluster-wide if it is empty.
+    pub fn rules(&self, namespace: &str) -> impl Iterator<Item = Granted<'a>> {
+        self.rules_for(namespace).flat_map(|rules| rules.all.iter().copied())
+    }
+
+    /// Whether any rule that grants one of `verbs`, for at least one name, satisfies `visit`.
+    fn any_rule(
+        &self,
+        verbs: &[&str],
+        (resource, subresource): (&Resource, &str),
+        namespace: &str,
+        mut visit: impl FnMut(Granted<'a>) -> bool,
+    ) -> bool {
+        let below = [&resource.plural, "*"].map(|plural| {
+            if subresource.is_empty() { String::new() } else { format!("{plural}/{subresource}") }
+        });
+        let spellings: &[&str] = if subresource.is_empty() {
+            &[&resource.plural, "*"]
+        } else {
+            &[&below[0], &below[1], "*"]
+        };
+        let in_groups = self.rules_for(namespace).flat_map(|rules| {
+            [resource.group.as_str(), "*"].into_iter().filter_map(|group| rules.index.get(group))
+        });
+        let rules =
+            in_groups.flat_map(|resources| spellings.iter().filter_map(|it| resources.get(it)));
+        rules.flatten().any(|granted| {
+            granted.rule.verbs.iter().any(|verb| verb == "*" || verbs.contains(&verb.as_str()))
+                && visit(*granted)
+        })
+    }
+
+    /// Whether it may do one of `verbs` to at least one object.
+    pub fn may(
+        &self,
+        verbs: &[&str],
+        resource: &Resource,
+        subresource: &str,
+        namespace: &str,
+    ) -> bool {
+        self.any_rule(verbs, (resource, subresource), namespace, |_| true)
+    }
+
+    pub fn may_anywhere(&self, verbs: &[&str], resource: &Resource) -> bool {
+        self.scopes().any(|scope| self.may(verbs, resource, "", scope))
+    }
+
+    /// Whether it may do `access` to at least one object. Manifests do not tell the owners' names.
+    pub fn covers(&self, access: &Access) -> bool {
+        self.may(&[&access.verb], &Resource::of(access), &access.subresource, &access.namespace)
+    }
+
+    /// Whether an access review would say yes.
+    pub fn allows(&self, access: &Access) -> bool {
+        let target = (&Resource::of(access), access.subresource.as_str());
+        self.user.groups.iter().any(|group| group == "system:masters")
+            || self
+                .any_rule(&[&access.verb], target, &access.namespace, |it| it.rule.allows(access))
+    }
+
+    /// A rule that grants one of `verbs` and names the resource. A wildcard shows no intent.
+    pub fn rule_naming(
+        &self,
+        verbs: &[&str],
+        resource: &Resource,
+        subresource: &str,
+        namespace: &str,
+    ) -> Option<Granted<'a>> {
+        let mut found = None;
+        self.any_rule(verbs, (resource, subresource), namespace, |granted| {
+            let is_named = granted.rule.api_groups.contains(&resource.group)
+                && (!resource.is_built_in() || !granted.rule.resources.iter().any(|it| it == "*"));
+            found = is_named.then_some(granted);
+            is_named
+        });
         found
     }
 
-    /// How likely it is that the account is the controller of `resource`.
-    fn reconciles(
-        &self,
-        resource: (&str, &str),
-        scope: &str,
-        peers: &[(&str, &str)],
-    ) -> Option<Likelihood> {
-        let writes =
-            |resource, subresource| self.may(&["update", "patch"], resource, subresource, scope);
-        let writes_a_peers = |subresource| peers.iter().any(|peer| writes(*peer, subresource));
-        let definitions = &self.bundle.catalog.definitions;
-        let definition = definitions.get(&format!("{}.{}", resource.1, resource.0));
-        // Controllers also write the status of other projects' resources, and of ones that they only read.
-        let is_foreign = definition.is_none() && !definitions.is_empty();
-        if writes(resource, "status") {
-            return Some(if is_foreign || writes_a_peers("finalizers") {
-                Likelihood::Possible
-            } else {
-                Likelihood::Likely
-            });
-        }
-        // Without a status subresource, a controller updates the object, or only watches it.
-        let shows_its_own = writes_a_peers("status") || writes_a_peers("finalizers");
-        let could_be_its_own = match definition {
-            Some(definition) => !shows_its_own || (!definition.has_status && writes(resource, "")),
-            None => !shows_its_own && !is_foreign && writes(resource, ""),
-        };
-        (could_be_its_own && self.may(&["watch"], resource, "", scope))
-            .then_some(Likelihood::Possible)
-    }
-
-    /// Another resource that the account creates, leaving out what every controller does.
-    fn creates_besides(&self, own: &str, scope: &'a str) -> Option<&str> {
-        let rules = self.bundle.rbac.rules_of(&self.user, scope);
-        let creating = rules.filter(|((_, role), rule)| {
-            !role.contains("leader")
-                && rule.verbs.iter().any(|verb| verb == "create" || verb == "*")
+    /// The names that all its rules for `verbs` are confined to. Empty if any is not confined.
+    pub fn names(&self, verbs: &[&str], resource: &Resource, namespace: &str) -> BTreeSet<String> {
+        let mut names = BTreeSet::new();
+        let is_open = self.any_rule(verbs, (resource, ""), namespace, |granted| {
+            names.extend(granted.rule.resource_names.iter().cloned());
+            granted.rule.resource_names.is_empty()
         });
-        let is_routine = |resource: &str| {
-            ["events", "leases", own].contains(&resource)
-                || resource.ends_with("reviews")
-                || resource.contains('/')
-        };
-        creating
-            .flat_map(|(_, rule)| &rule.resources)
-            .map(String::as_str)
-            .filter(|resource| !is_routine(resource))
-            // A built-in one makes the plainest example.
-            .min_by_key(|resource| {
-                !built_in::apis().flat_map(|api| api.kinds).any(|kind| kind.resource == *resource)
-            })
+        if is_open { BTreeSet::new() } else { names }
     }
 
-    /// Findings from objects in the bundle that the account could write, and that block an owner.
-    fn sampled(&self) -> Vec<Entry> {
-        let resource_of = |api_version: &str, kind: &str| {
-            let known = self
-                .bundle
-                .catalog
-                .mapping(api_version, kind)
-                .map(|mapping| (mapping.resource, mapping.namespaced));
-            let (resource, namespaced) = known.unwrap_or_else(|| (conventional_plural(kind), true));
-            (split_api_version(api_version).unwrap_or_default().0.to_owned(), resource, namespaced)
-        };
-        let mut entries = Vec::new();
-        for dependent in self
-            .bundle
-            .dependents
-            .iter()
-            .filter(|dependent| self.bundle.files.contains(&dependent.location.file))
-        {
-            let (group, resource, namespaced) =
-                resource_of(&dependent.api_version, &dependent.kind);
-            let scope = if namespaced { dependent.namespace.as_str() } else { "" };
-            if !self.may(&["create", "update", "patch"], (&group, &resource), "", scope) {
-                continue;
-            }
-            for owner in &dependent.owners {
-                let (owner_group, owner_resource, _) = resource_of(&owner.api_version, &owner.kind);
-                let evidence = format!(
-                    "can write this {}, which blocks a {}",
-                    printable(&dependent.kind, 63),
-                    printable(&owner.kind, 63)
-                );
-                let needed = self.bundle.finalizers(&owner_group, &owner_resource, scope);
-                entries.extend(self.entry(
-                    Likelihood::Likely,
-                    &evidence,
-                    needed,
-                    dependent.location.clone(),
-                ));
-            }
+    /// How much its rules look like those of the one who makes `owner`s own `dependent`s.
+    pub fn affinity(&self, owner: &Resource, creates: bool, namespace: &str) -> Affinity {
+        let names =
+            |verbs, subresource| self.rule_naming(verbs, owner, subresource, namespace).is_some();
+        Affinity {
+            names_owner: names(READ, ""),
+            creates,
+            manages_owner: names(CHANGE, "status") || names(CHANGE, "finalizers"),
         }
-        entries
+    }
+}
+
+/// The fields are in the order of their weight.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Affinity {
+    pub names_owner: bool,
+    pub creates: bool,
+    pub manages_owner: bool,
+}
+
+impl Granted<'_> {
+    /// `None` for a default role.
+    pub fn location(&self) -> Option<Location> {
+        let role = self.role.location.clone()?;
+        Some(Location { line: self.rule.line.unwrap_or(role.line), ..role })
     }
 }

@@ -1,188 +1,235 @@
 //! Rules that were meant to grant `update` on finalizers, and do not.
 
+use std::collections::{BTreeSet, HashMap};
+
 use owner_references_policy::{
-    cluster::{Access, User},
+    cluster::Access,
+    kinds::built_in::KUBERNETES,
     words::{printable, quoted, role as describe_role},
 };
-use ownerrefs_offline::rbac::{Key, PolicyRule, Role};
+use ownerrefs_offline::rbac::{Binding, Key, PolicyRule};
 
-use super::{Bundle, access};
-use crate::report::{Entry, Likelihood, MissingGrant};
+use super::{
+    accounts::{Account, Granted},
+    installation::{Installation, role_name},
+    kinds::{Kinds, Resource},
+};
+use crate::report::{Entry, Evidence, Likelihood, MissingGrant, Origin};
+
+/// A dead rule that no other makes up for.
+pub struct DeadRule {
+    /// The resource that was meant.
+    pub owner: Resource,
+    pub entry: Entry,
+}
 
 /// A rule's entry that does not work.
 struct Fault {
     id: &'static str,
     why: String,
-    /// The API group that was meant.
-    group: String,
+    owner: Resource,
 }
 
-pub fn find(bundle: &Bundle) -> Vec<Entry> {
-    let mut entries = Vec::new();
-    for (key, role) in &bundle.rbac.roles {
-        let located = role.rules.iter().filter_map(|rule| Some((rule, bundle.locate(role, rule)?)));
-        for (rule, location) in located {
-            for written in &rule.resources {
-                let Some((resource, subresource)) = written.split_once('/') else { continue };
-                let Some(fault) = fault(bundle, key, rule, resource, subresource) else { continue };
-                let Some((needed, grants)) =
-                    still_missing(bundle, key, role, &fault.group, resource)
-                else {
-                    continue;
-                };
-                let kind = if key.0.is_empty() { "ClusterRole" } else { "Role" };
-                let message = format!(
-                    "{} in {kind} {} cannot work: {}. Blocking such an owner takes {}",
-                    printable(written, 253),
-                    quoted(&key.1, 253),
-                    fault.why,
-                    describe_role(&needed)
+struct Search<'a> {
+    kinds: &'a Kinds,
+    accounts: HashMap<&'a str, &'a Account<'a>>,
+    /// For each resource, the API groups without CRDs in the input that other rules name it in.
+    named_in: HashMap<&'a str, BTreeSet<&'a str>>,
+    /// For each role, the bindings that grant its rules, also through aggregation, with their namespaces.
+    bindings: HashMap<&'a Key, Vec<(&'a str, &'a Binding)>>,
+}
+
+pub fn find(installation: &Installation, accounts: &[Account], kinds: &Kinds) -> Vec<DeadRule> {
+    let search = Search::new(installation, accounts, kinds);
+    let mut found = Vec::new();
+    for (key, role) in &installation.rbac.roles {
+        if role.location.as_ref().is_some_and(|location| installation.is_reported(location)) {
+            for granted in role.rules.iter().map(|rule| Granted { key, role, rule }) {
+                found.extend(
+                    granted.rule.resources.iter().filter_map(|it| search.judge(granted, it)),
                 );
-                // No wildcard is granted on a guess.
-                let grants = if resource == "*" { Vec::new() } else { grants };
-                entries.push(Entry {
-                    grants,
-                    ..Entry::new(fault.id, Likelihood::Certain, message, Some(location.clone()))
-                });
             }
         }
     }
-    entries
+    found
 }
 
-fn fault(
-    bundle: &Bundle,
-    key: &Key,
-    rule: &PolicyRule,
-    resource: &str,
-    subresource: &str,
-) -> Option<Fault> {
-    let homes = homes(bundle, resource);
-    let right_group = rule.api_groups.iter().find(|group| homes.contains(&group.as_str()));
-    let group = right_group.or(rule.api_groups.first())?.as_str();
-    let meant = elsewhere(bundle, rule, &homes);
-    let has_verb = |verb: &str| rule.verbs.iter().any(|granted| granted == verb || granted == "*");
-    let is_misspelt = ["finalizer", "finalizers", "finaliser", "finalisers"]
-        .contains(&subresource.to_ascii_lowercase().as_str());
-    let (id, why) = match (subresource, meant) {
-        ("*", _) => (
-            "subresourceWildcard",
-            "RBAC has no wildcard for the subresources of a resource".into(),
-        ),
-        ("finalizers", _) if !has_verb("update") && !has_verb("patch") => return None,
-        ("finalizers", _) if !has_verb("update") => {
-            ("patchWithoutUpdate", "it grants patch, and Kubernetes asks for update".into())
-        }
-        ("finalizers", Some(meant)) => (
-            "wrongApiGroup",
-            format!(
-                "{} are in the API group {}, not {}",
-                printable(resource, 63),
-                quoted(meant, 253),
-                quoted(group, 253)
-            ),
-        ),
-        ("finalizers", None)
-            if bundle.catalog.is_namespaced(group, resource) == Some(false)
-                && is_confined(bundle, key) =>
+impl<'a> Search<'a> {
+    fn new(installation: &'a Installation, accounts: &'a [Account<'a>], kinds: &'a Kinds) -> Self {
+        let accounts = accounts.iter().map(|account| (&*account.user.name, account)).collect();
+        let mut search =
+            Self { kinds, accounts, named_in: HashMap::new(), bindings: HashMap::new() };
+        let rbac = &installation.rbac;
+        for rule in rbac.roles.values().filter(|it| it.location.is_some()).flat_map(|it| &it.rules)
         {
-            (
-                "roleForClusterScopedOwner",
-                format!(
-                    "{} are cluster-scoped, and this is granted in one namespace",
-                    printable(resource, 63)
-                ),
-            )
+            let groups = rule.api_groups.iter().map(String::as_str);
+            let groups: Vec<_> = groups.filter(|it| *it != "*" && !search.is_known(it)).collect();
+            for written in &rule.resources {
+                let plural = written.strip_suffix("/status").unwrap_or(written);
+                search.named_in.entry(plural).or_default().extend(&groups);
+            }
         }
-        ("finalizers", None) => return None,
-        _ if is_misspelt => {
-            ("misspeltFinalizers", "the subresource is spelt finalizers, in the plural".into())
+        let mut sources = HashMap::new();
+        for ((namespace, _), binding) in rbac.bindings.iter().filter(|it| it.1.location.is_some()) {
+            let sources = sources.entry(&binding.role).or_insert_with(|| {
+                let mut sources = rbac.sources(&binding.role);
+                sources.retain(|(_, role)| role.rules.iter().any(could_be_dead));
+                sources
+            });
+            for (key, _) in sources {
+                search.bindings.entry(*key).or_default().push((namespace, binding));
+            }
         }
-        _ => return None,
-    };
-    Some(Fault { id, why, group: meant.unwrap_or(group).into() })
-}
-
-/// The API groups that have `resource`, by definitions or by the bundle's other rules.
-fn homes<'a>(bundle: &'a Bundle, resource: &str) -> Vec<&'a str> {
-    let known = bundle.catalog.resources().filter(|known| known.1 == resource).map(|known| known.0);
-    let rules = bundle
-        .rbac
-        .roles
-        .values()
-        .filter(|role| role.location.is_some())
-        .flat_map(|role| &role.rules);
-    let naming = rules.filter(|rule| {
-        rule.resources
-            .iter()
-            .any(|written| written.strip_suffix("/status").unwrap_or(written) == resource)
-    });
-    let named = naming
-        .flat_map(|rule| &rule.api_groups)
-        .map(String::as_str)
-        .filter(|group| *group != "*" && !is_known(bundle, group));
-    known.chain(named).collect()
-}
-
-/// Whether the resources of `group` are known, so that one that is not among them does not exist.
-fn is_known(bundle: &Bundle, group: &str) -> bool {
-    let is_built_in =
-        owner_references_policy::kinds::built_in::KUBERNETES.iter().any(|api| api.group == group);
-    is_built_in
-        || !group.contains('.')
-        || bundle.catalog.definitions.values().any(|definition| definition.group == group)
-}
-
-/// The group that has the resource, if none of the rule's does.
-fn elsewhere<'a>(bundle: &Bundle, rule: &PolicyRule, homes: &[&'a str]) -> Option<&'a str> {
-    if rule.api_groups.iter().any(|group| group == "*" || homes.contains(&group.as_str())) {
-        return None;
+        search
     }
-    // An unknown group may well have its own `services`, so a built-in namesake is no evidence.
-    let is_evidence = |home: &&str| {
-        home.contains('.') && !home.ends_with(".k8s.io")
-            || rule.api_groups.iter().all(|group| is_known(bundle, group))
-    };
-    homes.iter().copied().find(is_evidence)
-}
 
-/// The namespace and users of each binding that grants the role's rules.
-fn holders<'a>(bundle: &'a Bundle, key: &'a Key) -> impl Iterator<Item = (&'a str, &'a [String])> {
-    let bindings = bundle.rbac.bindings.iter().filter(|(_, binding)| binding.location.is_some());
-    let granting = bindings.filter(move |(_, binding)| {
-        bundle.rbac.sources(&binding.role).iter().any(|(source, _)| *source == key)
-    });
-    granting.map(|((namespace, _), binding)| (namespace.as_str(), binding.users.as_slice()))
-}
-
-/// Whether the role is a Role, or is bound by RoleBindings alone.
-fn is_confined(bundle: &Bundle, key: &Key) -> bool {
-    let namespaces: Vec<_> = holders(bundle, key).map(|(namespace, _)| namespace).collect();
-    !key.0.is_empty() || (!namespaces.is_empty() && !namespaces.contains(&""))
-}
-
-/// The right that was meant and who lacks it, or `None` if another rule makes up for the dead one.
-fn still_missing(
-    bundle: &Bundle,
-    key: &Key,
-    role: &Role,
-    group: &str,
-    resource: &str,
-) -> Option<(Access, Vec<MissingGrant>)> {
-    let mut grants = Vec::new();
-    for (namespace, users) in holders(bundle, key) {
-        let access = bundle.finalizers(group, resource, namespace);
-        grants.extend(
-            users.iter().map(|user| MissingGrant { user: user.clone(), access: access.clone() }),
+    fn judge(&self, granted: Granted, written: &str) -> Option<DeadRule> {
+        let (plural, subresource) = written.split_once('/')?;
+        let Fault { id, why, owner } = self.fault(granted, plural, subresource)?;
+        let (needed, grants) = self.still_missing(granted, &owner)?;
+        let message = format!(
+            "{} in {} cannot work: {why}. Blocking such an owner takes {}",
+            printable(written, 253),
+            role_name(granted.key),
+            describe_role(&needed)
         );
+        // `pods/*` is mostly meant for exec and log.
+        let is_for_others = subresource == "*" && owner.is_built_in();
+        let likelihood = if is_for_others { Likelihood::Possible } else { Likelihood::Certain };
+        // No wildcard is granted on a guess.
+        let grants = if plural == "*" || owner.group == "*" { Vec::new() } else { grants };
+        let location = granted.location();
+        let evidence = vec![Evidence {
+            from: Origin::Rules,
+            message: "no other rule makes up for it".into(),
+            location: location.clone(),
+        }];
+        let entry = Entry { grants, evidence, ..Entry::new(id, likelihood, message, location) };
+        Some(DeadRule { owner, entry })
     }
-    if grants.is_empty() {
-        let needed = bundle.finalizers(group, resource, &key.0);
-        let anywhere = access("update", group, resource, "finalizers", "");
-        let makes_up =
-            needed.namespace == key.0 && role.rules.iter().any(|rule| rule.covers(&anywhere));
-        return (!makes_up).then_some((needed, grants));
+
+    fn fault(&self, granted: Granted, plural: &str, subresource: &str) -> Option<Fault> {
+        let rule = Some(granted.rule).filter(|rule| could_be_dead(rule))?;
+        let right_group = rule.api_groups.iter().find(|group| self.has(group, plural));
+        let group = right_group.or(rule.api_groups.first())?.as_str();
+        let meant = if right_group.is_some() { None } else { self.meant_group(rule, plural) };
+        let owner = Resource::new(meant.unwrap_or(group), plural);
+        let is_misspelt = ["finalizer", "finalizers", "finaliser", "finalisers"]
+            .contains(&subresource.to_ascii_lowercase().as_str());
+        let plural = printable(plural, 63);
+        let (id, why) = match (subresource, meant) {
+            ("*", _) if !has_verb(rule, "update") => return None,
+            ("*", _) => (
+                "subresourceWildcard",
+                "RBAC has no wildcard for the subresources of a resource".into(),
+            ),
+            ("finalizers", _) if !has_verb(rule, "update") => {
+                ("patchWithoutUpdate", "it grants patch, and Kubernetes asks for update".into())
+            }
+            ("finalizers", Some(meant)) => (
+                "wrongApiGroup",
+                format!(
+                    "{plural} are in the API group {}, not {}",
+                    quoted(meant, 253),
+                    quoted(group, 253)
+                ),
+            ),
+            ("finalizers", None)
+                if self.kinds.is_cluster_scoped(&owner) && self.is_confined(granted.key) =>
+            {
+                (
+                    "roleForClusterScopedOwner",
+                    format!("{plural} are cluster-scoped, and this is granted in one namespace"),
+                )
+            }
+            ("finalizers", None) => return None,
+            _ if is_misspelt => {
+                ("misspeltFinalizers", "the subresource is spelt finalizers, in the plural".into())
+            }
+            _ => return None,
+        };
+        Some(Fault { id, why, owner })
     }
-    grants.retain(|grant| !bundle.covers(&User::with_implicit_groups(&grant.user), &grant.access));
-    Some((grants.first()?.access.clone(), grants))
+
+    /// Whether `group` has the resource, by a CRD or by the installation's other rules.
+    fn has(&self, group: &str, plural: &str) -> bool {
+        self.kinds.get(&Resource::new(group, plural)).is_some()
+            || self.named_in.get(plural).is_some_and(|groups| groups.contains(group))
+    }
+
+    /// Whether the resources of `group` are known, so that one that is not among them does not exist.
+    fn is_known(&self, group: &str) -> bool {
+        !group.contains('.')
+            || self.kinds.has_crds_in(group)
+            || KUBERNETES.iter().any(|api| api.group == group)
+    }
+
+    /// The group that has the resource, given that none of the rule's does.
+    fn meant_group(&self, rule: &PolicyRule, plural: &str) -> Option<&str> {
+        // `*/finalizers` is right in any group.
+        if plural == "*" || rule.api_groups.iter().any(|group| group == "*") {
+            return None;
+        }
+        // An unknown group may well have its own `services`, so a built-in namesake is no evidence.
+        let is_evidence = |group: &&str| {
+            group.contains('.') && !group.ends_with(".k8s.io")
+                || rule.api_groups.iter().all(|group| self.is_known(group))
+        };
+        let named = self.named_in.get(plural).into_iter().flatten().copied();
+        self.kinds.groups_with(plural).chain(named).find(is_evidence)
+    }
+
+    fn bindings_of(&self, key: &Key) -> &[(&'a str, &'a Binding)] {
+        self.bindings.get(key).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether the role is a Role, or is bound by RoleBindings alone.
+    fn is_confined(&self, key: &Key) -> bool {
+        // Cluster-wide bindings come first.
+        !key.0.is_empty() || self.bindings_of(key).first().is_some_and(|it| !it.0.is_empty())
+    }
+
+    /// The right that was meant and who lacks it, or `None` if another rule makes up for the dead one.
+    fn still_missing(
+        &self,
+        dead: Granted,
+        owner: &Resource,
+    ) -> Option<(Access, Vec<MissingGrant>)> {
+        let Granted { key, role, rule } = dead;
+        let bound = self.bindings_of(key).iter();
+        let mut holders = bound
+            .flat_map(|(namespace, binding)| {
+                binding.users.iter().map(move |user| (*namespace, user))
+            })
+            .peekable();
+        if holders.peek().is_none() {
+            let needed = self.kinds.finalizers(owner, &key.0);
+            let makes_up =
+                needed.namespace == key.0 && role.rules.iter().any(|it| it.covers(&needed));
+            return (!makes_up).then_some((needed, Vec::new()));
+        }
+        let mut grants = Vec::new();
+        for (namespace, user) in holders {
+            let access = self.kinds.finalizers(owner, namespace);
+            if !self.accounts.get(user.as_str())?.covers(&access) {
+                // The cure is as narrow as the rule that it replaces.
+                let names = rule.resource_names.iter().cloned();
+                for name in names.chain(rule.resource_names.is_empty().then(String::new)) {
+                    let access = Access { name, ..access.clone() };
+                    grants.push(MissingGrant { user: user.clone(), access });
+                }
+            }
+        }
+        Some((grants.first()?.access.clone(), grants))
+    }
+}
+
+fn has_verb(rule: &PolicyRule, verb: &str) -> bool {
+    rule.verbs.iter().any(|granted| granted == verb || granted == "*")
+}
+
+/// A rule that only reads was never meant to grant `update`.
+fn could_be_dead(rule: &PolicyRule) -> bool {
+    (has_verb(rule, "update") || has_verb(rule, "patch"))
+        && rule.resources.iter().any(|it| it.contains('/') && !it.ends_with("/status"))
 }

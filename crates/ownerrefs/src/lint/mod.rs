@@ -1,129 +1,226 @@
-//! `ownerrefs lint`: will this operator be refused where finalizers are enforced?
+//! `ownerrefs lint`: who would be refused where finalizers are enforced?
+//!
+//! ```text
+//! manifests, cluster -> installations -> accounts -> guesses, dead rules -> verdict -> findings
+//!                                           |                                 |
+//!                           source, stored objects, audit log  ->  needs -----+
+//! ```
 
+mod accepted;
 mod accounts;
+mod audit_log;
+mod cluster;
 mod dead_rules;
+mod excerpt;
+mod guesses;
+mod installation;
+mod kinds;
+mod manifests;
+mod needs;
 mod olm;
+mod remarks;
+mod source;
+mod stored;
+mod verdict;
 
-use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
+use std::{collections::BTreeSet, path::Path};
 
-use anyhow::{Result, ensure};
-use owner_references_policy::{
-    cluster::{Access, User},
-    object::{Metadata, OwnerReference},
+use anyhow::{Result, bail};
+use owner_references_policy::{Cluster, cluster::User};
+use ownerrefs_kube::Live;
+
+use self::{
+    accounts::Directory,
+    cluster::Snapshot,
+    installation::Installation,
+    kinds::Kinds,
+    manifests::Manifests,
+    needs::Needs,
+    remarks::Remarks,
+    source::{Doubts, Source},
+    verdict::Sources,
 };
-use ownerrefs_offline::{
-    catalog::Catalog,
-    manifest::{Document, Error, Location},
-    rbac::{PolicyRule, Rbac, Role},
+use crate::{
+    arguments::{Common, Lint},
+    live,
+    report::{Entry, Report, Summary},
 };
 
-use crate::{arguments::Common, input, report::Report};
-
-/// An operator's manifests, on top of any context from `--from`.
-#[derive(Default)]
-struct Bundle {
-    rbac: Rbac,
-    catalog: Catalog,
-    /// Objects with blocking references: samples of what the operator makes.
-    dependents: Vec<Dependent>,
-    /// The files to report on.
-    files: BTreeSet<Arc<str>>,
-}
-
-struct Dependent {
-    api_version: String,
-    kind: String,
-    namespace: String,
-    owners: Vec<OwnerReference>,
-    location: Location,
-}
-
-pub fn run(paths: &[PathBuf], common: &Common) -> Result<Report> {
-    let (mut bundle, mut report, namespace) =
-        (Bundle::default(), Report::default(), common.default_namespace());
-    input::read_objects(&common.from, &mut report.notes, |document| {
-        bundle.add(&document, namespace)
-    })?;
-    let count = input::read_objects(paths, &mut report.notes, |document| {
-        bundle.files.insert(document.location.file.clone());
-        bundle.add(&document, namespace)
-    })?;
-    // In a pipe, this is what a failed `helm template` looks like.
-    ensure!(count > 0, "the input holds no Kubernetes object");
-
-    report.findings = dead_rules::find(&bundle);
-    let explained: Vec<_> = report.findings.iter().flat_map(|entry| entry.grants.clone()).collect();
-    let missing = accounts::find(&bundle).into_iter();
-    report.findings.extend(
-        missing.filter(|entry| !entry.grants.iter().all(|grant| explained.contains(grant))),
-    );
-    report.findings.sort_by(|a, b| a.location.cmp(&b.location));
-    for binding in bundle
-        .rbac
-        .bindings
-        .values()
-        .filter(|binding| !bundle.rbac.roles.contains_key(&binding.role))
-    {
-        if let Some(location) =
-            binding.location.as_ref().filter(|location| bundle.files.contains(&location.file))
-        {
-            report.notes.push(format!(
-                "{location}: the role {} is not in the input, so its rules are unknown",
-                binding.role.1
-            ));
-        }
+pub async fn run(arguments: &Lint, common: &Common) -> Result<Report> {
+    let acceptances = accepted::read(arguments)?;
+    let mut manifests = Manifests::read(&arguments.paths, common)?;
+    let (mut kinds, mut base, mut notes) = (Kinds::default(), Installation::default(), Vec::new());
+    manifests.catalog.definitions.values().for_each(|definition| kinds.define(definition));
+    let (mut live, mut snapshot) = (None, None);
+    if arguments.live {
+        let live = live.insert(live::connect(common).await?);
+        base.rbac = cluster::rbac(live).await?;
+        snapshot = Some(cluster::snapshot(live, &mut kinds, &mut notes).await?);
     }
+    let installations =
+        manifests.installations(base, arguments.live || !arguments.audit_logs.is_empty());
+    let code = read_code(arguments, &installations, &mut notes)?;
+
+    let mut lint = Run {
+        arguments,
+        kinds: &kinds,
+        code: &code,
+        cluster: snapshot.as_ref(),
+        report: Report {
+            notes: [std::mem::take(&mut manifests.notes), notes].concat(),
+            ..Report::default()
+        },
+        remarks: Remarks::default(),
+        judged: BTreeSet::new(),
+        claimed: BTreeSet::new(),
+    };
+    installations.iter().try_for_each(|installation| lint.judge(installation))?;
+    let Run { mut report, mut remarks, judged, claimed, .. } = lint;
+    remarks.unclaimed.retain(|place| !claimed.contains(place));
+    report.notes.extend(remarks.notes());
+    if judged.is_empty() {
+        if let Some(cause) = manifests.unrendered.as_ref().filter(|_| report.findings.is_empty()) {
+            bail!("{cause}");
+        }
+        report.notes.push(
+            "there was nothing to judge: no account has a binding or a write in the input".into(),
+        );
+    }
+    // Manifests may be about to take away what the cluster allows.
+    if let Some(live) = live.filter(|_| arguments.paths.is_empty()) {
+        drop_the_allowed(&live, &mut report).await;
+    }
+    report.findings = merged(report.findings);
+    accepted::apply(&acceptances, &mut report);
+    excerpt::add(&mut report.findings, &manifests.stdin);
+    report.summary = Some(Summary {
+        accounts_judged: judged.len(),
+        hidden: 0,
+        accepted: report.accepted.len(),
+        files_skipped: manifests.files_skipped(),
+    });
     Ok(report)
 }
 
-impl Bundle {
-    fn add(&mut self, document: &Document, default_namespace: &str) -> Result<(), Error> {
-        for embedded in olm::embedded_rbac(document, default_namespace) {
-            self.rbac.add(&embedded, default_namespace)?;
+/// The source that was named, or else whatever the folders among the paths hold.
+fn read_code(
+    arguments: &Lint,
+    installations: &[Installation],
+    notes: &mut Vec<String>,
+) -> Result<Vec<Source>> {
+    let found = arguments
+        .paths
+        .iter()
+        .filter(|path| arguments.sources.is_empty() && *path != "-" && path.is_dir());
+    let mut code = Vec::new();
+    for folder in arguments.sources.iter().chain(found) {
+        match Source::read(folder, installations, notes)? {
+            Some(source) => code.push(source),
+            None if arguments.sources.is_empty() => {}
+            None => notes
+                .push(format!("{} holds no Go source, so every guess stands", folder.display())),
         }
-        self.rbac.add(document, default_namespace)?;
-        self.catalog.add(document)?;
-        if document.value["metadata"].get("ownerReferences").is_some() {
-            let mut owners = document.parse::<Metadata>("/metadata")?.owner_references;
-            owners.retain(OwnerReference::is_blocking);
-            self.dependents.push(Dependent {
-                api_version: document.text("/apiVersion").into(),
-                kind: document.text("/kind").into(),
-                namespace: document.namespace_or(default_namespace).into(),
-                owners,
-                location: document.location.clone(),
-            });
+    }
+    Ok(code)
+}
+
+/// What one run has read, and what it has found so far.
+struct Run<'a> {
+    arguments: &'a Lint,
+    kinds: &'a Kinds,
+    code: &'a [Source],
+    cluster: Option<&'a Snapshot>,
+    report: Report,
+    remarks: Remarks,
+    judged: BTreeSet<String>,
+    /// The references in the source that an account of some installation makes.
+    claimed: BTreeSet<ownerrefs_offline::manifest::Location>,
+}
+
+impl Run<'_> {
+    fn judge(&mut self, installation: &Installation) -> Result<()> {
+        let (kinds, directory) = (self.kinds, Directory::new(installation));
+        let (accounts, mut needs, mut doubts) =
+            (directory.accounts(), Needs::default(), Doubts::default());
+        for source in self.code {
+            source.judge((installation, kinds), &accounts, &mut needs, &mut doubts);
         }
+        let samples = stored::samples(installation, kinds);
+        for objects in [&samples].into_iter().chain(self.cluster.map(|cluster| &cluster.stored)) {
+            for (owner, object) in stored::judge(objects, &accounts, kinds, &mut needs) {
+                doubts.unclaimed.insert(owner.plural.clone());
+                self.remarks.unexplained.insert(object.to_string());
+            }
+        }
+        let mut log = None;
+        if !self.arguments.audit_logs.is_empty() {
+            log = Some(audit_log::judge(
+                self.arguments,
+                (&directory, kinds),
+                &mut needs,
+                &mut self.report.notes,
+            )?);
+        }
+
+        let sources = Sources {
+            kinds,
+            code: self.code,
+            doubts: &doubts,
+            cluster: self.cluster,
+            log: log.as_ref(),
+        };
+        self.report.findings.extend(sources.findings(
+            &directory,
+            &accounts,
+            needs,
+            &mut self.remarks.fates,
+        ));
+        let judged = accounts
+            .iter()
+            .filter(|it| sources.judges(it) && (it.is_service_account() || self.cluster.is_some()));
+        self.judged.extend(judged.map(|account| account.user.name.clone()));
+        if let Some(log) = log {
+            self.judged.extend(log.judged);
+            self.report.repaired.extend(log.repaired);
+        }
+        self.remarks.look_at(installation);
+        self.remarks.unknown_owners.extend(doubts.unresolved_at);
+        self.remarks.unclaimed.extend(doubts.unclaimed_at);
+        self.claimed.extend(doubts.claimed_at);
         Ok(())
-    }
-
-    /// Where a rule stands, if that is in a file to report on.
-    fn locate(&self, role: &Role, rule: &PolicyRule) -> Option<Location> {
-        let location =
-            role.location.clone().filter(|location| self.files.contains(&location.file))?;
-        Some(Location { line: rule.line.unwrap_or(location.line), ..location })
-    }
-
-    /// Whether `user` may do `access` to at least one object. Manifests do not tell the owners' names.
-    fn covers(&self, user: &User, access: &Access) -> bool {
-        self.rbac.rules_of(user, &access.namespace).any(|(_, rule)| rule.covers(access))
-    }
-
-    /// The right to block owners of a resource from `namespace`.
-    fn finalizers(&self, group: &str, resource: &str, namespace: &str) -> Access {
-        let is_cluster_scoped = self.catalog.is_namespaced(group, resource) == Some(false);
-        access(
-            "update",
-            group,
-            resource,
-            "finalizers",
-            if is_cluster_scoped { "" } else { namespace },
-        )
     }
 }
 
-fn access(verb: &str, group: &str, resource: &str, subresource: &str, namespace: &str) -> Access {
-    let [verb, group, resource, subresource, namespace] =
-        [verb, group, resource, subresource, namespace].map(String::from);
-    Access { verb, group, resource, subresource, namespace, ..Access::default() }
+/// A cluster may have an authorizer besides RBAC. If it will not say, RBAC stands.
+async fn drop_the_allowed(live: &Live, report: &mut Report) {
+    for finding in std::mem::take(&mut report.findings) {
+        let mut is_allowed = !finding.grants.is_empty();
+        for grant in &finding.grants {
+            let user = User::with_implicit_groups(&grant.user);
+            is_allowed = is_allowed && live.review(&user, &grant.access).await == Ok(true);
+        }
+        report.findings.extend((!is_allowed).then_some(finding));
+    }
+}
+
+/// In order of place. What several installations have in common is one finding.
+fn merged(mut findings: Vec<Entry>) -> Vec<Entry> {
+    findings.sort_by(|a, b| (&a.location, &a.message).cmp(&(&b.location, &b.message)));
+    findings.dedup_by(|later, first| {
+        let is_same = (&later.location, &later.message, later.likelihood)
+            == (&first.location, &first.message, first.likelihood);
+        if is_same {
+            later.evidence.retain(|it| !first.evidence.contains(it));
+            later.grants.retain(|it| !first.grants.contains(it));
+            first.evidence.append(&mut later.evidence);
+            first.grants.append(&mut later.grants);
+        }
+        is_same
+    });
+    findings
+}
+
+/// A path as the report names it.
+fn shown(path: &Path) -> String {
+    path.strip_prefix(".").unwrap_or(path).display().to_string()
 }

@@ -1,31 +1,43 @@
-//! An OLM bundle keeps its roles inside the ClusterServiceVersion.
+//! An OLM bundle keeps its roles and Deployments inside the ClusterServiceVersion.
 
 use ownerrefs_offline::{manifest::Document, rbac::GROUP};
-use serde_json::json;
+use serde_json::{Value, json};
 
-/// The roles and bindings that OLM would create from `document`.
-pub fn embedded_rbac(document: &Document, default_namespace: &str) -> Vec<Document> {
-    let mut objects = Vec::new();
+/// The objects that OLM would create from `document`, in the namespace that it is installed to.
+pub fn embedded(document: &Document) -> Vec<Document> {
     if !document.is("operators.coreos.com", "ClusterServiceVersion") {
-        return objects;
+        return Vec::new();
     }
-    for (field, kind) in [("permissions", "Role"), ("clusterPermissions", "ClusterRole")] {
-        let permissions = document.value["spec"]["install"]["spec"][field].as_array();
-        for (index, permission) in permissions.into_iter().flatten().enumerate() {
+    let spec = &document.value["spec"];
+    let listed = |field: &str| items(&spec["install"]["spec"][field]);
+    // For an operator that watches all namespaces, OLM copies `permissions` into ClusterRoles.
+    let is_lifted = items(&spec["installModes"])
+        .iter()
+        .any(|mode| mode["type"] == "AllNamespaces" && mode["supported"] == true);
+    let namespaced = if is_lifted { "ClusterRole" } else { "Role" };
+
+    let mut objects = Vec::new();
+    for (field, kind) in [("permissions", namespaced), ("clusterPermissions", "ClusterRole")] {
+        for (index, permission) in listed(field).iter().enumerate() {
             let name = format!("{}-{field}-{index}", document.text("/metadata/name"));
-            let common = json!({"apiVersion": format!("{GROUP}/v1"), "metadata": {"name": name, "namespace": default_namespace}});
+            let common = json!({"apiVersion": format!("{GROUP}/v1"), "metadata": {"name": name}});
             let (mut role, mut binding) = (common.clone(), common);
             (role["kind"], role["rules"]) = (kind.into(), permission["rules"].clone());
             (binding["kind"], binding["roleRef"]) =
                 (format!("{kind}Binding").into(), json!({"kind": kind, "name": name}));
             binding["subjects"] =
                 json!([{"kind": "ServiceAccount", "name": permission["serviceAccountName"]}]);
-            objects.extend([role, binding].map(|value| Document {
-                value,
-                location: document.location.clone(),
-                rule_lines: Vec::new(),
-            }));
+            objects.extend([role, binding]);
         }
     }
-    objects
+    objects.extend(listed("deployments").iter().map(|deployment| {
+        json!({"apiVersion": "apps/v1", "kind": "Deployment", "spec": deployment["spec"]})
+    }));
+    let located =
+        |value| Document { value, location: document.location.clone(), rule_lines: Vec::new() };
+    objects.into_iter().map(located).collect()
+}
+
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
 }

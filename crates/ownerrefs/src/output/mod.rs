@@ -1,5 +1,6 @@
 //! Prints a report. Notes go to standard error unless the format has a place for them.
 
+mod help;
 mod sarif;
 mod text;
 
@@ -13,21 +14,33 @@ use crate::{arguments::Format, report::Report};
 pub fn print(report: &Report, format: Format) -> io::Result<()> {
     // This stream drops colour off a terminal, and under NO_COLOR.
     let mut out = BufWriter::new(anstream::stdout().lock());
-    let mut notes = report.notes.clone();
     match format {
-        Format::Text => text::write(&mut out, report)?,
-        Format::Json => return write_json(out, report),
-        Format::Sarif => return write_json(out, &sarif::log(report)),
+        Format::Json => write_json(out, report),
+        Format::Sarif => write_json(out, &sarif::log(report)),
+        Format::Text => {
+            text::write_findings(&mut out, report)?;
+            out.flush()?;
+            write_notes(&report.notes)?;
+            text::write_last_line(&mut out, report)?;
+            out.flush()
+        }
         Format::Rbac => {
             let grants = report.findings.iter().flat_map(|entry| &entry.grants);
-            out.write_all(
-                fix::to_yaml(grants.map(|grant| (grant.user.as_str(), &grant.access))).as_bytes(),
-            )?;
+            let roles = fix::to_yaml(grants.map(|grant| (grant.user.as_str(), &grant.access)));
+            out.write_all(roles.as_bytes())?;
+            out.flush()?;
             let incurable = report.findings.iter().filter(|entry| entry.grants.is_empty());
-            notes.extend(incurable.map(|entry| format!("no grant cures this: {}", entry.message)));
+            let incurable =
+                incurable.map(|entry| format!("no grant cures this: {}", entry.message));
+            write_notes(&[report.notes.clone(), incurable.collect()].concat())?;
+            report.summary.iter().try_for_each(|summary| {
+                writeln!(io::stderr(), "{}{}", text::verdict(report), text::extent(summary))
+            })
         }
     }
-    out.flush()?;
+}
+
+fn write_notes(notes: &[String]) -> io::Result<()> {
     notes.iter().try_for_each(|note| writeln!(io::stderr(), "note: {}", printable(note, 4096)))
 }
 

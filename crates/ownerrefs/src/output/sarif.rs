@@ -1,10 +1,17 @@
 //! SARIF 2.1.0, for code scanning.
 
-use std::{collections::BTreeSet, path::Path};
+use std::{
+    collections::{BTreeSet, HashMap},
+    env,
+    path::Path,
+};
 
+use ownerrefs_offline::manifest::Location;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
+use super::help;
 use crate::report::{Entry, Holder, Report};
 
 const NOT_IN_A_PATH: &AsciiSet =
@@ -12,44 +19,108 @@ const NOT_IN_A_PATH: &AsciiSet =
 
 pub fn log(report: &Report) -> Value {
     let rules: BTreeSet<_> = report.findings.iter().map(|entry| entry.rule).collect();
-    let rules: Vec<_> = rules.into_iter().map(|id| json!({"id": id})).collect();
+    let rules: Vec<_> = rules.into_iter().map(rule).collect();
     let notes: Vec<_> = report
         .notes
         .iter()
-        .map(|note| json!({"level": "warning", "message": {"text": note}}))
+        .map(|note| json!({"level": "warning", "message": message(note)}))
         .collect();
+    let mut namesakes = HashMap::new();
+    let results = report.findings.iter().map(|entry| {
+        let fingerprint = fingerprint(entry);
+        let occurrence = namesakes.entry(fingerprint.clone()).and_modify(|n| *n += 1).or_insert(1);
+        result(entry, &format!("{fingerprint}:{occurrence}"))
+    });
+    let mut run = json!({
+        "tool": {"driver": {"name": "ownerrefs", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
+        "invocations": [{"executionSuccessful": true, "toolExecutionNotifications": notes}],
+        "results": results.collect::<Vec<_>>(),
+    });
+    if let Some(summary) = &report.summary {
+        run["properties"] = json!(summary);
+    }
+    json!({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
+}
+
+fn rule(id: &str) -> Value {
+    let help::Help { title, cause, cure } = help::of(id);
     json!({
-        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
-        "version": "2.1.0",
-        "runs": [{
-            "tool": {"driver": {"name": "ownerrefs", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
-            "invocations": [{"executionSuccessful": true, "toolExecutionNotifications": notes}],
-            "results": report.findings.iter().map(result).collect::<Vec<_>>(),
-        }],
+        "id": id, "shortDescription": {"text": title}, "fullDescription": {"text": cause},
+        "help": {"text": format!("{cause} {cure}"), "markdown": format!("{cause}\n\n{cure}")},
     })
 }
 
-fn result(entry: &Entry) -> Value {
-    let mut place = json!({});
-    if let Some(location) = &entry.location {
-        let file = location.file.replace(std::path::MAIN_SEPARATOR, "/");
-        let scheme = if Path::new(&file).has_root() { "file://" } else { "" };
-        let uri = format!(
-            "{scheme}{}",
-            utf8_percent_encode(file.trim_start_matches("./"), NOT_IN_A_PATH)
-        );
-        place["physicalLocation"] =
-            json!({"artifactLocation": {"uri": uri}, "region": {"startLine": location.line}});
-    }
+fn result(entry: &Entry, fingerprint: &str) -> Value {
+    let mut place = json!({"physicalLocation": physical(&location(entry))});
     if let Some(object) = &entry.object {
         place["logicalLocations"] = json!([{"name": object.name, "fullyQualifiedName": object.to_string(), "kind": "resource"}]);
     }
     let mut text = entry.message.clone();
+    entry.evidence.iter().for_each(|evidence| text += &format!("\n- {}", evidence.message));
     append_tree(&mut text, &entry.held_by, 0);
-    json!({
-        "ruleId": entry.rule, "level": entry.level, "message": {"text": text},
-        "locations": [place], "properties": {"likelihood": entry.likelihood},
+    let mut result = json!({
+        "ruleId": entry.rule, "level": entry.level, "message": message(&text), "locations": [place],
+        "partialFingerprints": {"ownerrefs/v1": fingerprint}, "properties": {"likelihood": entry.likelihood},
+    });
+    let related = entry.evidence.iter().filter(|evidence| evidence.location != entry.location);
+    let related = related.enumerate().filter_map(|(id, evidence)| {
+        let place = physical(evidence.location.as_ref()?);
+        Some(json!({"id": id, "physicalLocation": place, "message": message(&evidence.message)}))
+    });
+    if let related @ [_, ..] = &related.collect::<Vec<_>>()[..] {
+        result["relatedLocations"] = related.into();
+    }
+    result
+}
+
+/// GitHub rejects a result with no file, so what is in a cluster gets a path that names it.
+fn location(entry: &Entry) -> Location {
+    entry.location.clone().unwrap_or_else(|| {
+        let object = entry.object.iter().flat_map(|it| [&*it.namespace, &it.kind, &it.name]);
+        let path: Vec<_> =
+            ["cluster"].into_iter().chain(object).filter(|it| !it.is_empty()).collect();
+        Location { file: path.join("/").into(), line: 1 }
     })
+}
+
+fn physical(location: &Location) -> Value {
+    json!({"artifactLocation": {"uri": uri(&location.file)}, "region": {"startLine": location.line}})
+}
+
+/// Relative to the working folder if it lies there, since code scanning looks in the checkout.
+fn uri(file: &str) -> String {
+    let (path, here) = (Path::new(file), env::current_dir().unwrap_or_default());
+    let path = path.strip_prefix(here).unwrap_or(path);
+    let scheme = if path.has_root() { "file://" } else { "" };
+    let file = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+    format!("{scheme}{}", utf8_percent_encode(file.trim_start_matches("./"), NOT_IN_A_PATH))
+}
+
+/// Tells a finding from others, and stays as lines move and as the evidence changes.
+fn fingerprint(entry: &Entry) -> String {
+    let subject = match (entry.grants.first(), &entry.object) {
+        (Some(grant), _) => {
+            json!([grant.user, grant.access.group, grant.access.rbac_resource(), grant.access.verb])
+        }
+        (None, Some(object)) => json!(object),
+        (None, None) => json!(entry.message),
+    };
+    let file = entry.location.as_ref().map(|location| uri(&location.file));
+    let digest = Sha256::digest(json!([entry.rule, file, subject]).to_string());
+    digest.iter().take(8).map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// In a SARIF message, braces mark an argument and square brackets a link.
+fn message(text: &str) -> Value {
+    let mut escaped = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            '{' | '}' => escaped.extend([c, c]),
+            '[' | ']' | '\\' => escaped.extend(['\\', c]),
+            _ => escaped.push(c),
+        }
+    }
+    json!({"text": escaped})
 }
 
 fn append_tree(text: &mut String, holders: &[Holder], depth: usize) {

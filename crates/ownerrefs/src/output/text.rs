@@ -3,11 +3,13 @@
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
+use owner_references_policy::words::{printable, quoted};
 
-use crate::report::{Holder, Level, Likelihood, Report};
+use crate::report::{
+    Entry, Evidence, Holder, Level, Likelihood, Origin, Repaired, Report, Summary, counted,
+};
 
-pub fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
-    let bold = |color: AnsiColor| color.on_default().bold();
+pub fn write_findings(out: &mut impl Write, report: &Report) -> io::Result<()> {
     for entry in &report.findings {
         let (style, level) = match entry.level {
             Level::Error => (bold(AnsiColor::Red), "error"),
@@ -23,26 +25,88 @@ pub fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
             write!(out, "{location}: ")?;
         }
         writeln!(out, "{style}{level}[{}]{style:#}{likelihood}: {}", entry.rule, entry.message)?;
+        write_evidence(out, entry)?;
         write_tree(out, &entry.held_by, "")?;
     }
     if let Some(patch) = &report.patch {
         writeln!(out, "patch: {patch}")?;
     }
-    let summary = match (report.allowed, report.findings.len()) {
+    report.repaired.iter().try_for_each(|object| write_repaired(out, object))
+}
+
+fn write_evidence(out: &mut impl Write, entry: &Entry) -> io::Result<()> {
+    let dim = Style::new().dimmed();
+    if let Some((line, text)) = &entry.excerpt {
+        writeln!(out, "{dim}{line:>6} |{dim:#} {}", printable(text, 400))?;
+    }
+    for Evidence { from, message, location } in &entry.evidence {
+        let from = match from {
+            Origin::Source => "source",
+            Origin::Sample => "sample",
+            Origin::Rules => "rules",
+            Origin::AuditLog => "audit log",
+            Origin::Cluster => "cluster",
+        };
+        let elsewhere = location.as_ref().filter(|_| *location != entry.location);
+        let place = elsewhere.map(|location| format!(" ({location})")).unwrap_or_default();
+        writeln!(out, "{dim}       = {from}:{dim:#} {message}{place}")?;
+    }
+    Ok(())
+}
+
+fn write_repaired(out: &mut impl Write, object: &Repaired) -> io::Result<()> {
+    let Repaired { api_group, resource, namespace, name, user } = object;
+    let resource = printable(format!("{resource}.{api_group}").trim_end_matches('.'), 320);
+    let name = if name.is_empty() { "<generated name>" } else { name };
+    let path = quoted(format!("{namespace}/{name}").trim_start_matches('/'), 320);
+    writeln!(out, "repaired: {resource} {path}, written by {}", printable(user, 253))
+}
+
+pub fn write_last_line(out: &mut impl Write, report: &Report) -> io::Result<()> {
+    let has_judged = report.summary.as_ref().is_none_or(|summary| summary.accounts_judged > 0);
+    let style = bold(match (report.passes(), has_judged) {
+        (true, true) => AnsiColor::Green,
+        (true, false) => AnsiColor::Yellow,
+        (false, _) => AnsiColor::Red,
+    });
+    let has_grants = report.findings.iter().any(|entry| !entry.grants.is_empty());
+    let hint = if has_grants { " (-o rbac prints the missing roles)" } else { "" };
+    let extent = report.summary.as_ref().map(extent).unwrap_or_default();
+    writeln!(out, "{style}{}{style:#}{hint}{extent}", verdict(report))
+}
+
+pub fn verdict(report: &Report) -> String {
+    match (report.allowed, report.findings.len()) {
         (Some(true), _) if report.patch.is_some() => "admitted after repair".into(),
         (Some(true), _) => "admitted".into(),
         (Some(false), _) => "refused".into(),
         (None, 0) => "no findings".into(),
-        (None, 1) => "1 finding".into(),
-        (None, count) => format!("{count} findings"),
-    };
-    let style = bold(if report.passes() { AnsiColor::Green } else { AnsiColor::Red });
-    let has_grants = report.findings.iter().any(|entry| !entry.grants.is_empty());
-    writeln!(
-        out,
-        "{style}{summary}{style:#}{}",
-        if has_grants { " (-o rbac prints the missing roles)" } else { "" }
-    )
+        (None, count) => counted(count, "finding"),
+    }
+}
+
+/// What a verdict rests on, to follow it.
+pub fn extent(summary: &Summary) -> String {
+    let &Summary { accounts_judged, hidden, accepted, files_skipped } = summary;
+    let mut extent = format!(
+        "; {} judged, {} hidden",
+        counted(accounts_judged, "account"),
+        counted(hidden, "finding")
+    );
+    if hidden > 0 {
+        extent += " by --likelihood";
+    }
+    if accepted > 0 {
+        extent += &format!(", {accepted} accepted");
+    }
+    if files_skipped > 0 {
+        extent += &format!(", {} skipped", counted(files_skipped, "file"));
+    }
+    extent
+}
+
+fn bold(color: AnsiColor) -> Style {
+    color.on_default().bold()
 }
 
 fn write_tree(out: &mut impl Write, holders: &[Holder], indent: &str) -> io::Result<()> {

@@ -1,0 +1,242 @@
+//! The little of Go that it takes to follow a value.
+//!
+//! Pointers, slices and maps are erased: `[]*Pod` is `Pod`, and `&pods[0]` is `pods`.
+
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    ops::{Index, IndexMut},
+    path::PathBuf,
+    rc::Rc,
+};
+
+pub type Name = Rc<str>;
+
+/// Declares the id of each list in [`Code`], with indexing by it.
+macro_rules! ids {
+    ($($id:ident in $list:ident: $item:ty;)*) => {$(
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $id(pub usize);
+
+        impl Index<$id> for Code {
+            type Output = $item;
+            fn index(&self, id: $id) -> &$item {
+                &self.$list[id.0]
+            }
+        }
+
+        impl IndexMut<$id> for Code {
+            fn index_mut(&mut self, id: $id) -> &mut $item {
+                &mut self.$list[id.0]
+            }
+        }
+
+        impl Item for $item {
+            type Id = $id;
+            fn add_to(self, code: &mut Code) -> $id {
+                code.$list.push(self);
+                $id(code.$list.len() - 1)
+            }
+        }
+    )*};
+}
+
+ids! {
+    PackageId in packages: Package;
+    FileId in files: File;
+    FunctionId in functions: Function;
+    VariableId in variables: Variable;
+    ExprId in expressions: Expr;
+    CallId in calls: Call;
+    LiteralId in literals: Literal;
+}
+
+/// Something that [`Code`] keeps a list of.
+pub trait Item {
+    type Id;
+    fn add_to(self, code: &mut Code) -> Self::Id;
+}
+
+/// Every package that was loaded.
+#[derive(Default)]
+pub struct Code {
+    pub packages: Vec<Package>,
+    pub files: Vec<File>,
+    pub functions: Vec<Function>,
+    pub variables: Vec<Variable>,
+    pub expressions: Vec<Expr>,
+    pub calls: Vec<Call>,
+    pub literals: Vec<Literal>,
+    pub types: HashMap<Symbol, Type>,
+    pub globals: HashMap<Symbol, VariableId>,
+    /// Functions and methods, interfaces' too, by their bare name.
+    pub functions_named: HashMap<Name, Vec<FunctionId>>,
+    /// Calls, by the bare name of what they call.
+    pub calls_named: HashMap<Name, Vec<CallId>>,
+    /// Assignments to fields, and the keyed fields of literals, by the field's name.
+    pub writes: HashMap<Name, Vec<Write>>,
+    /// Where a function that makes references is used as a value, so that its calls cannot be seen.
+    pub indirect_uses: Vec<Position>,
+}
+
+/// A package-level name.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Symbol {
+    pub package: PackageId,
+    pub name: Name,
+}
+
+#[derive(Default)]
+pub struct Package {
+    /// The import path, or the folder if there is no module.
+    pub path: String,
+    pub is_loaded: bool,
+    pub is_vendored: bool,
+    pub is_test: bool,
+    pub imports: BTreeSet<PackageId>,
+    /// The names that other files import it under.
+    pub aliases: BTreeSet<String>,
+    /// From a `+groupName` marker.
+    pub group: Option<String>,
+    /// The exported names that it declares or uses.
+    pub names: HashSet<Name>,
+    /// For each of its package-level names, those that the declaration uses. Methods go by their type.
+    pub uses: HashMap<Name, HashSet<Symbol>>,
+}
+
+pub struct File {
+    pub path: PathBuf,
+    pub package: PackageId,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Position {
+    pub file: FileId,
+    pub line: usize,
+    /// The declared function that it is in, whatever closures lie between.
+    pub function: Option<FunctionId>,
+}
+
+pub enum Type {
+    Struct(Vec<Field>),
+    /// `type A = B`, or `type A B`.
+    Like(Symbol),
+    Other,
+}
+
+pub struct Field {
+    /// The name of its type, if it is embedded.
+    pub name: Name,
+    pub declared: Option<Symbol>,
+    pub is_embedded: bool,
+    pub is_pointer: bool,
+}
+
+pub struct Function {
+    pub symbol: Symbol,
+    pub receiver: Option<Symbol>,
+    pub parameters: usize,
+    pub is_variadic: bool,
+    /// One for each result, which holds all that is returned there.
+    pub results: Vec<VariableId>,
+}
+
+#[derive(Default)]
+pub struct Variable {
+    pub declared: Option<Symbol>,
+    /// The function and the place in its list, if it is a parameter.
+    pub parameter: Option<(FunctionId, usize)>,
+    pub assigned: Vec<ExprId>,
+}
+
+pub enum Expr {
+    Text(Name),
+    Flag(bool),
+    Nil,
+    Global(Symbol),
+    Variable(VariableId),
+    Field(ExprId, Name),
+    /// One result of a call.
+    Call(CallId, usize),
+    Literal(LiteralId),
+    /// The elements of a slice or map, or the arguments of `append`.
+    AnyOf(Vec<ExprId>),
+    Join(ExprId, ExprId),
+    /// A value that is known to have a type: `x.(T)`, or `new(T)` with no `x`.
+    Typed(Symbol, Option<ExprId>),
+    Closure(FunctionId),
+    Unknown,
+}
+
+pub struct Call {
+    pub callee: ExprId,
+    /// The bare name of the function or method. Empty if it has none.
+    pub name: Name,
+    pub arguments: Vec<ExprId>,
+    pub position: Position,
+}
+
+/// A literal of a struct.
+pub struct Literal {
+    pub declared: Symbol,
+    pub fields: Vec<(Name, ExprId)>,
+    pub position: Position,
+}
+
+/// `target.field = value`.
+pub struct Write {
+    pub target: ExprId,
+    pub value: ExprId,
+    pub position: Position,
+    /// False for a field of a literal.
+    pub is_assignment: bool,
+}
+
+impl Code {
+    pub fn add<T: Item>(&mut self, item: T) -> T::Id {
+        item.add_to(self)
+    }
+
+    pub fn calls_of(&self, name: &str) -> &[CallId] {
+        self.calls_named.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn writes_to(&self, field: &str) -> &[Write] {
+        self.writes.get(field).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn functions_called(&self, name: &str) -> &[FunctionId] {
+        self.functions_named.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn package_at(&self, position: Position) -> PackageId {
+        self[position.file].package
+    }
+
+    /// What a method is called on. `None` for a call of a function.
+    pub fn receiver(&self, call: CallId) -> Option<ExprId> {
+        match self[self[call].callee] {
+            Expr::Field(receiver, _) => Some(receiver),
+            _ => None,
+        }
+    }
+
+    /// The declared function that a call names, loaded or not.
+    pub fn named_function(&self, call: CallId) -> Option<&Symbol> {
+        match &self[self[call].callee] {
+            Expr::Global(symbol) => Some(symbol),
+            _ => None,
+        }
+    }
+}
+
+impl Function {
+    pub fn takes(&self, arguments: usize) -> bool {
+        arguments == self.parameters || (self.is_variadic && arguments + 1 >= self.parameters)
+    }
+}
+
+impl Literal {
+    pub fn field(&self, name: &str) -> Option<ExprId> {
+        self.fields.iter().find(|(key, _)| &**key == name).map(|(_, value)| *value)
+    }
+}

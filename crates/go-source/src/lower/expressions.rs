@@ -1,0 +1,176 @@
+//! Expressions.
+
+use tree_sitter::Node;
+
+use super::{Lowering, children};
+use crate::code::{Call, Expr, ExprId, Literal, Name, Symbol, Write};
+
+impl Lowering<'_> {
+    pub(super) fn expression(&mut self, node: Node) -> ExprId {
+        let id = self.callee(node);
+        if let Expr::Global(symbol) = &self.code[id]
+            && ["SetControllerReference", "NewControllerRef"].contains(&&*symbol.name)
+        {
+            self.code.indirect_uses.push(self.position(node));
+        }
+        id
+    }
+
+    /// An expression in a place where it may name a function without handing it on.
+    fn callee(&mut self, node: Node) -> ExprId {
+        self.nested(|this| this.lower(node))
+            .flatten()
+            .unwrap_or_else(|| self.code.add(Expr::Unknown))
+    }
+
+    fn part(&mut self, node: Node, field: &str) -> Option<ExprId> {
+        Some(self.expression(node.child_by_field_name(field)?))
+    }
+
+    fn lower(&mut self, node: Node) -> Option<ExprId> {
+        let expression = match node.kind() {
+            "identifier" => match self.local_named(self.source(node)) {
+                Some(variable) => Expr::Variable(variable),
+                None => Expr::Global(self.symbol(self.package, self.source(node))),
+            },
+            "interpreted_string_literal" | "raw_string_literal" => {
+                Expr::Text(self.source(node).trim_matches(['"', '`']).into())
+            }
+            "true" | "false" => Expr::Flag(node.kind() == "true"),
+            "nil" => Expr::Nil,
+            "selector_expression" => self.selector(node)?,
+            "call_expression" => return self.call(node),
+            "composite_literal" => {
+                let written = node.child_by_field_name("type")?;
+                let declared = self.named_type(written);
+                let is_collection = ["slice_type", "array_type", "map_type"]
+                    .iter()
+                    .any(|kind| written.kind().ends_with(kind));
+                return Some(self.literal(
+                    node.child_by_field_name("body")?,
+                    declared,
+                    is_collection,
+                ));
+            }
+            "func_literal" => Expr::Closure(self.function(node, "", None)),
+            "type_assertion_expression" | "type_conversion_expression" => {
+                let operand = self.part(node, "operand");
+                Expr::Typed(self.type_of(node)?, operand)
+            }
+            "binary_expression" if self.source_of(node, "operator") == "+" => {
+                Expr::Join(self.part(node, "left")?, self.part(node, "right")?)
+            }
+            "unary_expression" if self.source_of(node, "operator") != "!" => {
+                return self.part(node, "operand");
+            }
+            "index_expression" | "slice_expression" => return self.part(node, "operand"),
+            "parenthesized_expression" | "variadic_argument" => {
+                return Some(self.expression(children(node).pop()?));
+            }
+            kind if kind.ends_with("_type") || kind == "type_identifier" => {
+                Expr::Typed(self.named_type(node)?, None)
+            }
+            _ => {
+                self.statements_in(node);
+                Expr::Unknown
+            }
+        };
+        Some(self.code.add(expression))
+    }
+
+    fn selector(&mut self, node: Node) -> Option<Expr> {
+        let (operand, name) = (self.source_of(node, "operand"), self.source_of(node, "field"));
+        Some(match self.imports.get(operand) {
+            Some(&package) if self.local_named(operand).is_none() => {
+                Expr::Global(self.symbol(package, name))
+            }
+            _ => Expr::Field(self.part(node, "operand")?, self.note_name(name)),
+        })
+    }
+
+    fn call(&mut self, node: Node) -> Option<ExprId> {
+        let function = node.child_by_field_name("function")?;
+        let callee = self.callee(function);
+        let listed = children(node.child_by_field_name("arguments")?);
+        let arguments: Vec<_> = listed.iter().map(|node| self.expression(*node)).collect();
+        let name: Name = match &self.code[callee] {
+            Expr::Global(Symbol { name, .. }) | Expr::Field(_, name) => name.clone(),
+            _ => "".into(),
+        };
+        if let Expr::Field(receiver, _) = self.code[callee]
+            && self.extend_chain(receiver, &name, &arguments)
+        {
+            return Some(receiver);
+        }
+        let expression = match (self.source(function), &self.code[callee]) {
+            ("append", _) => Expr::AnyOf(arguments),
+            // The parser takes any bare argument of `new` for a type, though it may be a value.
+            ("new", _) => match self.source(*listed.first()?) {
+                flag @ ("true" | "false") => Expr::Flag(flag == "true"),
+                other => match self.local_named(other) {
+                    Some(variable) => Expr::Variable(variable),
+                    None => return arguments.first().copied(),
+                },
+            },
+            ("make" | "string", _) => return arguments.first().copied(),
+            // An apply configuration is a literal that is spelt as a chain of calls.
+            (_, Expr::Global(symbol)) if &*name == "OwnerReference" && arguments.is_empty() => {
+                let (declared, position) = (symbol.clone(), self.position(node));
+                Expr::Literal(self.code.add(Literal { declared, fields: Vec::new(), position }))
+            }
+            _ => {
+                let position = self.position(node);
+                let call = self.code.add(Call { callee, name: name.clone(), arguments, position });
+                self.code.calls_named.entry(name).or_default().push(call);
+                Expr::Call(call, 0)
+            }
+        };
+        Some(self.code.add(expression))
+    }
+
+    /// Takes `.WithKind(x)` on an owner reference's apply configuration as its field `Kind: x`.
+    fn extend_chain(&mut self, receiver: ExprId, method: &str, arguments: &[ExprId]) -> bool {
+        let (&Expr::Literal(literal), Some(field), &[value]) =
+            (&self.code[receiver], method.strip_prefix("With"), arguments)
+        else {
+            return false;
+        };
+        let is_reference = &*self.code[literal].declared.name == "OwnerReference";
+        if is_reference {
+            self.code[literal].fields.push((field.into(), value));
+        }
+        is_reference
+    }
+
+    fn literal(&mut self, body: Node, declared: Option<Symbol>, is_collection: bool) -> ExprId {
+        let (mut fields, mut elements) = (Vec::new(), Vec::new());
+        for element in children(body) {
+            let key = self.source_of(element, "key");
+            let value = element.child_by_field_name("value").unwrap_or(element);
+            let Some(value) = children(value).pop() else { continue };
+            // An element of a collection may leave its type out.
+            let value = if value.kind() == "literal_value" {
+                let inner = self.nested(|this| this.literal(value, declared.clone(), false));
+                inner.unwrap_or_else(|| self.code.add(Expr::Unknown))
+            } else {
+                self.expression(value)
+            };
+            if is_collection || key.is_empty() {
+                elements.push(value);
+            } else {
+                fields.push((Name::from(key), value));
+            }
+        }
+        let Some(declared) = declared.filter(|_| !is_collection) else {
+            return self.code.add(Expr::AnyOf(elements));
+        };
+        let position = self.position(body);
+        let literal = self.code.add(Literal { declared, fields: fields.clone(), position });
+        let target = self.code.add(Expr::Literal(literal));
+        for (name, value) in fields {
+            let write = Write { target, value, position, is_assignment: false };
+            self.code.writes.entry(name).or_default().push(write);
+        }
+        target
+    }
+}

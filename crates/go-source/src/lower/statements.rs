@@ -1,0 +1,140 @@
+//! Statements matter only for the values that they put into variables and fields.
+
+use tree_sitter::Node;
+
+use super::{Lowering, children, fields};
+use crate::code::{Expr, ExprId, Symbol, Variable, Write};
+
+impl Lowering<'_> {
+    pub(super) fn statement(&mut self, node: Node) {
+        self.nested(|this| match node.kind() {
+            "var_spec" | "const_spec" => this.variables(node),
+            "short_var_declaration" | "range_clause" | "assignment_statement" => {
+                this.assignment(node);
+            }
+            "return_statement" => this.returned(node),
+            "type_switch_statement" => this.type_switch(node),
+            "call_expression" | "composite_literal" | "func_literal" => {
+                this.expression(node);
+            }
+            "block"
+            | "if_statement"
+            | "for_statement"
+            | "expression_switch_statement"
+            | "expression_case"
+            | "default_case"
+            | "communication_case" => {
+                let outer = this.locals.len();
+                this.statements_in(node);
+                this.locals.truncate(outer);
+            }
+            _ => this.statements_in(node),
+        });
+    }
+
+    pub(super) fn statements_in(&mut self, node: Node) {
+        children(node).into_iter().for_each(|child| self.statement(child));
+    }
+
+    /// The value for each of `count` targets. One call may supply them all.
+    fn values(&mut self, list: Option<Node>, count: usize) -> Vec<ExprId> {
+        let listed = list.map(children).unwrap_or_default();
+        let mut values: Vec<_> = listed.into_iter().map(|node| self.expression(node)).collect();
+        if let [only] = values[..]
+            && let Expr::Call(call, _) = self.code[only]
+        {
+            values.extend((1..count).map(|index| self.code.add(Expr::Call(call, index))));
+        }
+        values
+    }
+
+    fn variables(&mut self, spec: Node) {
+        let names = fields(spec, "name");
+        let is_global = self.functions.is_empty();
+        if let Some(first) = names.first().filter(|_| is_global) {
+            self.declare(self.source(*first));
+        }
+        let declared = self.type_of(spec);
+        let values = self.values(spec.child_by_field_name("value"), names.len());
+        for (index, name) in names.into_iter().enumerate() {
+            let assigned = values.get(index).copied().into_iter().collect();
+            let variable = Variable { declared: declared.clone(), parameter: None, assigned };
+            if is_global {
+                let (symbol, id) = (self.declare(self.source(name)), self.code.add(variable));
+                self.code.globals.insert(symbol, id);
+            } else {
+                self.local(self.source(name), variable);
+            }
+        }
+    }
+
+    fn assignment(&mut self, node: Node) {
+        let mut targets = node.child_by_field_name("left").map(children).unwrap_or_default();
+        let right = node.child_by_field_name("right");
+        let values = match right {
+            // An element stands for its collection, and an index for nothing.
+            Some(collection) if node.kind() == "range_clause" => {
+                vec![self.code.add(Expr::Unknown), self.expression(collection)]
+            }
+            _ => self.values(right, targets.len()),
+        };
+        targets.retain(Node::is_named);
+        for (index, target) in targets.into_iter().enumerate() {
+            let value = values.get(index).copied().unwrap_or_else(|| self.code.add(Expr::Unknown));
+            if node.kind() == "assignment_statement" {
+                self.assign(target, value);
+            } else {
+                let variable = Variable { assigned: vec![value], ..Variable::default() };
+                self.local(self.source(target), variable);
+            }
+        }
+    }
+
+    fn assign(&mut self, target: Node, value: ExprId) {
+        let (position, target) = (self.position(target), self.expression(target));
+        match &self.code[target] {
+            &Expr::Variable(variable) => self.code[variable].assigned.push(value),
+            Expr::Global(symbol) => {
+                if let Some(&variable) = self.code.globals.get(symbol) {
+                    self.code[variable].assigned.push(value);
+                }
+            }
+            &Expr::Field(target, ref name) => {
+                let (name, write) =
+                    (name.clone(), Write { target, value, position, is_assignment: true });
+                self.code.writes.entry(name).or_default().push(write);
+            }
+            _ => {}
+        }
+    }
+
+    fn returned(&mut self, node: Node) {
+        let results = self.functions.last().map(|function| self.code[*function].results.clone());
+        let results = results.unwrap_or_default();
+        let values = self.values(children(node).pop(), results.len());
+        for (result, value) in results.into_iter().zip(values) {
+            self.code[result].assigned.push(value);
+        }
+    }
+
+    /// In a case with one type, the alias has that type.
+    fn type_switch(&mut self, node: Node) {
+        let outer = self.locals.len();
+        if let Some(initializer) = node.child_by_field_name("initializer") {
+            self.statement(initializer);
+        }
+        let value = node.child_by_field_name("value").map(|value| self.expression(value));
+        for case in children(node).into_iter().filter(|child| child.kind().ends_with("_case")) {
+            let before = self.locals.len();
+            let declared: Option<Symbol> = match fields(case, "type")[..] {
+                [only] => self.named_type(only),
+                _ => None,
+            };
+            let variable = Variable { declared, parameter: None, assigned: Vec::from_iter(value) };
+            self.local(self.source_of(node, "alias"), variable);
+            self.statements_in(case);
+            self.locals.truncate(before);
+        }
+        self.locals.truncate(outer);
+    }
+}

@@ -1,0 +1,137 @@
+//! The places that build an owner reference which may block.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::{
+    code::{CallId, Code, Expr, ExprId, FunctionId, LiteralId, Position},
+    values::{Evaluator, Value},
+};
+
+const FLAG: &str = "BlockOwnerDeletion";
+
+pub struct Site {
+    pub position: Position,
+    pub form: Form,
+    /// What decides the flag. Empty if it is simply true.
+    pub flags: Vec<ExprId>,
+    /// Whether code nearby turns a flag off, which may be this one.
+    pub may_be_undone: bool,
+}
+
+pub enum Form {
+    /// `SetControllerReference(owner, dependent, scheme)`.
+    Set { owner: ExprId, dependent: ExprId },
+    /// `NewControllerRef(owner, kind)`.
+    New(CallId),
+    /// `OwnerReference{...}`.
+    Literal(LiteralId),
+    /// A reference is made, and nothing more is known.
+    Opaque,
+}
+
+impl Form {
+    /// The reference as a value, if it has one.
+    pub fn value(&self) -> Option<Value> {
+        match *self {
+            Self::New(call) => Some(Value::ControllerRef(call)),
+            Self::Literal(literal) => Some(Value::Literal(literal)),
+            Self::Set { .. } | Self::Opaque => None,
+        }
+    }
+}
+
+pub fn find(code: &Code) -> Vec<Site> {
+    let mut sites = Vec::new();
+    let mut add = |position, form, flags| {
+        sites.push(Site { position, form, flags, may_be_undone: false });
+    };
+    let Assignments { mut by_reference, turned_on, turned_off } = Assignments::find(code);
+
+    for (name, blocks) in [("SetControllerReference", true), ("SetOwnerReference", false)] {
+        for &id in code.calls_of(name) {
+            let is_library = code.named_function(id).is_some_and(|it| !code[it.package].is_loaded);
+            let flags = Vec::from_iter(flag_option(code, id));
+            if let [owner, dependent, _, ..] = code[id].arguments[..]
+                && is_library
+                && (blocks || !flags.is_empty())
+            {
+                add(code[id].position, Form::Set { owner, dependent }, flags);
+            }
+        }
+    }
+    for &call in code.calls_of("NewControllerRef") {
+        if Evaluator::new(code, &[]).is_new_controller_ref(call) {
+            let flags = by_reference.remove(&Value::ControllerRef(call)).unwrap_or_default();
+            add(code[call].position, Form::New(call), flags);
+        }
+    }
+    for (index, literal) in code.literals.iter().enumerate() {
+        if literal.declared.name.starts_with("OwnerReference") {
+            let id = LiteralId(index);
+            let assigned = by_reference.remove(&Value::Literal(id));
+            if let Some(flags) = assigned.or(literal.field(FLAG).map(|flag| vec![flag])) {
+                add(literal.position, Form::Literal(id), flags);
+            }
+        }
+    }
+    let opaque = [&code.indirect_uses[..], &turned_on, &made_by_a_library(code)].concat();
+    opaque.into_iter().for_each(|position| add(position, Form::Opaque, Vec::new()));
+
+    for site in &mut sites {
+        site.may_be_undone = site.position.function.is_some_and(|it| turned_off.contains(&it));
+    }
+    sites
+}
+
+/// The argument of controller-runtime's option `WithBlockOwnerDeletion`.
+fn flag_option(code: &Code, call: CallId) -> Option<ExprId> {
+    code[call].arguments.iter().find_map(|argument| match code[*argument] {
+        Expr::Call(option, _) if &*code[option].name == "WithBlockOwnerDeletion" => {
+            code[option].arguments.first().copied()
+        }
+        _ => None,
+    })
+}
+
+/// A controller that `Owns` dependents, in source that sets no reference at all, leaves that to a library.
+fn made_by_a_library(code: &Code) -> Vec<Position> {
+    let setters = ["SetControllerReference", "SetOwnerReference", "SetOwnerReferences"];
+    let sets_its_own = setters.iter().any(|name| !code.calls_of(name).is_empty())
+        || !code.writes_to("OwnerReferences").is_empty();
+    let owning = code.calls_of("Owns").iter().filter(|_| !sets_its_own);
+    owning.map(|call| code[*call].position).collect()
+}
+
+/// Every `x.BlockOwnerDeletion = flag`.
+#[derive(Default)]
+struct Assignments {
+    by_reference: BTreeMap<Value, Vec<ExprId>>,
+    /// Where a reference that could not be followed is made to block.
+    turned_on: Vec<Position>,
+    /// The functions that turn such a reference's flag off, and their callers.
+    turned_off: BTreeSet<FunctionId>,
+}
+
+impl Assignments {
+    fn find(code: &Code) -> Self {
+        let mut found = Self::default();
+        for write in code.writes_to(FLAG).iter().filter(|write| write.is_assignment) {
+            let mut evaluator = Evaluator::new(code, &[]);
+            let mut references = evaluator.values(write.target);
+            references.retain(|it| matches!(it, Value::Literal(_) | Value::ControllerRef(_)));
+            if references.is_empty() {
+                if evaluator.values(write.value).contains(&Value::Flag(true)) {
+                    found.turned_on.push(write.position);
+                } else if let Some(function) = write.position.function {
+                    let callers = crate::values::callers(code, function).into_iter();
+                    found.turned_off.insert(function);
+                    found.turned_off.extend(callers.filter_map(|it| code[it].position.function));
+                }
+            }
+            for reference in references {
+                found.by_reference.entry(reference).or_default().push(write.value);
+            }
+        }
+        found
+    }
+}

@@ -1,0 +1,198 @@
+//! Reads a cluster's RBAC, and the blocking references that it has stored. Of other objects, only metadata.
+
+use std::collections::{BTreeSet, HashSet};
+
+use anyhow::{Result, anyhow, ensure};
+use owner_references_policy::{kinds::split_api_version, object::OwnerReference};
+use ownerrefs_kube::{Collection, Detail, Live, describe, is_forbidden};
+use ownerrefs_offline::{
+    catalog::Definition,
+    manifest::{Document, Location},
+    rbac::{GROUP, Rbac},
+};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{
+    installation::Part,
+    kinds::{Kinds, Resource},
+    stored::{self, Likeness, Stored},
+};
+use crate::report::{ObjectName, some_of};
+
+/// Stands for a file's name in the place of a role or binding.
+const PLACE: &str = "<cluster>";
+
+pub struct Snapshot {
+    pub stored: Stored,
+    /// The resources that have at least one object.
+    pub in_use: HashSet<Resource>,
+    /// Whether every resource could be listed.
+    pub is_complete: bool,
+}
+
+#[derive(Deserialize)]
+struct Item {
+    metadata: Metadata,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Metadata {
+    name: String,
+    namespace: String,
+    owner_references: Vec<OwnerReference>,
+    managed_fields: Vec<Manager>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Manager {
+    manager: String,
+    #[serde(rename = "fieldsV1")]
+    fields: ManagedFields,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ManagedFields {
+    #[serde(rename = "f:metadata")]
+    metadata: Value,
+}
+
+pub async fn rbac(live: &Live) -> Result<Rbac> {
+    let (mut rbac, api_version) = (Part::default().rbac, format!("{GROUP}/v1"));
+    for kind in ["ClusterRole", "Role", "ClusterRoleBinding", "RoleBinding"] {
+        let resource = format!("{}s", kind.to_ascii_lowercase());
+        let collection =
+            Collection { api_version: &api_version, resource: &resource, namespace: None };
+        let mut objects = Vec::new();
+        live.list::<Value>(&collection, Detail::Whole, |page| objects.extend(page)).await.map_err(
+            |error| {
+                anyhow!("--live needs to list {resource} in all namespaces: {}", describe(&error))
+            },
+        )?;
+        for value in objects {
+            add(&mut rbac, &api_version, kind, value)?;
+        }
+    }
+    Ok(rbac)
+}
+
+fn add(rbac: &mut Rbac, api_version: &str, kind: &str, mut value: Value) -> Result<()> {
+    ensure!(value.is_object(), "the cluster's list of {kind}s is unreadable");
+    (value["apiVersion"], value["kind"]) = (api_version.into(), kind.into());
+    let location = Location { file: PLACE.into(), line: 1 };
+    let document = Document { value, location, rule_lines: Vec::new() };
+    rbac.add(&document, "")?;
+    if document.value["metadata"]["labels"]["kubernetes.io/bootstrapping"] == "rbac-defaults" {
+        let key = (document.namespace_or("").into(), document.text("/metadata/name").into());
+        let location = match kind.ends_with("Binding") {
+            true => rbac.bindings.get_mut(&key).map(|binding| &mut binding.location),
+            false => rbac.roles.get_mut(&key).map(|role| &mut role.location),
+        };
+        location.map(Option::take);
+    }
+    Ok(())
+}
+
+/// Adds the served kinds to `kinds`, and lists them all.
+pub async fn snapshot(live: &Live, kinds: &mut Kinds, notes: &mut Vec<String>) -> Result<Snapshot> {
+    let noted = notes.len();
+    let listable = discover(live, kinds, notes).await?;
+    let (mut stored, mut in_use, mut forbidden) = (Stored::new(), HashSet::new(), Vec::new());
+    for (api_version, kind, resource) in &listable {
+        let collection = Collection { api_version, resource: &resource.plural, namespace: None };
+        let keep = |page: Vec<Item>| {
+            for Item { metadata } in page {
+                in_use.insert(resource.clone());
+                let (namespace, name) = (metadata.namespace.clone(), metadata.name.clone());
+                let object = ObjectName {
+                    api_version: api_version.clone(),
+                    kind: kind.clone(),
+                    namespace,
+                    name,
+                };
+                for reference in metadata.owner_references.iter().filter(|it| it.is_blocking()) {
+                    let likeness = Likeness {
+                        dependent: resource.clone(),
+                        owner: kinds.resource(&reference.api_version, &reference.kind),
+                        namespace: metadata.namespace.clone(),
+                        manager: metadata.manager_of(reference).into(),
+                    };
+                    stored::add(
+                        &mut stored,
+                        likeness,
+                        (&object, None),
+                        (&reference.kind, &reference.name),
+                    );
+                }
+            }
+        };
+        let name =
+            format!("{}.{}", resource.plural, resource.group).trim_end_matches('.').to_owned();
+        match live.list(&collection, Detail::Metadata, keep).await {
+            Ok(()) => {}
+            Err(error) if is_forbidden(&error) => forbidden.push(name),
+            Err(error) => notes.push(format!("could not list {name}: {}", describe(&error))),
+        }
+    }
+    if !forbidden.is_empty() {
+        notes.push(format!(
+            "not allowed to list, so their references were not seen: {}",
+            some_of(forbidden)
+        ));
+    }
+    Ok(Snapshot { stored, in_use, is_complete: notes.len() == noted })
+}
+
+/// The `apiVersion`, kind and resource of all that is stored, in its preferred version.
+async fn discover(
+    live: &Live,
+    kinds: &mut Kinds,
+    notes: &mut Vec<String>,
+) -> Result<Vec<(String, String, Resource)>> {
+    let (mut listable, mut seen) = (Vec::new(), BTreeSet::new());
+    let api_versions = live.api_versions().await;
+    for api_version in api_versions
+        .map_err(|error| anyhow!("cannot discover the cluster's kinds: {}", describe(&error)))?
+    {
+        let served = live.resources(&api_version).await.unwrap_or_else(|error| {
+            notes.push(format!("could not discover {api_version}: {}", describe(&error)));
+            [].into()
+        });
+        let (group, _) = split_api_version(&api_version).unwrap_or_default();
+        for found in served.iter() {
+            let resource = Resource::new(group, &found.name);
+            if kinds.get(&resource).is_none() {
+                kinds.define(&Definition {
+                    group: group.into(),
+                    kind: found.kind.clone(),
+                    plural: found.name.clone(),
+                    namespaced: found.namespaced,
+                    versions: Vec::new(),
+                    has_status: true,
+                });
+            }
+            // Without `watch`, a resource is computed. Events are many, and block nothing.
+            let is_stored =
+                ["list", "watch"].iter().all(|verb| found.verbs.iter().any(|it| it == verb));
+            let is_event = resource.is_built_in() && found.name == "events";
+            if is_stored && !is_event && seen.insert(resource.clone()) {
+                listable.push((api_version.clone(), found.kind.clone(), resource));
+            }
+        }
+    }
+    Ok(listable)
+}
+
+impl Metadata {
+    /// The field manager that set `reference`, or `unknown`, as Kubernetes calls one without a name.
+    fn manager_of(&self, reference: &OwnerReference) -> &str {
+        let key = format!("k:{}", serde_json::json!({"uid": reference.uid}));
+        let mut managers = self.managed_fields.iter();
+        let setter =
+            managers.find(|it| it.fields.metadata["f:ownerReferences"].get(&key).is_some());
+        setter.map_or("unknown", |setter| &setter.manager)
+    }
+}

@@ -1,0 +1,159 @@
+//! ServiceAccounts whose rules look as if they set blocking references that they may not.
+//!
+//! Rules do not show what a controller does. But one that reconciles a custom resource and
+//! creates other objects nearly always makes that resource their blocking owner.
+
+use std::collections::{BTreeMap, HashMap};
+
+use owner_references_policy::words::printable;
+use ownerrefs_offline::rbac::Role;
+
+use super::{
+    accounts::{Account, CHANGE, Granted},
+    installation::role_name,
+    kinds::{Kinds, Resource},
+    needs::Sign,
+};
+use crate::report::{Evidence, Likelihood, Origin};
+
+#[derive(Clone)]
+pub struct Guess<'a> {
+    pub owner: Resource,
+    pub scope: &'a str,
+    pub likelihood: Likelihood,
+    /// The first rule that names the owner.
+    pub granted: Granted<'a>,
+    created: &'a str,
+}
+
+impl Guess<'_> {
+    pub fn sign(&self, likelihood: Likelihood) -> Sign {
+        let owner = printable(&self.owner.plural, 63);
+        let created = if self.created == "*" { "other objects" } else { self.created };
+        let message =
+            format!("a guess from the rules for {owner} in {}", role_name(self.granted.key));
+        Sign {
+            likelihood,
+            claim: format!("reconciles {owner} and creates {}", printable(created, 63)),
+            evidence: Evidence { from: Origin::Rules, message, location: self.granted.location() },
+            object: None,
+        }
+    }
+}
+
+pub fn find<'a>(account: &Account<'a>, kinds: &Kinds) -> Vec<Guess<'a>> {
+    // Many namespaces bind the same roles.
+    let mut by_roles = HashMap::new();
+    let mut guesses = Vec::new();
+    for scope in account.scopes() {
+        let alike = by_roles.entry((scope.is_empty(), account.roles_in(scope)));
+        let alike = alike.or_insert_with(|| in_scope(account, scope, kinds));
+        guesses.extend(alike.iter().map(|guess| Guess { scope, ..guess.clone() }));
+    }
+    guesses
+}
+
+fn in_scope<'a>(account: &Account<'a>, scope: &'a str, kinds: &Kinds) -> Vec<Guess<'a>> {
+    let resources = custom_resources(account, scope, kinds);
+    let writes =
+        |resource: &Resource, subresource| account.may(CHANGE, resource, subresource, scope);
+    let [has_status_rules, has_finalizers_rules] =
+        ["status", "finalizers"].map(|below| resources.keys().any(|peer| writes(peer, below)));
+    let examples = examples_created(account, scope);
+
+    let likelihood = |resource: &Resource| {
+        let has_status = kinds.get(resource).and_then(|known| known.has_status);
+        // Controllers also write the status of other projects' resources, and of ones that they only read.
+        let is_foreign = has_status.is_none() && kinds.has_crds();
+        if writes(resource, "status") {
+            let is_doubtful = is_foreign || has_finalizers_rules;
+            return Some(if is_doubtful { Likelihood::Possible } else { Likelihood::Likely });
+        }
+        // Without a status subresource, a controller updates the object, or only watches it.
+        let shows_its_own = has_status_rules || has_finalizers_rules;
+        let could_be_its_own = match has_status {
+            Some(has_status) => !shows_its_own || (!has_status && writes(resource, "")),
+            None => !shows_its_own && !is_foreign && writes(resource, ""),
+        };
+        (could_be_its_own && account.may(&["watch"], resource, "", scope))
+            .then_some(Likelihood::Possible)
+    };
+    let lacking =
+        resources.iter().filter(|(owner, _)| !account.covers(&kinds.finalizers(owner, scope)));
+    let guesses = lacking.filter_map(|(owner, &granted)| {
+        let created = examples.iter().find(|created| **created != owner.plural)?;
+        Some(Guess {
+            likelihood: likelihood(owner)?,
+            owner: owner.clone(),
+            scope,
+            granted,
+            created,
+        })
+    });
+    guesses.collect()
+}
+
+/// The custom resources that the account's rules name, each with the first such rule.
+fn custom_resources<'a>(
+    account: &Account<'a>,
+    scope: &str,
+    kinds: &Kinds,
+) -> BTreeMap<Resource, Granted<'a>> {
+    let mut found = BTreeMap::new();
+    for granted in account.rules(scope).filter(|granted| granted.role.location.is_some()) {
+        let groups = &granted.rule.api_groups;
+        for written in &granted.rule.resources {
+            let plural = written.split('/').next().unwrap_or_default();
+            let defined: Vec<_> =
+                groups.iter().flat_map(|it| kinds.crds_matching(it, plural)).collect();
+            // A rule that lists several groups and resources also names pairs that do not exist.
+            let undefined = groups.iter().filter(|_| defined.is_empty() && plural != "*");
+            let undefined = undefined.map(|group| Resource::new(group, plural));
+            for resource in undefined.filter(|it| !it.is_built_in()).chain(defined.iter().cloned())
+            {
+                found.entry(resource).or_insert(granted);
+            }
+        }
+    }
+    found
+}
+
+/// A resource besides `owner` that the account creates, leaving out what every controller does.
+pub fn created<'a>(account: &Account<'a>, owner: &Resource, scope: &str) -> Option<&'a str> {
+    all_created(account, scope).find(|created| *created != owner.plural)
+}
+
+fn all_created<'a>(account: &Account<'a>, scope: &str) -> impl Iterator<Item = &'a str> {
+    let creating = account.rules(scope).filter(|granted| {
+        granted.rule.verbs.iter().any(|verb| verb == "create" || verb == "*")
+            && !is_for_leader_election(granted.role)
+    });
+    let is_routine = |resource: &str| {
+        ["events", "leases"].contains(&resource)
+            || resource.ends_with("reviews")
+            || resource.contains('/')
+    };
+    let resources = creating.flat_map(|granted| &granted.rule.resources).map(String::as_str);
+    resources.filter(move |resource| !is_routine(resource))
+}
+
+/// Two resources that the account creates, so that one is left when the other is the owner.
+fn examples_created<'a>(account: &Account<'a>, scope: &str) -> Vec<&'a str> {
+    const PLAINEST: [&str; 7] =
+        ["deployments", "statefulsets", "daemonsets", "jobs", "pods", "services", "configmaps"];
+    let mut created: Vec<_> = all_created(account, scope).collect();
+    created.sort_by_key(|it| {
+        (PLAINEST.iter().position(|plain| plain == it).unwrap_or(usize::MAX), *it)
+    });
+    created.dedup();
+    created.truncate(2);
+    created
+}
+
+/// Whether a role is only for taking a lock and announcing it. Older controllers lock a ConfigMap.
+fn is_for_leader_election(role: &Role) -> bool {
+    let mut resources = role.rules.iter().flat_map(|rule| &rule.resources).map(String::as_str);
+    let locks = ["configmaps", "configmaps/status", "endpoints", "events", "leases"];
+    resources.clone().all(|it| locks.contains(&it))
+        && resources.any(|it| it == "leases" || it == "events")
+}
