@@ -172,6 +172,8 @@ pub struct Call {
     /// The bare name of the function or method. Empty if it has none.
     pub name: Name,
     pub arguments: Vec<ExprId>,
+    /// The first, if any is spelt out.
+    pub type_argument: Option<Symbol>,
     pub position: Position,
 }
 

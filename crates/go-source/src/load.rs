@@ -19,8 +19,6 @@ use crate::{
 const MAX_FILE_BYTES: u64 = 4 << 20;
 /// Code without one of these makes no blocking reference by itself.
 const TELLTALES: [&str; 3] = ["SetControllerReference", "NewControllerRef", "BlockOwnerDeletion"];
-/// Their functions and kinds are known by name.
-const KNOWN_LIBRARIES: [&str; 2] = ["k8s.io/", "sigs.k8s.io/controller-runtime"];
 
 pub struct Loaded {
     pub code: Code,
@@ -160,9 +158,14 @@ fn is_generated_plumbing(path: &Path) -> bool {
             .any(|word| name.contains(word) && name.contains("generated"))
 }
 
+/// Kubernetes' own libraries, whose functions and kinds are known by name.
+pub fn is_known_library(import_path: &str) -> bool {
+    ["k8s.io/", "sigs.k8s.io/controller-runtime"].iter().any(|root| import_path.starts_with(root))
+}
+
 /// Whether a vendored package makes references or declares kinds.
 fn is_worth_parsing(folder: &Folder) -> bool {
-    !KNOWN_LIBRARIES.iter().any(|known| folder.path.starts_with(known))
+    !is_known_library(&folder.path)
         && holds_any(&folder.files, &[&TELLTALES[..], &[".TypeMeta ", "GroupVersion{"]].concat())
 }
 

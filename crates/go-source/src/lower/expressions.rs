@@ -39,7 +39,22 @@ impl Lowering<'_> {
             "true" | "false" => Expr::Flag(node.kind() == "true"),
             "nil" => Expr::Nil,
             "selector_expression" => self.selector(node)?,
-            "call_expression" => return self.call(node),
+            "call_expression" => {
+                let function = node.child_by_field_name("function")?;
+                let listed = children(node.child_by_field_name("arguments")?);
+                return self.call(node, function, &listed);
+            }
+            // `Get[*Thing](key)` cannot be told from a conversion without knowing what `Get` is.
+            "type_conversion_expression"
+                if node.child_by_field_name("type")?.kind() == "generic_type" =>
+            {
+                let [function, operand] =
+                    ["type", "operand"].map(|it| node.child_by_field_name(it));
+                return self.call(node, function?, &[operand?]);
+            }
+            "generic_type" | "type_instantiation_expression" => {
+                Expr::Global(self.named_type(node.child_by_field_name("type")?)?)
+            }
             "composite_literal" => {
                 let written = node.child_by_field_name("type")?;
                 let declared = self.named_type(written);
@@ -88,10 +103,8 @@ impl Lowering<'_> {
         })
     }
 
-    fn call(&mut self, node: Node) -> Option<ExprId> {
-        let function = node.child_by_field_name("function")?;
+    fn call(&mut self, node: Node, function: Node, listed: &[Node]) -> Option<ExprId> {
         let callee = self.callee(function);
-        let listed = children(node.child_by_field_name("arguments")?);
         let arguments: Vec<_> = listed.iter().map(|node| self.expression(*node)).collect();
         let name: Name = match &self.code[callee] {
             Expr::Global(Symbol { name, .. }) | Expr::Field(_, name) => name.clone(),
@@ -119,8 +132,18 @@ impl Lowering<'_> {
                 Expr::Literal(self.code.add(Literal { declared, fields: Vec::new(), position }))
             }
             _ => {
-                let position = self.position(node);
-                let call = self.code.add(Call { callee, name: name.clone(), arguments, position });
+                let given =
+                    [node, function].iter().find_map(|it| it.child_by_field_name("type_arguments"));
+                let given = given.and_then(|list| list.named_child(0)?.named_child(0));
+                let (type_argument, position) =
+                    (given.and_then(|it| self.named_type(it)), self.position(node));
+                let call = self.code.add(Call {
+                    callee,
+                    name: name.clone(),
+                    arguments,
+                    type_argument,
+                    position,
+                });
                 self.code.calls_named.entry(name).or_default().push(call);
                 Expr::Call(call, 0)
             }

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
-    code::{CallId, Code, Expr, ExprId, FunctionId, LiteralId, Position},
+    code::{CallId, Code, Expr, ExprId, FunctionId, LiteralId, Position, Symbol},
+    load::is_known_library,
     values::{Evaluator, Value},
 };
 
@@ -93,13 +94,27 @@ fn flag_option(code: &Code, call: CallId) -> Option<ExprId> {
     })
 }
 
-/// A controller that `Owns` dependents, in source that sets no reference at all, leaves that to a library.
+/// Where a library whose source is not here seems to make references.
 fn made_by_a_library(code: &Code) -> Vec<Position> {
     let setters = ["SetControllerReference", "SetOwnerReference", "SetOwnerReferences"];
     let sets_its_own = setters.iter().any(|name| !code.calls_of(name).is_empty())
         || !code.writes_to("OwnerReferences").is_empty();
-    let owning = code.calls_of("Owns").iter().filter(|_| !sets_its_own);
-    owning.map(|call| code[*call].position).collect()
+    // A controller that `Owns` dependents, and sets no reference, leaves that to a library.
+    let owning = code.calls_of("Owns").iter().copied().filter(|_| !sets_its_own);
+    let by_name = (0..code.calls.len()).map(CallId).filter(|call| {
+        code.named_function(*call).is_some_and(|Symbol { package, name }| {
+            let is_known = setters.contains(&&**name)
+                || &**name == "NewControllerRef"
+                || is_known_library(&code[*package].path);
+            !code[*package].is_loaded
+                && ["Add", "As", "Ensure", "New", "Set", "With"]
+                    .iter()
+                    .any(|verb| name.starts_with(verb))
+                && (name.contains("ControllerRef") || name.contains("Owner"))
+                && !is_known
+        })
+    });
+    owning.chain(by_name).map(|call| code[call].position).collect()
 }
 
 /// Every `x.BlockOwnerDeletion = flag`.

@@ -121,14 +121,17 @@ impl Evaluator<'_> {
         };
         let mut values = Values::new();
         for function in functions {
+            let Some(&result) = code[function].results.get(result) else { continue };
+            // A type of the function's own package that nothing declares is its type parameter.
+            let is_generic = code[result].declared.as_ref().is_some_and(|it| {
+                it.package == code[function].symbol.package && !code.types.contains_key(it)
+            });
+            let given = call.type_argument.as_ref().filter(|_| is_generic);
             self.calls.push((function, id));
-            values.extend(
-                code[function]
-                    .results
-                    .get(result)
-                    .into_iter()
-                    .flat_map(|result| self.variable(*result)),
-            );
+            match given.and_then(|given| self.instance(given)) {
+                Some(instance) => values.extend([instance]),
+                None => values.extend(self.variable(result)),
+            }
             self.calls.pop();
         }
         if values.is_empty() { unknown() } else { values }

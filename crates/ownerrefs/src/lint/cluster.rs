@@ -137,6 +137,10 @@ pub async fn snapshot(live: &Live, kinds: &mut Kinds, notes: &mut Vec<String>) -
             Err(error) => notes.push(format!("could not list {name}: {}", describe(&error))),
         }
     }
+    ensure!(
+        listable.iter().filter(|(.., resource)| resource.group != GROUP).count() > forbidden.len(),
+        "nothing but RBAC could be listed: --live needs `list` in all namespaces to see references"
+    );
     if !forbidden.is_empty() {
         notes.push(format!(
             "not allowed to list, so their references were not seen: {}",

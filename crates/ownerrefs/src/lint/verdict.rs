@@ -78,16 +78,30 @@ impl Sources<'_> {
             } else if self.is_refuted(account, &guess.owner) {
                 fates.removed.extend(is_in_input.then_some(name));
             } else if is_in_input {
-                let doubt = self.doubts.unknown_owner.get(&account.user.name).map(|location| Evidence {
-                    from: Origin::Source,
-                    message: format!("the owner of a blocking reference at {location} could not be worked out"),
-                    location: None,
-                });
-                self.keep(account, &guess, guess.likelihood, doubt.as_slice(), needs);
+                let (likelihood, doubt) = self.as_the_code_leaves(account, &guess);
+                let doubt =
+                    doubt.map(|message| Evidence { from: Origin::Source, message, location: None });
+                self.keep(account, &guess, likelihood, doubt.as_slice(), needs);
             } else if self.cluster.is_some() && guess.likelihood == Likelihood::Likely {
                 fates.untested.insert(name);
             }
         }
+    }
+
+    /// How likely a guess is that the source does not settle, and why it does not.
+    fn as_the_code_leaves(&self, account: &Account, guess: &Guess) -> (Likelihood, Option<String>) {
+        let is_foreign = self.code.iter().any(Source::is_telling)
+            && !self.code.iter().any(|source| source.deals_with(&guess.owner, self.kinds));
+        if is_foreign {
+            let plural = printable(&guess.owner.plural, 63);
+            let doubt =
+                format!("it does not deal with {plural}, so another project's controller may");
+            return (Likelihood::Possible, Some(doubt));
+        }
+        let doubt = self.doubts.unknown_owner.get(&account.user.name).map(|location| {
+            format!("the owner of a blocking reference at {location} could not be worked out")
+        });
+        (guess.likelihood, doubt)
     }
 
     fn keep(

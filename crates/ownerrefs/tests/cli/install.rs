@@ -56,7 +56,8 @@ fn installs_from_git_and_runs_as_a_kubectl_plugin() {
                 .args(arguments),
         )
     };
-    assert_eq!(run("ownerrefs", &["lint", "bundle.yaml"]), "no findings\n");
-    assert_eq!(run("kubectl", &["ownerrefs", "lint", "bundle.yaml"]), "no findings\n");
+    let clean = "no findings; 1 account judged, 0 findings hidden\n";
+    assert_eq!(run("ownerrefs", &["lint", "bundle.yaml"]), clean);
+    assert_eq!(run("kubectl", &["ownerrefs", "lint", "bundle.yaml"]), clean);
     assert_mentions(&run("ownerrefs", &["completions", "bash"]), &["complete -F", "--as-group"]);
 }

@@ -108,7 +108,14 @@ impl Kustomization {
     pub fn origins(&self) -> Origins {
         let mut written = Vec::new();
         for file in self.resources.iter().chain(&self.patches) {
-            let Ok(bytes) = input::read(file) else { continue };
+            let bytes = input::read(file).unwrap_or_default();
+            // CRDs are most of the bytes, and no finding points to one.
+            let text = String::from_utf8_lossy(&bytes);
+            if !text.contains("rbac.authorization.k8s.io/")
+                && !text.contains("blockOwnerDeletion: true")
+            {
+                continue;
+            }
             // Kustomize has read it. If we cannot, its objects are placed at the kustomization.
             let _ = manifest::read_objects(&shown(file), &bytes, |document| {
                 if document.is(GROUP, document.text("/kind"))

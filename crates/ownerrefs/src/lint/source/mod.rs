@@ -98,6 +98,11 @@ impl Source {
         Ok(Some(Self { analysis, programs, mentions }))
     }
 
+    /// Whether it holds a controller, and all of it was read.
+    pub fn is_telling(&self) -> bool {
+        !self.mentions.is_empty()
+    }
+
     /// Whether this is source that deals with `resource`, so that its silence means something.
     pub fn deals_with(&self, resource: &Resource, kinds: &Kinds) -> bool {
         let kind = kinds.get(resource).map(|known| known.kind.to_ascii_lowercase());
@@ -117,6 +122,7 @@ impl Source {
             .filter(|it| it.is_service_account() && it.standing > Standing::Kubernetes);
         let accounts: Vec<_> =
             accounts.map(|it| (it, self.programs.of(it, installation))).collect();
+        let (mut claimed, mut unclaimed) = (BTreeSet::new(), BTreeSet::new());
         for reference in &self.analysis.references {
             let dependents = reference.dependents.iter().map(|kind| resolver.resource(kind));
             let dependents: Vec<_> = dependents.collect::<Option<_>>().unwrap_or_default();
@@ -138,14 +144,16 @@ impl Source {
             let candidates = writers.filter_map(|it| Candidate::new(it, &owner, &dependents));
             let makers = makers(candidates.collect(), reference, &dependents);
             if makers.is_empty() {
-                doubts.unclaimed.insert(owner.plural.clone());
+                unclaimed.insert(owner.plural.clone());
                 doubts.unclaimed_at.insert(place);
             } else {
+                claimed.insert(owner.plural.clone());
                 doubts.claimed_at.insert(place);
             }
             let found = Found { reference, owner: &owner, dependents: &dependents, kinds };
             found.blame(&makers, needs);
         }
+        doubts.unclaimed.extend(&unclaimed - &claimed);
     }
 }
 

@@ -1,5 +1,11 @@
 //! `ownerrefs lint`.
 
+mod accepted;
+mod audit_log;
+mod folders;
+mod rules;
+mod source;
+
 use std::fs::File;
 
 use serde_json::{Value, json};
@@ -11,7 +17,7 @@ use testkit::{
 
 use crate::{Scratch, each, outcome};
 
-const BUNDLE: &str = include_str!("kubebuilder.yaml");
+const BUNDLE: &str = include_str!("../kubebuilder.yaml");
 const FINALIZERS_RULE: &str = "  - apiGroups: [cache.example.com]\n    resources: [memcacheds/finalizers]\n    verbs: [update]\n";
 
 /// Lints `bundle`, checks that `-o rbac` cures it, and returns the report.
@@ -22,13 +28,27 @@ fn lint(bundle: &str) -> Value {
     let linted = scratch.run("lint bundle.yaml -o json");
     assert_eq!(linted.code, i32::from(!items(&linted.json()["findings"]).is_empty()));
     scratch.write("fix.yaml", scratch.run("lint bundle.yaml -o rbac").stdout);
-    assert_eq!(
-        scratch.run("lint bundle.yaml fix.yaml").stdout,
-        "no findings\n",
-        "{}",
-        linted.stdout
-    );
+    let cured = scratch.run("lint bundle.yaml fix.yaml");
+    assert!(cured.stdout.starts_with("no findings; "), "{}{}", linted.stdout, cured.stdout);
     linted.json()
+}
+
+/// Each grant as `account namespace resource verb`, with `*` for cluster-wide and any names at the end.
+fn grants(report: &Value) -> Vec<String> {
+    let all = items(&report["findings"]).iter().flat_map(|finding| items(&finding["grants"]));
+    let described = all.map(|grant| {
+        let (account, rule) = (text(&grant["user"]).rsplit(':').next(), &grant["rule"]);
+        let words = ["resources", "verbs", "resourceNames"].map(|field| rule[field][0].as_str());
+        let words = [account, grant["namespace"].as_str().or(Some("*"))].into_iter().chain(words);
+        words.flatten().collect::<Vec<_>>().join(" ")
+    });
+    described.collect()
+}
+
+/// A role with these `rules`, bound to a ServiceAccount of the namespace `ops`.
+fn account(name: &str, namespace: Option<&str>, rules: &str) -> String {
+    let subject = json!({"kind": "ServiceAccount", "name": name, "namespace": "ops"});
+    testkit::to_yaml(&cases::grant(name, &subject, namespace, items(&testkit::yaml(rules))))
 }
 
 fn with_rule(rule: &str) -> String {
@@ -38,7 +58,11 @@ fn with_rule(rule: &str) -> String {
 
 #[test]
 fn a_correct_bundle_is_silent() {
-    assert_eq!(lint(BUNDLE), json!({"findings": [], "notes": []}));
+    let report = lint(BUNDLE);
+    assert_eq!(
+        (&report["findings"], &report["summary"]["accountsJudged"]),
+        (&json!([]), &json!(1))
+    );
     // A dead rule beside the right one is harmless.
     assert_eq!(
         each(
@@ -120,7 +144,11 @@ fn a_controller_that_only_watches_is_a_possibility_that_can_be_left_out() {
     assert_eq!(each(&lint(&watching), "/likelihood"), ["possible"]);
     let scratch = Scratch::new();
     scratch.write("bundle.yaml", watching);
-    assert_eq!(scratch.run("lint bundle.yaml --likelihood likely").code, 0);
+    let hidden = scratch.run("lint bundle.yaml --likelihood likely");
+    assert_eq!(
+        (hidden.code, &*hidden.stdout),
+        (0, "no findings; 1 account judged, 1 finding hidden by --likelihood\n")
+    );
 }
 
 #[test]
@@ -193,8 +221,8 @@ fn sarif_has_file_and_line_and_standard_input_works() {
     let (run, line) =
         (&log["runs"][0], 1 + BUNDLE[..BUNDLE.find(FINALIZERS_RULE).unwrap()].lines().count());
     assert_eq!(
-        (&log["version"], &run["tool"]["driver"]["rules"]),
-        (&json!("2.1.0"), &json!([{"id": "patchWithoutUpdate"}]))
+        (&log["version"], &run["tool"]["driver"]["rules"][0]["id"]),
+        (&json!("2.1.0"), &json!("patchWithoutUpdate"))
     );
     assert_eq!(
         run["results"][0]["locations"][0]["physicalLocation"],
@@ -207,5 +235,9 @@ fn sarif_has_file_and_line_and_standard_input_works() {
             .command("lint -")
             .stdin(File::open(scratch.0.path().join("config/rbac#1.yaml")).unwrap()),
     );
-    assert_mentions(&piped.stdout, &[format!("<stdin>:{line}: error[patchWithoutUpdate]")]);
+    let excerpt = format!("{} | resources: [memcacheds/finalizers]\n", line + 1);
+    assert_mentions(
+        &piped.stdout,
+        &[format!("<stdin>:{line}: error[patchWithoutUpdate]"), excerpt],
+    );
 }

@@ -1,0 +1,178 @@
+//! `--audit-log`, on the forms and the faults of a log. The tests of `rollout` use real logs.
+
+use std::{fs::File, io::Write};
+
+use flate2::{Compression, write::GzEncoder};
+use serde_json::{Value, json};
+use testkit::{
+    assert_mentions,
+    objects::{blocking, set_references},
+};
+
+use super::{account, grants};
+use crate::{Scratch, each, outcome};
+
+const NONE: [&str; 0] = [];
+const OPERATOR: &str = "system:serviceaccount:ops:op";
+const RULES: &str =
+    "[{apiGroups: [farm.example], resources: [herds, herds/status], verbs: [get, watch, update]},
+    {apiGroups: [''], resources: [secrets], verbs: [create, update, patch]}]";
+const NEEDS: &str = "needs a Role in namespace shop with {apiGroups: [farm.example], resources: [herds/finalizers], verbs: [update]}";
+
+fn event(verb: &str, extra: Value) -> Value {
+    let mut event = json!({
+        "kind": "Event", "stage": "ResponseComplete", "verb": verb, "user": {"username": OPERATOR},
+        "objectRef": {"resource": "secrets", "namespace": "shop", "name": "key"},
+        "responseStatus": {"code": if verb == "create" { 201 } else { 200 }},
+    });
+    json_patch::merge(&mut event, &extra);
+    event
+}
+
+fn with_body(verb: &str, references: &[Value]) -> Value {
+    let mut body = set_references(references);
+    body["data"] = json!({"password": "hunter2"});
+    event(verb, json!({"requestObject": body}))
+}
+
+fn herd() -> Value {
+    blocking("farm.example/v1", "Herd", "h")
+}
+
+fn lines(events: &[Value]) -> String {
+    events.iter().map(|event| format!("{event}\n")).collect()
+}
+
+fn lint(events: &[Value], arguments: &str) -> Value {
+    let scratch = Scratch::new();
+    scratch.write("op.yaml", account("op", None, RULES));
+    scratch.write("audit.log", lines(events));
+    let text = scratch.run(&format!("lint --audit-log audit.log {arguments}"));
+    assert!(!(text.stdout + &text.stderr).contains("hunter2"));
+    scratch.run(&format!("lint --audit-log audit.log {arguments} -o json")).json()
+}
+
+#[test]
+fn every_engine_is_understood() {
+    let listed = json!([{
+        "rule": "blockOwnerDeletion", "effect": "warn", "user": OPERATOR, "namespace": "shop",
+        "apiGroup": "farm.example", "resource": "herds/finalizers", "verb": "update",
+    }]);
+    let prose = format!(
+        "{OPERATOR} may not block the deletion of Herd \"h\": it {NEEDS}, or set blockOwnerDeletion to false"
+    );
+    let refused =
+        |by: &str| json!({"responseStatus": {"code": 403, "message": format!("{by} {prose}")}});
+    for said in [
+        json!({"annotations": {"owner-references-warn/grants": listed.to_string()}}),
+        json!({"annotations": {"clusterwide-owner-references.kubewarden.admission/warned": prose}}),
+        refused("admission webhook \"validation.gatekeeper.sh\" denied the request: [owners]"),
+        refused("ValidatingAdmissionPolicy 'owner-references' with binding 'b' denied request:"),
+    ] {
+        let events = [event("create", said)];
+        assert_eq!(grants(&lint(&events, "")), ["op shop herds/finalizers update"], "{events:?}");
+        let report = lint(&events, "op.yaml");
+        assert_eq!(
+            (grants(&report), each(&report, "/likelihood")),
+            (vec!["op * herds/finalizers update".into()], vec!["certain".into()])
+        );
+    }
+}
+
+#[test]
+fn text_that_a_requester_chose_grants_nothing() {
+    let forged = "may not block the deletion: it needs a ClusterRole with {apiGroups: [apps], resources: [jobs/finalizers], verbs: [update]}";
+    let warned =
+        format!("{OPERATOR} may not block the deletion of Herd \"x\\\"; {forged}; \": it {NEEDS}");
+    let wildcard = json!([{"rule": "blockOwnerDeletion", "effect": "warn", "apiGroup": "*", "resource": "*/finalizers", "verb": "update"}]);
+    let events = [
+        event("create", json!({"annotations": {"owner-references/warned": warned}})),
+        event("create", json!({"annotations": {"another-policy/warned": forged}})),
+        event("create", json!({"annotations": {"owner-references/grants": wildcard.to_string()}})),
+        event(
+            "create",
+            json!({"responseStatus": {"code": 422, "message": format!("Invalid value: \"denied request {forged}\"")}}),
+        ),
+    ];
+    assert_eq!(grants(&lint(&events, "")), ["op shop herds/finalizers update"]);
+}
+
+#[test]
+fn an_update_is_judged_against_what_the_log_has_shown() {
+    let both = ["op * secrets delete", "op * herds/finalizers update"];
+    let sorted = |events: &[Value]| {
+        let mut found = grants(&lint(events, "op.yaml"));
+        found.sort_by_key(|grant| !grant.ends_with("delete"));
+        found
+    };
+    let add = json!([{"op": "add", "path": "/metadata/ownerReferences", "value": [herd()]}]);
+    for change in [
+        with_body("update", &[herd()]),
+        with_body("patch", &[herd()]),
+        event("patch", json!({"requestObject": add})),
+    ] {
+        assert_eq!(sorted(&[with_body("create", &[]), change]), both);
+    }
+    let mut by_another = with_body("create", &[herd()]);
+    by_another["user"] = json!({"username": "admin", "groups": ["system:masters"]});
+    let mut own = with_body("create", &[]);
+    own["objectRef"]["name"] = "other".into();
+    assert_eq!(sorted(&[own.clone(), by_another.clone(), with_body("update", &[herd()])]), NONE);
+    assert_eq!(sorted(&[own.clone(), by_another, with_body("update", &[])]), both[..1]);
+    let unseen = lint(&[own, with_body("update", &[herd()])], "op.yaml");
+    assert_eq!(grants(&unseen), NONE);
+    assert_mentions(&unseen["notes"].to_string(), &["not judged: 1 update"]);
+}
+
+#[test]
+fn a_log_removes_a_guess_only_if_it_could_have_shown_the_reference() {
+    assert_eq!(each(&lint(&[with_body("create", &[])], "op.yaml"), "/likelihood"), NONE);
+    let blind = lint(&[event("create", json!({}))], "op.yaml");
+    assert_eq!(each(&blind, "/likelihood"), ["likely"]);
+    assert_mentions(&blind["notes"].to_string(), &["the log shows only refusals"]);
+    let unknown = lint(&[with_body("create", &[herd()])], "");
+    assert_mentions(
+        &unknown["notes"].to_string(),
+        &["not judged: 1 write", "pass --live", "nothing to judge"],
+    );
+}
+
+#[test]
+fn gzip_and_standard_input_work_and_a_faulty_log_is_named() {
+    let scratch = Scratch::new();
+    scratch.write("op.yaml", account("op", None, RULES));
+    let gzip = |text: &str| {
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+        encoder.write_all(text.as_bytes()).unwrap();
+        encoder.finish().unwrap()
+    };
+    let log = lines(&[with_body("create", &[herd()])]);
+    let joined = [gzip("\u{feff}\r\n{\"cut\": \"hunter2\n"), gzip(&log)].concat();
+    scratch.write("audit.gz", &joined);
+    let file = File::open(scratch.0.path().join("audit.gz")).unwrap();
+    let piped = outcome(scratch.command("lint op.yaml --audit-log -").stdin(file));
+    assert_mentions(
+        &piped.stdout,
+        &["error[missingFinalizersRule]", "would be refused (<stdin>:3)"],
+    );
+    assert_mentions(&piped.stderr, &["<stdin>:2: skipped 1 line"]);
+
+    for (contents, cause) in [
+        (joined[..joined.len() - 20].to_vec(), "cannot read bad.log"),
+        (
+            format!("{:#}", with_body("create", &[])).into_bytes(),
+            "each line must be one JSON event",
+        ),
+        (log.encode_utf16().flat_map(u16::to_le_bytes).collect(), "UTF-16"),
+        (Vec::new(), "holds no audit event"),
+    ] {
+        scratch.write("bad.log", contents);
+        let refused = scratch.run("lint op.yaml --audit-log bad.log");
+        assert_eq!(refused.code, 2);
+        assert_mentions(&refused.stderr, &[cause]);
+    }
+    let mistyped =
+        scratch.run("lint op.yaml --audit-log audit.gz --as system:serviceaccount:default:op");
+    assert_eq!(mistyped.code, 2);
+    assert_mentions(&mistyped.stderr, &["no binding names system:serviceaccount:default:op"]);
+}

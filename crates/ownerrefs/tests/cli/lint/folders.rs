@@ -1,0 +1,134 @@
+//! Repositories: kustomizations, charts, and all that lies beside them.
+
+use std::{net::TcpListener, os::unix::fs::symlink};
+
+use testkit::assert_mentions;
+
+use super::{BUNDLE, FINALIZERS_RULE, with_rule};
+use crate::{Outcome, Scratch, each, outcome};
+
+/// Runs with kubectl and helm on PATH.
+fn with_tools(scratch: &Scratch, arguments: &str) -> Outcome {
+    let tools = testkit::process::command("helm");
+    let (_, path) = tools.get_envs().find(|(name, _)| *name == "PATH").unwrap();
+    outcome(scratch.command(arguments).env("PATH", path.unwrap()))
+}
+
+fn dead_rule() -> String {
+    with_rule(&FINALIZERS_RULE.replace("update", "patch"))
+}
+
+fn line_of(text: &str, part: &str) -> String {
+    (1 + text[..text.find(part).unwrap()].matches('\n').count()).to_string()
+}
+
+fn kustomized() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write(
+        "config/default/kustomization.yaml",
+        "namePrefix: cache-\nresources: [../rbac]\npatches: [{path: label.yaml}]",
+    );
+    scratch.write(
+        "config/default/label.yaml",
+        "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: manager-role, labels: {a: b}}}",
+    );
+    scratch.write("config/rbac/kustomization.yaml", "resources: [all.yaml]");
+    scratch.write("config/rbac/all.yaml", dead_rule());
+    scratch
+}
+
+#[test]
+fn a_kustomization_is_rendered_and_findings_point_to_its_files() {
+    let scratch = kustomized();
+    for path in [".", "config/default", "config/default/kustomization.yaml"] {
+        let report = with_tools(&scratch, &format!("lint {path} -o json")).json();
+        assert_eq!(each(&report, "/grants/0/user"), ["system:serviceaccount:cache:cache-manager"]);
+        assert_eq!(each(&report, "/file"), ["config/rbac/all.yaml"]);
+        assert_eq!(each(&report, "/line"), [line_of(BUNDLE, FINALIZERS_RULE)]);
+    }
+}
+
+#[test]
+fn without_a_tool_it_says_what_it_could_not_read() {
+    let scratch = kustomized();
+    let without =
+        |path: &str| outcome(scratch.command(&format!("lint {path}")).env("PATH", "/nowhere"));
+    let (alone, root) = (without("config/default"), without("."));
+    assert_eq!((alone.code, root.code), (2, 1));
+    for said in [&alone.stderr, &root.stderr] {
+        assert_mentions(
+            said,
+            &["config/default: could not render", "neither kustomize nor kubectl is on PATH"],
+        );
+    }
+    assert_mentions(&root.stderr, &["config/default/label.yaml: skipped, since it is a patch"]);
+}
+
+#[test]
+fn nothing_is_fetched() {
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    server.set_nonblocking(true).unwrap();
+    let scratch = kustomized();
+    let url = format!("http://{}/more.yaml", server.local_addr().unwrap());
+    scratch.write("config/rbac/kustomization.yaml", format!("resources: [all.yaml, '{url}']"));
+    let linted = with_tools(&scratch, "lint .");
+    assert_mentions(&linted.stderr, &["config/default: could not render", "refers to a URL"]);
+    assert_eq!(linted.code, 1);
+    assert!(server.accept().is_err());
+}
+
+#[test]
+fn a_chart_is_judged_apart_from_the_other_copies_of_its_operator() {
+    let scratch = Scratch::new();
+    let template = with_rule("").replace("manager-role", "{{ .Values.role }}");
+    scratch.write("chart/Chart.yaml", "{apiVersion: v2, name: cache, version: 1.0.0}");
+    scratch.write("chart/values.yaml", "role: manager-role");
+    scratch.write("chart/templates/all.yaml", &template);
+    scratch.write("deploy/all.yaml", BUNDLE);
+    let report = with_tools(&scratch, "lint . -o json").json();
+    assert_eq!(each(&report, "/file"), ["chart/templates/all.yaml"]);
+    assert_eq!(each(&report, "/line"), [line_of(&template, "resources: [memcacheds]")]);
+
+    scratch.write("chart/templates/secret.yaml", "{{ fail \"hunter2\" }}");
+    let failed = with_tools(&scratch, "lint .");
+    assert_mentions(&failed.stderr, &["chart: could not render this chart", "it is a template"]);
+    assert!(failed.code == 0 && !failed.stderr.contains("hunter2"), "{}", failed.stderr);
+    assert_eq!(with_tools(&scratch, "lint chart").code, 2);
+}
+
+#[test]
+fn a_role_is_judged_even_if_a_later_file_has_its_name() {
+    let scratch = Scratch::new();
+    scratch.write("releases/1.yaml", dead_rule());
+    scratch.write("releases/2.yaml", BUNDLE);
+    let report = scratch.run("lint releases -o json").json();
+    assert_eq!(each(&report, "/file"), ["releases/1.yaml"]);
+    assert_mentions(&report["notes"].to_string(), &["two roles share a name"]);
+}
+
+#[test]
+fn a_stray_file_is_skipped_and_counted_unless_it_is_named() {
+    let scratch = Scratch::new();
+    scratch.write("op.yaml", BUNDLE);
+    scratch.write(
+        "broken.yaml",
+        format!("{}\n---\na: [", dead_rule().replace("manager-role", "other")),
+    );
+    scratch.write("hack/role.yaml", "{{ if .Enabled }}\nkind: Role\n{{ end }}");
+    scratch.write("pkg/testdata/op.yaml", dead_rule());
+    symlink("nowhere", scratch.0.path().join("link.yaml")).unwrap();
+    symlink(".", scratch.0.path().join("loop")).unwrap();
+    let linted = scratch.run("lint .");
+    assert_eq!(
+        linted.stdout,
+        "no findings; 1 account judged, 0 findings hidden, 5 files skipped\n"
+    );
+    assert_mentions(
+        &linted.stderr,
+        &["broken.yaml:", "invalid YAML", "hack/role.yaml", "pkg/testdata/op.yaml", "link.yaml"],
+    );
+    for named in ["broken.yaml", "hack/role.yaml", "link.yaml"] {
+        assert_eq!(scratch.run(&format!("lint op.yaml {named}")).code, 2, "{named}");
+    }
+    assert_eq!(scratch.run("lint pkg/testdata").code, 1);
+}

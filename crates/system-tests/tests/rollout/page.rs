@@ -1,0 +1,98 @@
+//! The steps of docs/rollout.md, with its own commands and audit policy.
+
+use serde_json::json;
+use system_tests::{chart::kustomize, installation::Installation};
+use testkit::{
+    assert_mentions,
+    control_plane::Plugin,
+    items,
+    objects::{pods_of, rule, workload},
+    until,
+};
+
+use crate::{Farm, GROUP, grants, reconciles};
+
+const MISSING: [&str; 3] = [
+    "barns busy barns/finalizers update",
+    "barns quiet barns/finalizers update",
+    "herds * herds/finalizers update",
+];
+
+#[test]
+fn two_of_three_operators_get_their_grants_and_enforce_then_refuses_nothing() {
+    let page = testkit::read("docs/rollout.md");
+    let step = |line: &'static str| {
+        assert!(page.lines().any(|written| written == line), "docs/rollout.md lacks: {line}");
+        line
+    };
+    let mut blocks = page.split("```yaml\n").filter_map(|block| block.split("```").next());
+    let mut farm = Farm::start(
+        Plugin::Off,
+        blocks.find(|it| it.starts_with("apiVersion: audit.k8s.io")).unwrap(),
+    );
+    // Kubernetes' own references must not be put down to an operator.
+    farm.plane.start_controllers();
+    farm.plane.api.create(&workload("Deployment", "busy", "web")).ok();
+    until("a pod", || !pods_of(&farm.plane.api, "busy", "web").is_empty());
+
+    // Each may write the others' Services, and the first also reads the second's owners.
+    let nosy = [
+        rule(GROUP, "barns", &["get", "watch"]),
+        rule("apps", "replicasets", &["get"]),
+        rule("", "pods", &["create"]),
+    ];
+    let granted = [rule(GROUP, "silos/finalizers", &["update"])];
+    let operators = [
+        ("Herd", farm.operator("herds", &[], &[&reconciles("herds")[..], &nosy].concat())),
+        ("Barn", farm.operator("barns", &["busy", "quiet"], &reconciles("barns"))),
+        ("Silo", farm.operator("silos", &[], &[&reconciles("silos")[..], &granted].concat())),
+    ];
+    let admitted = |namespace: &str, round: &str| {
+        operators.each_ref().map(|(kind, api)| {
+            api.create(&farm.service(&format!("{}-{round}", kind.to_lowercase()), kind, namespace))
+                .is_ok()
+        })
+    };
+
+    assert!(farm.shell(step("ownerrefs kinds > kinds.yaml")).status.success());
+    assert_mentions(
+        &std::fs::read_to_string(farm.plane.file("kinds.yaml")).unwrap(),
+        &["resource: herds"],
+    );
+
+    let warn = Installation::new(&farm.plane, &kustomize("warn"));
+    assert_eq!(admitted("busy", "warned"), [true; 3]);
+    for line in [step("ownerrefs lint --live"), step("ownerrefs lint --live --audit-log audit.log")]
+    {
+        let report = farm.report(line);
+        assert_eq!(
+            (grants(&report), items(&report["findings"]).len()),
+            (MISSING.map(Into::into).into(), 2),
+            "{report:#}"
+        );
+    }
+    // The log alone knows nothing of the quiet namespace, and says so.
+    let alone = farm.report("ownerrefs lint --audit-log audit.log");
+    assert_eq!(grants(&alone), [MISSING[0], MISSING[2]]);
+    assert_mentions(&alone["notes"].to_string(), &["quiet are not covered"]);
+    let sarif: serde_json::Value =
+        serde_json::from_slice(&farm.shell("ownerrefs lint --live -o sarif").stdout).unwrap();
+    let place = &sarif["runs"][0]["results"][0]["locations"][0]["physicalLocation"];
+    assert_eq!(place["artifactLocation"]["uri"], "cluster/busy/Service/barn-warned");
+    drop(warn);
+
+    let repair = Installation::new(&farm.plane, &kustomize("repair"));
+    assert_eq!(admitted("busy", "repaired"), [true; 3]);
+    let repaired = farm.report("ownerrefs lint --audit-log audit.log")["repaired"].clone();
+    let names: Vec<_> = items(&repaired).iter().map(|object| &object["name"]).collect();
+    assert_eq!(names, [&json!("barn-repaired"), &json!("herd-repaired")]);
+    drop(repair);
+
+    let _enforce = Installation::new(&farm.plane, &kustomize("enforce"));
+    assert_eq!(admitted("busy", "refused"), [false, false, true]);
+    farm.shell(step("ownerrefs lint --live --audit-log audit.log -o rbac > grants.yaml"));
+    farm.apply("grants.yaml");
+    assert_eq!([admitted("busy", "granted"), admitted("quiet", "granted")], [[true; 3]; 2]);
+    let last = farm.shell("ownerrefs lint --live --audit-log audit.log");
+    assert!(last.status.success(), "{}", String::from_utf8_lossy(&last.stdout));
+}
