@@ -89,6 +89,8 @@ pub struct Symbol {
 pub struct Package {
     /// The import path, or the folder if there is no module.
     pub path: String,
+    /// Whether its source is not in the folder at all.
+    pub is_external: bool,
     pub is_loaded: bool,
     pub is_vendored: bool,
     pub is_test: bool,

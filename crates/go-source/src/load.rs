@@ -38,10 +38,9 @@ impl Packages<'_> {
     pub fn import(&mut self, code: &mut Code, path: &str) -> PackageId {
         match self.layout.locate(path) {
             Some(index) => self.of_folder(code, index),
-            None => *self
-                .elsewhere
-                .entry(path.into())
-                .or_insert_with(|| code.add(Package { path: path.into(), ..Package::default() })),
+            None => *self.elsewhere.entry(path.into()).or_insert_with(|| {
+                code.add(Package { path: path.into(), is_external: true, ..Package::default() })
+            }),
         }
     }
 
@@ -127,7 +126,11 @@ fn parse(parser: &mut Parser, text: &str) -> Option<Tree> {
 
 fn read(path: &Path) -> Option<String> {
     fs::metadata(path).ok().filter(|metadata| metadata.len() <= MAX_FILE_BYTES)?;
-    Some(String::from_utf8_lossy(&fs::read(path).ok()?).trim_start_matches('\u{feff}').to_owned())
+    // Go needs no line break at the end of a file, and the grammar does.
+    Some(format!(
+        "{}\n",
+        String::from_utf8_lossy(&fs::read(path).ok()?).trim_start_matches('\u{feff}')
+    ))
 }
 
 fn holds_any(files: &[PathBuf], words: &[&str]) -> bool {

@@ -11,34 +11,41 @@ type Programs = BTreeSet<usize>;
 
 pub struct Reach {
     importing: HashMap<PackageId, Programs>,
-    /// The vendored declarations that the project's own code leads to.
+    /// The declarations that each program leads to.
     using: HashMap<Symbol, Programs>,
+    /// The declarations that any of the project's own code leads to.
+    used: HashMap<Symbol, Programs>,
 }
 
 impl Reach {
     pub fn new(code: &Code, mains: &[PackageId]) -> Self {
-        let mains = mains.iter().enumerate().map(|(index, main)| (*main, [index].into()));
-        let importing = spread(mains, |package| code[*package].imports.iter().copied().collect());
-        let own = code.packages.iter().enumerate();
-        let own = own.filter(|(_, package)| !package.is_vendored && !package.is_test);
-        let used = own.flat_map(|(id, package)| {
-            let programs = importing.get(&PackageId(id)).cloned().unwrap_or_default();
-            package.uses.values().flatten().map(move |symbol| (symbol.clone(), programs.clone()))
-        });
-        let using = spread(used, |symbol| {
+        let starts = mains.iter().enumerate().map(|(index, main)| (*main, [index].into()));
+        let importing = spread(starts, |package| code[*package].imports.iter().copied().collect());
+        let uses = |symbol: &Symbol| {
             code[symbol.package].uses.get(&symbol.name).into_iter().flatten().cloned().collect()
+        };
+        let entry_points = importing.iter().flat_map(|(&package, programs)| {
+            ["main", "init", "_"]
+                .map(|name| (Symbol { package, name: name.into() }, programs.clone()))
         });
-        Self { importing, using }
+        let own = code.packages.iter().filter(|package| !package.is_vendored && !package.is_test);
+        let named = own.flat_map(|package| package.uses.values().flatten());
+        let vendored = named.filter(|symbol| code[symbol.package].is_vendored);
+        let used = spread(vendored.map(|symbol| (symbol.clone(), Programs::new())), uses);
+        Self { using: spread(entry_points, uses), used, importing }
     }
 
     /// `None` for code that is not shipped. A library is vendored whole, so only its used parts are.
     pub fn programs(&self, code: &Code, position: Position) -> Option<Programs> {
         let package = code.package_at(position);
-        if code[package].is_vendored {
-            let function = &code[position.function?];
-            return self.using.get(function.receiver.as_ref().unwrap_or(&function.symbol)).cloned();
-        }
-        (!code[package].is_test).then(|| self.importing.get(&package).cloned().unwrap_or_default())
+        let function = position.function.map(|function| &code[function]);
+        let declaration = function.map(|it| it.receiver.as_ref().unwrap_or(&it.symbol));
+        let is_used = || declaration.is_some_and(|it| self.used.contains_key(it));
+        let is_shipped = if code[package].is_vendored { is_used() } else { !code[package].is_test };
+        // Not every use shows, so code that no program seems to use may be in any that imports it.
+        let programs =
+            declaration.and_then(|it| self.using.get(it)).or(self.importing.get(&package));
+        is_shipped.then(|| programs.cloned().unwrap_or_default())
     }
 }
 

@@ -180,6 +180,10 @@ fn only_a_true_flag_blocks() {
             &["~Herd.farm.example <- Pod"],
         ),
         (
+            "use(metav1.OwnerReference{Kind: nameOf(herd), UID: herd.GetUID(), BlockOwnerDeletion: ptr.To(true)})",
+            &["Herd.farm.example"],
+        ),
+        (
             r#"use(metav1ac.OwnerReference().WithAPIVersion("apps/v1").WithKind("DaemonSet").WithBlockOwnerDeletion(true))"#,
             &["DaemonSet.apps"],
         ),
@@ -255,6 +259,10 @@ fn tests_and_unused_vendored_code_are_left_out() {
         (
             "cmd/idle/main.go",
             "package main\nimport \"example.com/lib\"\nfunc main() { lib.Harmless() }",
+        ),
+        (
+            "cmd/idle/unused.go",
+            "package main\nimport \"example.com/lib\"\nfunc unused() { lib.Used() }",
         ),
         ("cmd/hook/main_test.go", &blocks("main", "f", "Pod")),
         ("cmd/hook/generate.go", &format!("//go:build ignore\n{}", blocks("main", "g", "Pod"))),

@@ -120,7 +120,7 @@ impl<'a> Lowering<'a> {
     /// A package-level name, noted as used by the current declaration.
     fn symbol(&mut self, package: PackageId, name: &str) -> Symbol {
         let symbol = Symbol { package, name: self.note_name(name) };
-        if self.code[package].is_vendored {
+        if !self.code[package].is_external {
             let uses = self.code[self.package].uses.entry(self.declaration.clone());
             uses.or_default().insert(symbol.clone());
         }

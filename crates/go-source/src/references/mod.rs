@@ -122,7 +122,18 @@ fn kinds_of(evaluator: &mut Evaluator, expression: ExprId) -> Kinds {
 fn owners(evaluator: &mut Evaluator, code: &Code, form: &Form) -> Kinds {
     let owners = match *form {
         Form::Set { owner, .. } => kinds_of(evaluator, owner),
-        Form::Literal(literal) => evaluator.kinds(&[Value::Literal(literal)].into()),
+        Form::Literal(literal) => match evaluator.kinds(&[Value::Literal(literal)].into()) {
+            // The object that lends its UID is the owner.
+            stated if stated.iter().all(Option::is_none) => {
+                let lender = code[literal].field("UID").and_then(|uid| match code[uid] {
+                    Expr::Field(object, _) => Some(object),
+                    Expr::Call(getter, _) => code.receiver(getter),
+                    _ => None,
+                });
+                lender.map(|object| kinds_of(evaluator, object)).unwrap_or_default()
+            }
+            stated => stated,
+        },
         Form::Opaque => Kinds::new(),
         Form::New(call) => match code[call].arguments[..] {
             // The stated kind is what goes into the reference. The object only fills its gaps.

@@ -278,7 +278,7 @@ impl<'a> Account<'a> {
 }
 
 /// The fields are in the order of their weight.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Affinity {
     pub names_owner: bool,
     pub creates: bool,

@@ -59,7 +59,10 @@ pub async fn run(arguments: &Lint, common: &Common) -> Result<Report> {
     }
     let installations =
         manifests.installations(base, arguments.live || !arguments.audit_logs.is_empty());
-    let code = read_code(arguments, &installations, &mut notes)?;
+    let mut code = read_code(arguments, &installations, &mut notes)?;
+    if installations.len() > 1 {
+        code.iter_mut().for_each(|source| source.survey(&installations, &kinds));
+    }
 
     let mut lint = Run {
         arguments,

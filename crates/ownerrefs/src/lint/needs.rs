@@ -253,6 +253,26 @@ impl Needs {
         self.by_user.into_iter()
     }
 
+    /// Takes refusals that name no owner as evidence for the account's likeliest needs to block one.
+    pub fn bear_out(&mut self, account: &Account, refusals: &[Evidence]) {
+        let all = self.by_user.get_mut(&account.user.name).into_iter().flatten();
+        let blocking: Vec<_> =
+            all.filter(|(act, _)| matches!(act, Act::Blocks(_))).map(|it| it.1).collect();
+        let best = blocking.iter().map(|need| need.likelihood()).max();
+        for need in blocking.into_iter().filter(|need| Some(need.likelihood()) == best) {
+            let claim = need.signs.first().map(|sign| sign.claim.clone()).unwrap_or_default();
+            for evidence in refusals.iter().cloned() {
+                let (likelihood, claim) = (Likelihood::Likely, claim.clone());
+                need.shown_by(Origin::AuditLog, likelihood, || Sign {
+                    likelihood,
+                    claim,
+                    evidence,
+                    object: None,
+                });
+            }
+        }
+    }
+
     /// Whether the account lacks the right to block some owner.
     pub fn blocks_anything(&self, account: &Account) -> bool {
         let mut acts = self.by_user.get(&account.user.name).into_iter().flat_map(BTreeMap::keys);

@@ -74,7 +74,7 @@ impl Sources<'_> {
             let name = format!("{} ({})", account.user.name, guess.owner.plural);
             let is_in_input = guess.granted.location().is_some_and(|it| account.is_reported(&it));
             if Some(guess.likelihood) == best {
-                self.keep(account, &guess, Likelihood::Likely, &refusals, needs);
+                self.keep(account, &guess, guess.likelihood, &[], needs);
             } else if self.is_refuted(account, &guess.owner) {
                 fates.removed.extend(is_in_input.then_some(name));
             } else if is_in_input {
@@ -86,6 +86,7 @@ impl Sources<'_> {
                 fates.untested.insert(name);
             }
         }
+        needs.bear_out(account, &refusals);
     }
 
     /// How likely a guess is that the source does not settle, and why it does not.

@@ -92,6 +92,12 @@ fn two_of_three_operators_get_their_grants_and_enforce_then_refuses_nothing() {
     assert_eq!(admitted("busy", "refused"), [false, false, true]);
     farm.shell(step("ownerrefs lint --live --audit-log audit.log -o rbac > grants.yaml"));
     farm.apply("grants.yaml");
+    // The policy server remembers its answers for a few seconds.
+    for (kind, api) in &operators {
+        until("the answer to expire", || {
+            api.dry_run().create(&farm.service("probe", kind, "busy")).is_ok()
+        });
+    }
     assert_eq!([admitted("busy", "granted"), admitted("quiet", "granted")], [[true; 3]; 2]);
     let last = farm.shell("ownerrefs lint --live --audit-log audit.log");
     assert!(last.status.success(), "{}", String::from_utf8_lossy(&last.stdout));

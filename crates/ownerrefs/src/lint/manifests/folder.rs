@@ -117,26 +117,24 @@ impl Manifests<'_> {
     fn charts(&mut self, root: &Path, contents: &mut Contents) -> Vec<Rc<Part>> {
         let (mut parts, mut done) = (Vec::new(), Vec::<PathBuf>::new());
         for chart in &contents.charts {
-            if done.iter().any(|parent| chart.starts_with(parent)) {
+            if done.iter().any(|parent| chart.starts_with(parent)) || helm::is_library(chart) {
                 continue;
             }
             let rendered =
-                helm::render(chart, self.common.default_namespace()).and_then(|rendered| {
+                helm::render(chart, self.common.default_namespace()).and_then(|(rendered, how)| {
                     let mut origins = helm::Origins::new(chart, &rendered);
                     let part = self.part(&shown(&chart.join("Chart.yaml")), &rendered, |it| {
                         origins.relocate(it)
                     });
-                    part.map_err(|error| format!("its output is unreadable ({})", error.cause))
+                    part.map(|part| (part, how))
+                        .map_err(|error| format!("its output is unreadable ({})", error.cause))
                 });
             let own = |name| chart.join(name);
             match rendered {
-                Ok(part) => {
+                Ok((part, how)) => {
                     if part.has_rbac() {
                         self.assumes_namespace = true;
-                        self.notes.push(format!(
-                            "{}: rendered with the default values",
-                            shown(&own("Chart.yaml"))
-                        ));
+                        self.notes.push(format!("{}: rendered {how}", shown(&own("Chart.yaml"))));
                     }
                     parts.push(part);
                     done.push(own("charts"));
@@ -215,10 +213,18 @@ impl Manifests<'_> {
             return None;
         };
         let part = self.part(&name, &bytes, |_| {}).inspect_err(|error| {
-            if error.cause.contains("unrendered template") {
+            let is_template = || {
+                ["{{", "{%"].iter().any(|it| {
+                    String::from_utf8_lossy(&bytes)
+                        .lines()
+                        .any(|line| line.trim_start().starts_with(it))
+                })
+            };
+            if error.cause.contains("unrendered template") || is_template() {
                 self.skipped.file(Reason::Template, &name);
             } else {
-                self.skipped.add(Reason::Unreadable, &name, error.to_string(), true);
+                let place = format!("{} ({})", error.location, error.cause);
+                self.skipped.add(Reason::Unreadable, &name, place, true);
             }
         });
         part.ok()

@@ -7,29 +7,64 @@ use std::{
 };
 
 use ownerrefs_offline::manifest::{Document, Location};
+use tempfile::TempDir;
 
 use super::tool::{self, Failure};
-use crate::lint::{excerpt, shown};
+use crate::{
+    input,
+    lint::{excerpt, shown},
+};
 
 pub fn is_chart(folder: &Path) -> bool {
     folder.join("Chart.yaml").is_file()
         && ["templates", "charts"].iter().any(|it| folder.join(it).is_dir())
 }
 
-/// The rendered manifests, or why there are none.
-pub fn render(chart: &Path, namespace: &str) -> Result<Vec<u8>, String> {
+/// A library chart only lends templates to others.
+pub fn is_library(chart: &Path) -> bool {
+    input::read_document(&chart.join("Chart.yaml")).is_ok_and(|it| it.value["type"] == "library")
+}
+
+/// The rendered manifests and how they were rendered, or why there are none.
+pub fn render(chart: &Path, namespace: &str) -> Result<(Vec<u8>, &'static str), String> {
+    match template(chart, namespace) {
+        Ok(rendered) => Ok((rendered, "with the default values")),
+        Err(Failure::NotOnPath) => Err("helm is not on PATH".into()),
+        Err(Failure::Failed(printed)) if printed.contains("missing in charts/") => {
+            let alone = without_dependencies(chart).ok().and_then(|copy| template(copy.path(), namespace).ok());
+            alone.map(|rendered| (rendered, "with the default values, and without its dependencies")).ok_or_else(|| {
+                "its dependencies would have to be fetched: run `helm dependency build`".into()
+            })
+        }
+        Err(Failure::Failed(_)) => Err(
+            "`helm template` fails with the default values: pipe its output, with yours, to `ownerrefs lint -`".into(),
+        ),
+    }
+}
+
+fn template(chart: &Path, namespace: &str) -> Result<Vec<u8>, Failure> {
     let (local, namespace) = (tool::local(chart), format!("--namespace={namespace}"));
-    let arguments =
-        ["template".as_ref(), local.as_os_str(), "--include-crds".as_ref(), namespace.as_ref()];
-    tool::run("helm", &arguments).map_err(|failure| match failure {
-        Failure::NotOnPath => "helm is not on PATH".into(),
-        Failure::Failed(printed) if printed.contains("missing in charts/") => {
-            "its dependencies would have to be fetched: run `helm dependency build`".into()
+    tool::run(
+        "helm",
+        &["template".as_ref(), local.as_os_str(), "--include-crds".as_ref(), namespace.as_ref()],
+    )
+}
+
+/// A copy of the chart that declares no dependency. An operator's own roles seldom need one.
+fn without_dependencies(chart: &Path) -> anyhow::Result<TempDir> {
+    let (chart, copy) = (tool::local(chart), TempDir::new()?);
+    for entry in input::walk(&chart).flatten() {
+        let below = entry.path().strip_prefix(&chart)?;
+        if entry.file_type().is_dir() {
+            fs::create_dir_all(copy.path().join(below))?;
+        } else if entry.file_type().is_file() && below != Path::new("requirements.yaml") {
+            fs::write(copy.path().join(below), fs::read(entry.path())?)?;
         }
-        Failure::Failed(_) => {
-            "`helm template` fails with the default values: pipe its output, with yours, to `ownerrefs lint -`".into()
-        }
-    })
+    }
+    let mut description = input::read_document(&chart.join("Chart.yaml"))?.value;
+    description.as_object_mut().map(|fields| fields.remove("dependencies"));
+    fs::write(copy.path().join("Chart.yaml"), description.to_string())?;
+    Ok(copy)
 }
 
 /// Where the parts of a rendered chart come from.

@@ -1,5 +1,7 @@
 //! Evidence from Go source: which account runs the code that makes each blocking reference.
 
+mod blame;
+mod fit;
 mod programs;
 mod resolve;
 
@@ -9,22 +11,23 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use owner_references_policy::{kinds::conventional_plural, words::printable};
-use ownerrefs_go_source::{Analysis, Place, Reference};
+use owner_references_policy::kinds::conventional_plural;
+use ownerrefs_go_source::{Analysis, Place};
 use ownerrefs_offline::manifest::Location;
 
 use self::{
-    programs::{Programs, Runs},
+    blame::Found,
+    fit::{Candidate, Fit, Rank},
+    programs::Programs,
     resolve::Resolver,
 };
 use super::{
-    accounts::{Account, Affinity, READ, Standing, WRITE},
-    guesses,
+    accounts::{Account, Directory, Standing},
     installation::Installation,
     kinds::{Kinds, Resource},
-    needs::{Act, Needs, Sign},
+    needs::Needs,
 };
-use crate::report::{Evidence, Likelihood, Origin, counted, some_of};
+use crate::report::{counted, some_of};
 
 /// Source that uses none of these only declares types, and says nothing of what a controller does.
 const CONTROLLER_NAMES: [&str; 7] = [
@@ -43,6 +46,8 @@ pub struct Source {
     programs: Programs,
     /// Every name in lower case, and its plural: the kinds and resources that the source deals with.
     mentions: HashSet<String>,
+    /// For each reference, the best fit in any installation, and that account's name.
+    best: Vec<Option<(Rank, String)>>,
 }
 
 /// What a source leaves open about one installation.
@@ -56,12 +61,6 @@ pub struct Doubts {
     pub unresolved_at: BTreeSet<Location>,
     pub unclaimed_at: BTreeSet<Location>,
     pub claimed_at: BTreeSet<Location>,
-}
-
-struct Candidate<'a> {
-    account: &'a Account<'a>,
-    reads_owner: bool,
-    rank: (Runs, Affinity),
 }
 
 impl Source {
@@ -95,7 +94,7 @@ impl Source {
         let mentions =
             names.flat_map(|it| [it.to_ascii_lowercase(), conventional_plural(it)]).collect();
         let programs = Programs::new(&analysis.programs, installations);
-        Ok(Some(Self { analysis, programs, mentions }))
+        Ok(Some(Self { analysis, programs, mentions, best: Vec::new() }))
     }
 
     /// Whether it holds a controller, and all of it was read.
@@ -109,6 +108,20 @@ impl Source {
         self.mentions.contains(&kind.unwrap_or_else(|| resource.plural.clone()))
     }
 
+    /// Finds the best fit for each reference among all installations. One of them may lack the operator.
+    pub fn survey(&mut self, installations: &[Installation], kinds: &Kinds) {
+        let mut best: Vec<Option<(Rank, String)>> = vec![None; self.analysis.references.len()];
+        for installation in installations {
+            let accounts = Directory::new(installation).accounts();
+            for (best, fit) in best.iter_mut().zip(self.fits((installation, kinds), &accounts)) {
+                let here =
+                    fit.candidates.iter().map(|it| (it.rank, it.account.short_name().into()));
+                *best = here.chain(best.take()).max();
+            }
+        }
+        self.best = best;
+    }
+
     pub fn judge(
         &self,
         (installation, kinds): (&Installation, &Kinds),
@@ -116,164 +129,58 @@ impl Source {
         needs: &mut Needs,
         doubts: &mut Doubts,
     ) {
+        let (mut claimed, mut unclaimed) = (BTreeSet::new(), BTreeSet::new());
+        for (index, fit) in self.fits((installation, kinds), accounts).into_iter().enumerate() {
+            let place = location(&fit.reference.place);
+            let Some(owner) = &fit.owner else {
+                let makers =
+                    fit.candidates.iter().map(|it| (it.account.user.name.clone(), place.clone()));
+                doubts.unknown_owner.extend(makers);
+                doubts.unresolved_at.insert(place);
+                continue;
+            };
+            if fit.candidates.is_empty() {
+                unclaimed.insert(owner.plural.clone());
+                doubts.unclaimed_at.insert(place);
+                continue;
+            }
+            claimed.insert(owner.plural.clone());
+            doubts.claimed_at.insert(place);
+            // An account that runs nothing here is a stand-in, if another fits better elsewhere.
+            let is_stand_in = |Candidate { account, rank, .. }: &Candidate| {
+                let best = self.best.get(index).and_then(Option::as_ref);
+                !installation.workloads.contains_key(&account.user.name)
+                    && best.is_some_and(|(best, name)| best > rank && name != account.short_name())
+            };
+            let makers = fit.candidates.iter().filter(|candidate| !is_stand_in(candidate));
+            let makers: Vec<_> = makers.map(|it| (it.account, fit.likelihood(it))).collect();
+            Found { reference: fit.reference, owner, dependents: &fit.dependents, kinds }
+                .blame(&makers, needs);
+        }
+        doubts.unclaimed.extend(&unclaimed - &claimed);
+    }
+
+    fn fits<'a>(
+        &'a self,
+        (installation, kinds): (&Installation, &Kinds),
+        accounts: &'a [Account],
+    ) -> Vec<Fit<'a>> {
         let resolver = Resolver::new(installation, kinds);
         let accounts = accounts
             .iter()
             .filter(|it| it.is_service_account() && it.standing > Standing::Kubernetes);
         let accounts: Vec<_> =
             accounts.map(|it| (it, self.programs.of(it, installation))).collect();
-        let (mut claimed, mut unclaimed) = (BTreeSet::new(), BTreeSet::new());
-        for reference in &self.analysis.references {
-            let dependents = reference.dependents.iter().map(|kind| resolver.resource(kind));
-            let dependents: Vec<_> = dependents.collect::<Option<_>>().unwrap_or_default();
-            let writers = accounts.iter().filter(|(account, _)| {
-                dependents.is_empty() || dependents.iter().any(|it| account.may_anywhere(WRITE, it))
-            });
-            let writers =
-                writers.map(|(account, own)| (*account, self.programs.runs(own, reference)));
-            let place = location(&reference.place);
-            let Some(owner) = reference.owner.as_ref().and_then(|kind| resolver.resource(kind))
-            else {
-                let makers = writers.filter(|(_, runs)| *runs > Runs::No);
-                doubts
-                    .unknown_owner
-                    .extend(makers.map(|it| (it.0.user.name.clone(), place.clone())));
-                doubts.unresolved_at.insert(place);
-                continue;
-            };
-            let candidates = writers.filter_map(|it| Candidate::new(it, &owner, &dependents));
-            let makers = makers(candidates.collect(), reference, &dependents);
-            if makers.is_empty() {
-                unclaimed.insert(owner.plural.clone());
-                doubts.unclaimed_at.insert(place);
-            } else {
-                claimed.insert(owner.plural.clone());
-                doubts.claimed_at.insert(place);
-            }
-            let found = Found { reference, owner: &owner, dependents: &dependents, kinds };
-            found.blame(&makers, needs);
-        }
-        doubts.unclaimed.extend(&unclaimed - &claimed);
+        let fit = |reference| {
+            let runners = accounts
+                .iter()
+                .map(|(account, own)| (*account, self.programs.runs(own, reference)));
+            Fit::new(reference, &resolver, runners)
+        };
+        self.analysis.references.iter().map(fit).collect()
     }
 }
 
 fn location(place: &Place) -> Location {
     Location { file: super::shown(&place.file).into(), line: place.line }
-}
-
-impl<'a> Candidate<'a> {
-    fn new(
-        (account, runs): (&'a Account<'a>, Runs),
-        owner: &Resource,
-        dependents: &[Resource],
-    ) -> Option<Self> {
-        let creates = match dependents {
-            [] => account.scopes().any(|scope| guesses::created(account, owner, scope).is_some()),
-            _ => dependents.iter().any(|it| account.may_anywhere(&["create"], it)),
-        };
-        let affinity =
-            account.scopes().map(|scope| account.affinity(owner, creates, scope)).max()?;
-        let reads_owner = account.may_anywhere(READ, owner);
-        (creates || !dependents.is_empty()).then_some(Self {
-            account,
-            reads_owner,
-            rank: (runs, affinity),
-        })
-    }
-}
-
-/// The accounts that fit a reference best, and how likely it is that they make it.
-fn makers<'a>(
-    mut candidates: Vec<Candidate<'a>>,
-    reference: &Reference,
-    dependents: &[Resource],
-) -> Vec<(&'a Account<'a>, Likelihood)> {
-    // Code that reads its owners cannot get this far without that right. Its feature is switched off.
-    let is_handed_its_owner = !reference.reads_owner && !dependents.is_empty();
-    let has_reader = candidates.iter().any(|it| it.reads_owner && it.rank.0 > Runs::No);
-    candidates
-        .retain(|it| it.reads_owner || (is_handed_its_owner && !has_reader && it.rank.1.creates));
-    let best = candidates.iter().map(|candidate| candidate.rank).max();
-    candidates.retain(|candidate| Some(candidate.rank) == best);
-    let is_alone = candidates.len() == 1;
-    let likelihood = |candidate: &Candidate| {
-        let fits = candidate.rank.0 > Runs::No && (candidate.reads_owner || is_alone);
-        if fits && reference.always_blocks { Likelihood::Likely } else { Likelihood::Possible }
-    };
-    candidates.iter().map(|candidate| (candidate.account, likelihood(candidate))).collect()
-}
-
-/// A reference whose owner is known.
-struct Found<'a> {
-    reference: &'a Reference,
-    owner: &'a Resource,
-    dependents: &'a [Resource],
-    kinds: &'a Kinds,
-}
-
-impl Found<'_> {
-    fn blame(&self, makers: &[(&Account, Likelihood)], needs: &mut Needs) {
-        let blocks = Act::Blocks(self.owner.clone());
-        let holds = |account: &Account| {
-            account.scopes().any(|it| account.covers(&blocks.access(self.kinds, it)))
-        };
-        let holders: Vec<_> =
-            makers.iter().map(|(account, _)| *account).filter(|it| holds(it)).collect();
-        for &(account, likelihood) in makers {
-            // Of two that fit alike, the one with the grant is the one that needs it. A namesake is a copy.
-            let is_explained =
-                !holds(account) && holders.iter().any(|it| it.short_name() != account.short_name());
-            if is_explained {
-                continue;
-            }
-            let mut written = self.dependents.to_vec();
-            written.retain(|dependent| account.may_anywhere(WRITE, dependent));
-            if needs.wherever_bound(account, &blocks, &written, self.kinds) {
-                // A built-in owner is often the operator's own Deployment or Pod, in its own namespace.
-                let is_local = self.owner.is_built_in()
-                    && holds(account)
-                    && !written.iter().any(|it| self.kinds.is_cluster_scoped(it));
-                let likelihood = if is_local { Likelihood::Possible } else { likelihood };
-                let claim = format!("makes {} blocking owners", printable(&self.owner.plural, 63));
-                self.show(needs, (account, &blocks), likelihood, claim);
-            }
-            // If it cannot create the dependent, it must be adding the reference to one that exists.
-            if let [dependent] = &written[..]
-                && !account.may_anywhere(&["create"], dependent)
-            {
-                let adopts = Act::ChangesOwners(dependent.clone(), String::new());
-                if needs.wherever_bound(account, &adopts, &written, self.kinds) {
-                    let claim =
-                        format!("gives existing {} an owner", printable(&dependent.plural, 63));
-                    self.show(needs, (account, &adopts), likelihood, claim);
-                }
-            }
-        }
-    }
-
-    fn show(
-        &self,
-        needs: &mut Needs,
-        (account, act): (&Account, &Act),
-        likelihood: Likelihood,
-        claim: String,
-    ) {
-        let Reference { place, made_at, always_blocks, .. } = self.reference;
-        let name = |resource: &Resource| {
-            printable(self.kinds.get(resource).map_or(&resource.plural, |known| &known.kind), 63)
-        };
-        let mut message = format!("a reference to {}", name(self.owner));
-        if let [dependent] = self.dependents {
-            message += &format!(" is set on {}", name(dependent));
-        } else {
-            message += " is made";
-        }
-        message += if *always_blocks { ", and it blocks" } else { ", and it blocks on some paths" };
-        if made_at != place {
-            message += &format!(", through {}", location(made_at));
-        }
-        let evidence = Evidence { from: Origin::Source, message, location: Some(location(place)) };
-        let sign = || Sign { likelihood, claim, evidence, object: None };
-        needs.of(account, act).shown_by(Origin::Source, likelihood, sign);
-    }
 }

@@ -10,6 +10,8 @@ use crate::lint::{accounts::Account, installation::Installation};
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Runs {
     No,
+    /// Its workloads name no program, and another account's name the code's.
+    Unlikely,
     Perhaps,
     Yes,
 }
@@ -40,8 +42,7 @@ impl Programs {
         match own {
             Some(own) if !own.is_disjoint(&reference.programs) => Runs::Yes,
             Some(own) if !own.is_empty() && !reference.programs.is_empty() => Runs::No,
-            // The program is deployed, and under another name than this account's.
-            Some(_) if !self.deployed.is_disjoint(&reference.programs) => Runs::No,
+            Some(_) if !self.deployed.is_disjoint(&reference.programs) => Runs::Unlikely,
             _ => Runs::Perhaps,
         }
     }

@@ -8,7 +8,7 @@ use super::{BUNDLE, FINALIZERS_RULE, with_rule};
 use crate::{Outcome, Scratch, each, outcome};
 
 /// Runs with kubectl and helm on PATH.
-fn with_tools(scratch: &Scratch, arguments: &str) -> Outcome {
+pub fn with_tools(scratch: &Scratch, arguments: &str) -> Outcome {
     let tools = testkit::process::command("helm");
     let (_, path) = tools.get_envs().find(|(name, _)| *name == "PATH").unwrap();
     outcome(scratch.command(arguments).env("PATH", path.unwrap()))
@@ -88,6 +88,18 @@ fn a_chart_is_judged_apart_from_the_other_copies_of_its_operator() {
     let report = with_tools(&scratch, "lint . -o json").json();
     assert_eq!(each(&report, "/file"), ["chart/templates/all.yaml"]);
     assert_eq!(each(&report, "/line"), [line_of(&template, "resources: [memcacheds]")]);
+
+    let dependency =
+        "dependencies: [{name: db, version: 1.0.0, repository: 'https://charts.invalid'}]";
+    scratch.write(
+        "chart/Chart.yaml",
+        format!("{{apiVersion: v2, name: cache, version: 1.0.0, {dependency}}}"),
+    );
+    let alone = with_tools(&scratch, "lint chart");
+    assert_mentions(
+        &(alone.stdout + &alone.stderr),
+        &["chart/templates/all.yaml:", "without its dependencies"],
+    );
 
     scratch.write("chart/templates/secret.yaml", "{{ fail \"hunter2\" }}");
     let failed = with_tools(&scratch, "lint .");

@@ -90,13 +90,7 @@ fn a_built_in_owner_and_a_missing_delete_are_found_for_the_names_that_the_accoun
         &account("op", None, rules),
         "ctrl.SetControllerReference(&corev1.Namespace{}, &corev1.Node{}, s)",
     );
-    assert_eq!(
-        grants(&report),
-        ["op * namespaces/finalizers update ops", "op * nodes delete a"]
-            .into_iter()
-            .rev()
-            .collect::<Vec<_>>()
-    );
+    assert_eq!(grants(&report), ["op * nodes delete a", "op * namespaces/finalizers update ops"]);
 }
 
 #[test]
@@ -128,4 +122,16 @@ fn a_reference_belongs_to_the_account_that_runs_its_program() {
     );
     scratch.write("cmd/controller/main.go", go(""));
     assert_eq!(grants(&scratch.run("lint . -o json").json()), ["agent * pods/finalizers update"]);
+}
+
+#[test]
+fn an_account_does_not_stand_in_for_an_operator_that_is_installed_apart() {
+    let scratch = Scratch::new();
+    scratch.write("main.go", go("ctrl.SetControllerReference(cache, &appsv1.Deployment{}, s)"));
+    scratch.write("config/kustomization.yaml", "resources: [op.yaml]");
+    scratch.write("config/op.yaml", super::BUNDLE);
+    let rules = "[{apiGroups: [cache.example.com, apps], resources: [memcacheds, deployments], verbs: [get, create]}]";
+    scratch.write("examples/deployer.yaml", account("deployer", None, rules));
+    let linted = super::folders::with_tools(&scratch, "lint .");
+    assert_eq!(linted.stdout, "no findings; 2 accounts judged, 0 findings hidden\n");
 }

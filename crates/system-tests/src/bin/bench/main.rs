@@ -1,13 +1,19 @@
-//! `bench [module] [cluster] [audit]` prints the figures of docs/performance.md. With no argument, all.
+//! `bench [module] [cluster] [audit] [lint]` prints the figures of docs/performance.md and docs/lint.md.
+//! With no argument, all.
 
 mod audit;
 mod cluster;
+mod lint;
 mod module;
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).collect();
-    let parts: [(&str, fn()); 3] =
-        [("module", module::run), ("cluster", cluster::run), ("audit", audit::run)];
+    let parts: [(&str, fn()); 4] = [
+        ("module", module::run),
+        ("cluster", cluster::run),
+        ("audit", audit::run),
+        ("lint", lint::run),
+    ];
     for (name, run) in parts {
         if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
             run();
