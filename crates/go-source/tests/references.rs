@@ -37,6 +37,7 @@ type HerdList struct {
 const HEAD: &str = r#"package main
 
 import (
+	"reflect"
 	farmv1 "example.com/farm/api/v1"
 	"example.com/tools/owning"
 	appsv1 "k8s.io/api/apps/v1"
@@ -115,6 +116,7 @@ fn a_stated_kind_is_read() {
             r#"schema.GroupVersionKind{Group: farmv1.GroupVersion.Group, Kind: "Barn"}"#,
             "Barn.farm.example",
         ),
+        ("farmv1.GroupVersion.WithKind(reflect.TypeOf(farmv1.Barn{}).Name())", "Barn.farm.example"),
         (r#"schema.FromAPIVersionAndKind("batch/v1", "Job")"#, "Job.batch"),
     ] {
         let body = format!(
@@ -224,6 +226,21 @@ fn a_wrapper_is_followed_to_each_caller() {
         func of(herd *farmv1.Herd) Parent { return Parent{TypeMeta: &herd.TypeMeta, ObjectMeta: &herd.ObjectMeta} }
         func f(parent Parent) { use(metav1.NewControllerRef(parent, parent.GroupVersionKind())) }",
         &["Herd.farm.example"],
+    );
+}
+
+#[test]
+fn references_that_are_copied_to_another_kind_block_there_too() {
+    assert_finds(
+        "func own(herd *farmv1.Herd, set, old *appsv1.DaemonSet) {
+            ctrl.SetControllerReference(herd, set, s)
+            set.OwnerReferences = old.OwnerReferences
+        }
+        func copy(pod *corev1.Pod) {
+            set, _ := clients.AppsV1().DaemonSets(namespace).Get(ctx, name)
+            pod.SetOwnerReferences(set.GetOwnerReferences())
+        }",
+        &["Herd.farm.example <- DaemonSet", "Herd.farm.example <- Pod"],
     );
 }
 

@@ -1,10 +1,14 @@
 //! Works out the owner and the dependents of each reference, through any wrappers.
 
+mod holders;
 mod sites;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use self::sites::{Form, Site};
+use self::{
+    holders::Holders,
+    sites::{Form, Site},
+};
 use crate::{
     Kind, Place, Reference,
     code::{CallId, Code, Expr, ExprId, FunctionId, PackageId, Position},
@@ -21,8 +25,7 @@ type Kinds = BTreeSet<Option<Kind>>;
 struct Search<'a> {
     code: &'a Code,
     reach: &'a Reach,
-    /// The objects that each reference is put into.
-    holders: BTreeMap<Value, Kinds>,
+    holders: Holders,
     /// The names of the types that each package hands to a client or a watch.
     fetched: BTreeMap<PackageId, BTreeSet<String>>,
     found: BTreeSet<Reference>,
@@ -30,12 +33,14 @@ struct Search<'a> {
 }
 
 pub fn find(code: &Code, reach: &Reach) -> Vec<Reference> {
-    let (holders, fetched) = (holders(code), fetched(code));
+    let (holders, fetched) = (Holders::find(code), fetched(code));
     let mut search = Search { code, reach, holders, fetched, found: BTreeSet::new(), chains: 0 };
     for site in sites::find(code) {
         search.chains = 0;
         search.follow(&site, &[]);
     }
+    let copied = search.copied();
+    search.found.extend(copied);
     search.found.into_iter().collect()
 }
 
@@ -73,7 +78,9 @@ impl Search<'_> {
             (Form::Set { dependent, .. }, _) => {
                 kinds_of(&mut Evaluator::new(code, calls), *dependent)
             }
-            (_, value) => value.and_then(|it| self.holders.get(&it)).cloned().unwrap_or_default(),
+            (_, value) => {
+                value.and_then(|it| self.holders.by_reference.get(&it)).cloned().unwrap_or_default()
+            }
         };
         let dependents: Vec<_> = dependents.into_iter().collect::<Option<_>>().unwrap_or_default();
         let package = code.package_at(outermost);
@@ -89,6 +96,24 @@ impl Search<'_> {
                 programs: programs.clone(),
             });
         }
+    }
+
+    /// An object that is given the references of another kind gets the blocking ones among them.
+    fn copied(&self) -> Vec<Reference> {
+        let mut copied = Vec::new();
+        for copy in &self.holders.copies {
+            let Some(programs) = self.reach.programs(self.code, copy.position) else { continue };
+            let originals =
+                self.found.iter().filter(|it| it.dependents.iter().any(|kind| copy.is_from(kind)));
+            copied.extend(originals.map(|original| Reference {
+                place: self.place(copy.position),
+                dependents: vec![copy.to.clone()],
+                reads_owner: false,
+                programs: programs.clone(),
+                ..original.clone()
+            }));
+        }
+        copied
     }
 
     fn place(&self, position: Position) -> Place {
@@ -156,27 +181,6 @@ fn owners(evaluator: &mut Evaluator, code: &Code, form: &Form) -> Kinds {
         },
     };
     if owners.is_empty() { [None].into() } else { owners }
-}
-
-/// Follows every list of references that is stored in an object back to its entries.
-fn holders(code: &Code) -> BTreeMap<Value, Kinds> {
-    let metadata_of: BTreeMap<_, _> =
-        code.writes_to("ObjectMeta").iter().map(|write| (write.value, write.target)).collect();
-    let written = code.writes_to("OwnerReferences").iter().map(|write| {
-        (metadata_of.get(&write.target).copied().unwrap_or(write.target), write.value)
-    });
-    let set = code
-        .calls_of("SetOwnerReferences")
-        .iter()
-        .filter_map(|call| Some((code.receiver(*call)?, *code[*call].arguments.first()?)));
-    let mut holders: BTreeMap<_, Kinds> = BTreeMap::new();
-    for (holder, list) in written.chain(set) {
-        let kinds = kinds_of(&mut Evaluator::new(code, &[]), holder);
-        for reference in Evaluator::new(code, &[]).values(list) {
-            holders.entry(reference).or_default().extend(kinds.iter().cloned());
-        }
-    }
-    holders
 }
 
 fn fetched(code: &Code) -> BTreeMap<PackageId, BTreeSet<String>> {

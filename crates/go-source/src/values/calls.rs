@@ -4,9 +4,10 @@ use super::{Evaluator, Value, Values, unknown};
 use crate::code::{CallId, Code, Expr, FunctionId, Symbol};
 
 /// Methods whose result tells the same kind as their receiver.
-const SAME_KIND: [&str; 12] = [
+const SAME_KIND: &[&str] = &[
     "DeepCopy",
     "DeepCopyObject",
+    "Elem",
     "GetAPIVersion",
     "GetGroupVersionKind",
     "GetKind",
@@ -19,7 +20,7 @@ const SAME_KIND: [&str; 12] = [
     "String",
 ];
 /// Functions whose result tells the same as their first argument.
-const SAME_AS_ARGUMENT: [&str; 12] = [
+const SAME_AS_ARGUMENT: &[&str] = &[
     "Accessor",
     "Bool",
     "BoolPtr",
@@ -31,6 +32,7 @@ const SAME_AS_ARGUMENT: [&str; 12] = [
     "To",
     "ToPtr",
     "TypeAccessor",
+    "TypeOf",
     "ValueOf",
 ];
 /// A method that more types than this declare is too common to follow by its name alone.
@@ -150,10 +152,15 @@ impl Evaluator<'_> {
         match (&*call.name, &call.arguments[..]) {
             (name, []) if SAME_KIND.contains(&name) => {
                 let is_wrapper =
-                    |value| matches!(value, &Value::Instance(ref it) if !self.is_object(it));
+                    |value: &Value| matches!(value, Value::Instance(it) if !self.is_object(it));
                 let is_declared =
                     receivers.iter().any(is_wrapper) && !self.methods_of(id, receivers).is_empty();
                 (!is_declared).then(|| receivers.clone())
+            }
+            // As in `reflect.TypeOf(Thing{}).Name()`.
+            ("Name", []) if self.are_objects(receivers) => Some(receivers.clone()),
+            ("GetOwnerReferences", []) if self.are_objects(receivers) => {
+                Some(receivers.iter().flat_map(|it| self.field(it, "OwnerReferences")).collect())
             }
             ("WithKind", &[kind]) => {
                 let kinds = self.values(kind);
@@ -165,6 +172,14 @@ impl Evaluator<'_> {
             }
             _ => None,
         }
+    }
+
+    pub(super) fn are_objects(&self, values: &Values) -> bool {
+        let is_object = |value: &Value| match value {
+            Value::Instance(symbol) => self.is_object(symbol),
+            other => matches!(other, Value::Kind(..)),
+        };
+        !values.is_empty() && values.iter().all(is_object)
     }
 
     fn declared(&self, name: &str, is_it: impl Fn(FunctionId) -> bool) -> Vec<FunctionId> {

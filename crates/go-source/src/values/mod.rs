@@ -26,6 +26,8 @@ pub enum Value {
     Literal(LiteralId),
     /// What a call of `NewControllerRef` returns.
     ControllerRef(CallId),
+    /// The references that such an object has.
+    ReferencesOf(Box<Value>),
     /// A kind, its group if that is known, and the package that hints at the group.
     Kind(Name, Option<Name>, Option<PackageId>),
     /// A variable or constant of a package that was not loaded.
@@ -167,6 +169,9 @@ impl<'a> Evaluator<'a> {
         match (operand, name) {
             (Value::Nil, _) => Values::new(),
             (Value::Literal(literal), _) => self.field_of_literal(*literal, name),
+            (_, "OwnerReferences") if self.are_objects(&[operand.clone()].into()) => {
+                [Value::ReferencesOf(operand.clone().into())].into()
+            }
             (Value::ControllerRef(_), "BlockOwnerDeletion") => [Value::Flag(true)].into(),
             (Value::ControllerRef(call), "Kind" | "APIVersion") => {
                 self.any_of(self.code[*call].arguments.last().copied().as_slice())

@@ -1,18 +1,18 @@
 //! Evidence from an audit log: what the engines said of each write, and what its body takes.
 
+mod blame;
 mod event;
 mod memory;
 mod replay;
 mod tally;
 mod verdicts;
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, rc::Rc, sync::Arc};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use owner_references_policy::{
     Settings,
     cluster::{Access, User},
-    words::{printable, quoted},
 };
 use ownerrefs_offline::{manifest::Location, write::requester};
 
@@ -20,20 +20,16 @@ pub use self::tally::Tally;
 use self::{
     event::{Event, ObjectRef},
     memory::Memory,
-    replay::{Change, Write},
+    replay::Write,
     tally::{MAX_ENTRIES, Refusal},
-    verdicts::{Effect, Grant, POLICY_NAME},
+    verdicts::{Effect, POLICY_NAME},
 };
 use super::{
     accounts::{Account, Directory, Standing},
     kinds::{Kinds, Resource},
-    needs::{Act, Needs, Sign},
+    needs::Needs,
 };
-use crate::{
-    arguments::Lint,
-    input,
-    report::{Evidence, Likelihood, Origin, Repaired},
-};
+use crate::{arguments::Lint, input, report::Repaired};
 
 /// A test suite runs beside these, and their writes are never the operator's.
 const KUBERNETES: [&str; 5] = [
@@ -50,7 +46,7 @@ struct Reader<'a, 'b> {
     needs: &'b mut Needs,
     judged_as: Option<User>,
     settings: Settings,
-    accounts: HashMap<Vec<String>, std::rc::Rc<Account<'a>>>,
+    accounts: HashMap<Vec<String>, Rc<Account<'a>>>,
     memory: Memory,
     tally: Tally,
 }
@@ -81,7 +77,7 @@ pub fn judge(
         tally: Tally::default(),
     };
     if let Some(user) = reader.judged_as.clone() {
-        anyhow::ensure!(
+        ensure!(
             reader.account(user.clone()).standing > Standing::Kubernetes,
             "no binding names {}: give its manifests or --live, and check its namespace",
             user.name
@@ -96,7 +92,7 @@ pub fn judge(
 }
 
 impl<'a> Reader<'a, '_> {
-    fn account(&mut self, user: User) -> std::rc::Rc<Account<'a>> {
+    fn account(&mut self, user: User) -> Rc<Account<'a>> {
         if self.accounts.len() == MAX_ENTRIES {
             self.accounts.clear();
         }
@@ -222,186 +218,6 @@ impl<'a> Reader<'a, '_> {
             }
             _ => {}
         }
-    }
-
-    fn logged_grant(
-        &mut self,
-        grant: &Grant,
-        logged: &Logged,
-        requester: &Account,
-        is_authorized: bool,
-    ) {
-        let Some(access) = grant.access() else { return };
-        let resource = Resource::of(&access);
-        let (act, name) = match &*grant.rule {
-            _ if access.verb == "delete" => {
-                (Act::ChangesOwners(resource, access.subresource.clone()), logged.name)
-            }
-            "finalizers" => (Act::RemovesFinalizer(resource), logged.name),
-            _ => (Act::Blocks(resource), ""),
-        };
-        let (access, outcome) = (Access { name: name.into(), ..access }, grant.effect.words());
-        let is_missing = if grant.user.is_empty() || grant.user == requester.user.name {
-            let access = if is_authorized { access } else { self.scoped_by_reason(access, logged) };
-            self.show(
-                requester,
-                (&act, &access),
-                (logged, &logged.resource),
-                (Likelihood::Certain, outcome),
-            )
-        } else {
-            // The StatefulSet controller will write PVCs from the requester's claim templates.
-            let controller = self.account(User::with_implicit_groups(&grant.user));
-            let claims = Resource::new("", "persistentvolumeclaims");
-            self.show(
-                &controller,
-                (&act, &access),
-                (logged, &claims),
-                (Likelihood::Certain, outcome),
-            )
-        };
-        self.tally.granted_since += usize::from(!is_missing);
-    }
-
-    /// With no knowledge of the requester's bindings, the authorizer's reason still tells a cluster-wide one.
-    fn scoped_by_reason(&mut self, mut access: Access, logged: &Logged) -> Access {
-        let annotations = logged.event.annotations();
-        let reason = annotations.get("authorization.k8s.io/reason");
-        if reason.is_some_and(|reason| reason.starts_with("RBAC: allowed by ClusterRoleBinding")) {
-            access.namespace.clear();
-        }
-        self.tally.lacks_bindings |= !access.namespace.is_empty();
-        access
-    }
-
-    /// Judges a write by its body. Returns whether that explains the plugin's `refusal`, if there is one.
-    fn replayed(
-        &mut self,
-        write: Write,
-        logged: &Logged,
-        account: &Account,
-        (is_authorized, refusal): (bool, Option<Effect>),
-    ) -> bool {
-        // Admission comes before the check that a name is taken.
-        let code = logged.event.code();
-        let reached_admission =
-            code < 300 || refusal.is_some() || (code == 409 && logged.event.verb == "create");
-        let change = match write {
-            Write::Changed(change) if reached_admission => change,
-            Write::Uncompared(new) if refusal.is_some() => {
-                Change { old: None, new, is_assumed: true }
-            }
-            Write::Uncompared(_) => {
-                self.tally.uncompared +=
-                    usize::from(reached_admission && account.standing > Standing::Kubernetes);
-                return false;
-            }
-            _ => return false,
-        };
-        if change.old.is_none() && change.new.is_empty() {
-            return false;
-        }
-        let is_assumed = change.is_assumed;
-        let demands = change.demands(logged.object, &self.settings);
-        if !is_authorized && refusal.is_none() {
-            self.unauthorized(account, !demands.blocked.is_empty() || demands.changes_owners);
-            return false;
-        }
-
-        let namespace = &logged.object.namespace;
-        let (likelihood, outcome) = match (refusal, is_assumed) {
-            (Some(effect), _) if is_authorized || demands.blocked.len() == 1 => {
-                (Likelihood::Certain, effect.words())
-            }
-            (Some(effect), _) => (Likelihood::Possible, effect.words()),
-            (None, true) => {
-                (Likelihood::Likely, "would be refused, unless the object had that reference")
-            }
-            (None, false) => (Likelihood::Certain, "would be refused"),
-        };
-        for owners in &demands.blocked {
-            let act = Act::Blocks(self.kinds.resource(&owners.api_version, &owners.kind));
-            let access = act.access(self.kinds, namespace);
-            let access = if is_authorized { access } else { self.scoped_by_reason(access, logged) };
-            let mut named =
-                owners.names.iter().map(|name| Access { name: name.clone(), ..access.clone() });
-            let access = named
-                .clone()
-                .find(|it| !account.allows(it))
-                .or(named.next())
-                .unwrap_or(access.clone());
-            self.show(account, (&act, &access), (logged, &logged.resource), (likelihood, outcome));
-        }
-        if demands.changes_owners && is_authorized {
-            let act =
-                Act::ChangesOwners(logged.resource.clone(), logged.object.subresource.to_string());
-            let likelihood = if is_assumed { Likelihood::Possible } else { likelihood };
-            self.show(
-                account,
-                (&act, &logged.access("delete")),
-                (logged, &logged.resource),
-                (likelihood, outcome),
-            );
-        }
-        let message = logged.event.message();
-        !demands.blocked.is_empty()
-            && !message.contains("RESTMapping")
-            && !message.contains(" is not served")
-    }
-
-    fn unauthorized(&mut self, account: &Account, takes_rights: bool) {
-        if takes_rights && !account.user.name.starts_with("system:node:") {
-            self.tally.unauthorized += 1;
-            if self.tally.has_room(self.tally.unauthorized_users.len()) {
-                self.tally.unauthorized_users.insert(account.user.name.clone());
-            }
-        }
-    }
-
-    /// Returns whether a grant is missing.
-    fn show(
-        &mut self,
-        account: &Account,
-        (act, access): (&Act, &Access),
-        (logged, dependent): (&Logged, &Resource),
-        (sureness, outcome): (Likelihood, &str),
-    ) -> bool {
-        if !self.needs.has(account, act) && !self.tally.has_room(self.needs.len()) {
-            return true;
-        }
-        let Some(likelihood) = self.needs.seen(account, (act, access), dependent, self.kinds)
-        else {
-            return false;
-        };
-        let outcome = if likelihood == Likelihood::Certain {
-            outcome
-        } else {
-            "has its grant in that namespace alone"
-        };
-        let likelihood = likelihood.min(sureness);
-        let sign = || {
-            let plural = printable(&access.resource, 63);
-            let claim = match act {
-                Act::Blocks(_) => format!("makes {plural} blocking owners"),
-                Act::ChangesOwners(..) => format!("changes the owners of {plural}"),
-                Act::RemovesFinalizer(_) => format!("removes a guarded finalizer from {plural}"),
-            };
-            let path = format!("{}/{}", logged.object.namespace, logged.name);
-            let message = format!(
-                "{} of {} {} {outcome}",
-                logged.event.verb,
-                printable(&logged.resource.plural, 63),
-                quoted(path.trim_start_matches('/'), 320)
-            );
-            let evidence = Evidence {
-                from: Origin::AuditLog,
-                message,
-                location: Some(logged.location.clone()),
-            };
-            Sign { likelihood, claim, evidence, object: None }
-        };
-        self.needs.of(account, act).shown_by(Origin::AuditLog, likelihood, sign);
-        true
     }
 }
 

@@ -60,8 +60,12 @@ impl<'a> Fit<'a> {
 
     /// How likely it is that the candidate makes the reference, and that it blocks.
     pub fn likelihood(&self, candidate: &Candidate) -> Likelihood {
-        let fits = candidate.rank.0 >= Runs::Perhaps
-            && (candidate.reads_owner || self.candidates.len() == 1);
+        let Candidate { account, rank: (runs, affinity), reads_owner } = *candidate;
+        // Any number of accounts may read and write ConfigMaps. A namesake is a copy, and no rival.
+        let is_alone =
+            self.candidates.iter().all(|it| it.account.short_name() == account.short_name());
+        let stands_out = reads_owner && (runs == Runs::Yes || affinity.manages_owner);
+        let fits = runs >= Runs::Perhaps && (is_alone || stands_out);
         if fits && self.reference.always_blocks { Likelihood::Likely } else { Likelihood::Possible }
     }
 }

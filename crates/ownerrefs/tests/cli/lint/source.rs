@@ -122,6 +122,13 @@ fn a_reference_belongs_to_the_account_that_runs_its_program() {
     );
     scratch.write("cmd/controller/main.go", go(""));
     assert_eq!(grants(&scratch.run("lint . -o json").json()), ["agent * pods/finalizers update"]);
+
+    // With no workloads, nothing tells the two apart.
+    scratch.write("rbac.yaml", account("agent", None, rules) + &account("controller", None, rules));
+    assert_eq!(
+        each(&scratch.run("lint rbac.yaml --source . -o json").json(), "/likelihood"),
+        ["possible"; 2]
+    );
 }
 
 #[test]
