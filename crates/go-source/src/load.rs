@@ -97,7 +97,11 @@ impl Loaded {
             for path in folder.files.iter().filter(|path| !is_generated_plumbing(path)) {
                 let parsed = read(path).and_then(|text| Some((parse(&mut parser, &text)?, text)));
                 let Some((tree, text)) = parsed else {
-                    self.unreadable.push(path.clone());
+                    if fs::File::open(path).is_err()
+                        || holds_any(std::slice::from_ref(path), &TELLTALES)
+                    {
+                        self.unreadable.push(path.clone());
+                    }
                     continue;
                 };
                 if is_ignored(&text) {

@@ -286,9 +286,9 @@ pub struct Affinity {
 }
 
 impl Granted<'_> {
-    /// `None` for a default role.
+    /// `None` for a default role, and for one in a cluster.
     pub fn location(&self) -> Option<Location> {
-        let role = self.role.location.clone()?;
+        let role = self.role.location.clone().filter(|it| &*it.file != super::cluster::PLACE)?;
         Some(Location { line: self.rule.line.unwrap_or(role.line), ..role })
     }
 }

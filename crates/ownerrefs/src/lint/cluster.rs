@@ -21,7 +21,7 @@ use super::{
 use crate::report::{ObjectName, some_of};
 
 /// Stands for a file's name in the place of a role or binding.
-const PLACE: &str = "<cluster>";
+pub const PLACE: &str = "<cluster>";
 
 pub struct Snapshot {
     pub stored: Stored,

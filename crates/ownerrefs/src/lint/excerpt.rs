@@ -21,8 +21,13 @@ pub fn add(entries: &mut [Entry], stdin: &[u8]) {
         };
         let lines = files.entry(location.file.clone()).or_insert_with(|| {
             let path = Path::new(&*location.file);
-            let bytes =
-                if path.is_file() { input::read(path).unwrap_or_default() } else { stdin.to_vec() };
+            let bytes = match *location.file == input::name_of(Path::new("-")) {
+                true => stdin.to_vec(),
+                // A pipe cannot be read again.
+                false => {
+                    path.is_file().then(|| input::read(path).ok()).flatten().unwrap_or_default()
+                }
+            };
             String::from_utf8_lossy(&bytes).lines().map(String::from).collect()
         });
         let mut onward = lines.iter().zip(1..).skip(location.line.saturating_sub(1));

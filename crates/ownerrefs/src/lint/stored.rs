@@ -163,7 +163,15 @@ impl Likeness {
             fitting = able.into_iter().filter(|it| it.standing > Standing::Kubernetes).collect();
         }
         let best = fitting.iter().map(|account| rank(account)).max()?;
-        fitting.retain(|account| rank(account) == best);
+        // An account with wildcards ranks low, and may yet be the writer.
+        let has_rival = fitting.iter().any(|account| {
+            let affinity = rank(account).1;
+            affinity != best.1
+                && affinity.creates
+                && account.may(&["update"], &self.owner, "finalizers", &self.namespace)
+        });
+        let is_doubtful = has_rival && best.0 == 0 && !best.1.manages_owner;
+        fitting.retain(|account| rank(account) == best && (best.1.creates || !is_doubtful));
         if fitting.iter().any(|account| account.standing == Standing::Kubernetes) {
             return Some(Vec::new());
         }
@@ -172,7 +180,7 @@ impl Likeness {
             // A stored object may have been written by anyone. A sample is there for this input.
             _ if !reads_owner && !self.manager.is_empty() => return None,
             (1, 1..) if best.1.names_owner => Likelihood::Certain,
-            (1, _) if !is_by_hand => Likelihood::Likely,
+            (1, _) if !is_by_hand && !is_doubtful => Likelihood::Likely,
             _ => Likelihood::Possible,
         };
         Some(fitting.into_iter().map(|account| (account, likelihood)).collect())

@@ -59,6 +59,17 @@ fn bodies_show_what_the_plugin_would_refuse() {
     let report = farm.report("ownerrefs lint --live --audit-log audit.log --likelihood certain");
     assert_eq!(grants(&report), MISSING, "{report:#}");
 
+    farm.operator("applier", &[], &reconciles("silos"));
+    std::fs::write(
+        farm.plane.file("service.json"),
+        farm.service("applied", "Silo", "quiet").to_string(),
+    )
+    .unwrap();
+    let apply = "kubectl apply --server-side --validate=false -f service.json --as system:serviceaccount:ops:applier";
+    assert!(farm.shell(apply).status.success());
+    let report = farm.report("ownerrefs lint --live --audit-log audit.log --likelihood certain");
+    assert!(grants(&report).contains(&"applier * silos/finalizers update".into()), "{report:#}");
+
     // The administrator's writes stand for a test suite's.
     let judged_as = |name: &str| {
         let account = format!("system:serviceaccount:ops:{name}");

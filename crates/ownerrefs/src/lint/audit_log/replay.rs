@@ -59,9 +59,13 @@ struct Body {
     metadata: Metadata,
 }
 
+fn body(raw: &RawValue) -> Option<Body> {
+    serde_json::from_str(raw.get()).ok()
+}
+
 /// The metadata of a body that is an object, and no Status or Table.
-fn metadata(body: Option<&RawValue>) -> Option<Metadata> {
-    let body: Body = serde_json::from_str(body?.get()).ok()?;
+fn metadata(raw: Option<&RawValue>) -> Option<Metadata> {
+    let body = body(raw?)?;
     (!matches!(body.kind.as_deref(), Some("Status" | "Table"))).then_some(body.metadata)
 }
 
@@ -93,10 +97,12 @@ pub fn replay(event: &Event, object: &ObjectRef, memory: &mut Memory) -> Replaye
             (reference.block_owner_deletion, is_repaired) = (Some(true), true);
         }
     }
-    match stored.or(new.clone()) {
+    // What a patch makes of a list is only a guess, and a later write must not be blamed for it.
+    let is_whole = is_create || event.verb != "patch";
+    match stored.or(new.clone().filter(|_| is_whole)) {
         _ if !event.is_stored() || name.is_empty() => {}
         Some(references) => memory.set(key, references),
-        None if object.subresource.is_empty() && sent.is_none() => memory.forget(key),
+        None if object.subresource.is_empty() && sent != Some(None) => memory.forget(key),
         None => {}
     }
 
@@ -108,7 +114,9 @@ pub fn replay(event: &Event, object: &ObjectRef, memory: &mut Memory) -> Replaye
         (Some(new), old @ Some(_)) => Write::Changed(Change { old, new, is_assumed: false }),
         (Some(new), None) => match sent.flatten() {
             Some(new) if event.verb == "patch" => {
-                Write::Changed(Change { old: Some(Vec::new()), new, is_assumed: true })
+                // A server-side apply repeats all its fields, so it is no sign of a change.
+                let is_apply = request.and_then(body).is_some_and(|body| body.kind.is_some());
+                Write::Changed(Change { old: (!is_apply).then(Vec::new), new, is_assumed: true })
             }
             _ if new.is_empty() => Write::Unchanged,
             _ => Write::Uncompared(new),

@@ -27,6 +27,8 @@ pub struct Fit<'a> {
     pub dependents: Vec<Resource>,
     /// Those who fit best. If the owner is not known, all who may make the reference.
     pub candidates: Vec<Candidate<'a>>,
+    /// The names of the accounts that fit at all and have the grant. One with wildcards ranks low.
+    holders: Vec<&'a str>,
 }
 
 impl<'a> Fit<'a> {
@@ -41,10 +43,20 @@ impl<'a> Fit<'a> {
         let writers = accounts.filter(|(account, _)| {
             dependents.is_empty() || dependents.iter().any(|it| account.may_anywhere(WRITE, it))
         });
+        let mut holders = Vec::new();
         let candidates = match &owner {
             Some(owner) => {
-                let candidates = writers.filter_map(|it| Candidate::new(it, owner, &dependents));
-                best(candidates.collect(), !reference.reads_owner && !dependents.is_empty())
+                let candidates: Vec<_> =
+                    writers.filter_map(|it| Candidate::new(it, owner, &dependents)).collect();
+                let able = candidates
+                    .iter()
+                    .filter(|it| it.rank.0 > Runs::No && it.rank.1.creates)
+                    .map(|it| it.account);
+                let holds = |account: &&Account| {
+                    account.scopes().any(|it| account.may(&["update"], owner, "finalizers", it))
+                };
+                holders.extend(able.filter(holds).map(Account::short_name));
+                best(candidates, !reference.reads_owner && !dependents.is_empty())
             }
             None => writers
                 .filter(|(_, runs)| *runs > Runs::No)
@@ -55,15 +67,16 @@ impl<'a> Fit<'a> {
                 })
                 .collect(),
         };
-        Self { reference, owner, dependents, candidates }
+        Self { reference, owner, dependents, candidates, holders }
     }
 
     /// How likely it is that the candidate makes the reference, and that it blocks.
     pub fn likelihood(&self, candidate: &Candidate) -> Likelihood {
         let Candidate { account, rank: (runs, affinity), reads_owner } = *candidate;
         // Any number of accounts may read and write ConfigMaps. A namesake is a copy, and no rival.
+        let rivals = self.candidates.iter().map(|it| it.account.short_name());
         let is_alone =
-            self.candidates.iter().all(|it| it.account.short_name() == account.short_name());
+            rivals.chain(self.holders.iter().copied()).all(|it| it == account.short_name());
         let stands_out = reads_owner && (runs == Runs::Yes || affinity.manages_owner);
         let fits = runs >= Runs::Perhaps && (is_alone || stands_out);
         if fits && self.reference.always_blocks { Likelihood::Likely } else { Likelihood::Possible }

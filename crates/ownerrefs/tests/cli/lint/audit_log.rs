@@ -119,6 +119,10 @@ fn an_update_is_judged_against_what_the_log_has_shown() {
     own["objectRef"]["name"] = "other".into();
     assert_eq!(sorted(&[own.clone(), by_another.clone(), with_body("update", &[herd()])]), NONE);
     assert_eq!(sorted(&[own.clone(), by_another, with_body("update", &[])]), both[..1]);
+    let mut applied = with_body("patch", &[herd()]);
+    assert_eq!(sorted(&[applied.clone()]), both);
+    applied["requestObject"]["kind"] = "Secret".into();
+    assert_eq!(sorted(&[applied]), both[1..]);
     let unseen = lint(&[own, with_body("update", &[herd()])], "op.yaml");
     assert_eq!(grants(&unseen), NONE);
     assert_mentions(&unseen["notes"].to_string(), &["not judged: 1 update"]);

@@ -77,6 +77,11 @@ fn a_sample_is_put_down_to_the_account_that_reads_its_owner() {
         + &account("builder", None, &reads("barns"))
         + &to_yaml(&[sample]);
     assert_eq!(grants(&lint(&bundle)), ["herder * herds/finalizers update"]);
+
+    // One that cannot create it is no match for an operator that may do anything.
+    let admin = account("admin", None, "[{apiGroups: ['*'], resources: ['*'], verbs: ['*']}]");
+    assert_eq!(each(&lint(&(bundle.clone() + &admin)), "/likelihood"), ["possible"]);
+    assert_eq!(grants(&lint(&(bundle.replace("create", "patch") + &admin))), NONE);
 }
 
 #[test]
