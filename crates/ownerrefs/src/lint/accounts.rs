@@ -182,6 +182,12 @@ impl<'a> Account<'a> {
         self.rules_for(namespace).flat_map(|rules| rules.all.iter().copied())
     }
 
+    /// The rules that are bound to it in exactly this scope.
+    pub fn own_rules(&self, namespace: &str) -> impl Iterator<Item = Granted<'a>> {
+        let rules = self.scopes.get(namespace).into_iter().flat_map(|scope| &scope.rules);
+        rules.flat_map(|rules| rules.all.iter().copied())
+    }
+
     /// Whether any rule that grants one of `verbs`, for at least one name, satisfies `visit`.
     fn any_rule(
         &self,

@@ -41,26 +41,67 @@ impl Guess<'_> {
     }
 }
 
+/// What the rules of one scope show. A namespace's adds to the cluster-wide one, which is made once.
+#[derive(Default)]
+struct Profile<'a> {
+    /// The custom resources that the rules name, each with the first such rule.
+    resources: BTreeMap<Resource, Granted<'a>>,
+    has_status_rules: bool,
+    has_finalizers_rules: bool,
+    /// Two resources that it creates, so that one is left when the other is the owner.
+    created: Vec<&'a str>,
+}
+
+impl<'a> Profile<'a> {
+    fn new(account: &Account<'a>, scope: &str, kinds: &Kinds, wider: &Self) -> Self {
+        const PLAINEST: [&str; 7] =
+            ["deployments", "statefulsets", "daemonsets", "jobs", "pods", "services", "configmaps"];
+        let mut created: Vec<_> =
+            all_created(account.own_rules(scope)).chain(wider.created.clone()).collect();
+        created.sort_by_key(|it| {
+            (PLAINEST.iter().position(|plain| plain == it).unwrap_or(usize::MAX), *it)
+        });
+        created.dedup();
+        created.truncate(2);
+        let mut resources = custom_resources(account.own_rules(scope), kinds);
+        resources.extend(wider.resources.clone());
+        let writes_any =
+            |below| resources.keys().any(|peer| account.may(CHANGE, peer, below, scope));
+        Self {
+            has_status_rules: wider.has_status_rules || writes_any("status"),
+            has_finalizers_rules: wider.has_finalizers_rules || writes_any("finalizers"),
+            resources,
+            created,
+        }
+    }
+}
+
 pub fn find<'a>(account: &Account<'a>, kinds: &Kinds) -> Vec<Guess<'a>> {
+    let mut cluster_wide = Profile::new(account, "", kinds, &Profile::default());
+    let mut guesses = in_scope(account, "", kinds, &cluster_wide);
+    // A namespace adds nothing for a resource, unless only there does the account create other objects.
+    let Profile { resources, created, .. } = &mut cluster_wide;
+    resources.retain(|owner, _| created.iter().all(|created| *created == owner.plural));
     // Many namespaces bind the same roles.
     let mut by_roles = HashMap::new();
-    let mut guesses = Vec::new();
-    for scope in account.scopes() {
-        let alike = by_roles.entry((scope.is_empty(), account.roles_in(scope)));
-        let alike = alike.or_insert_with(|| in_scope(account, scope, kinds));
+    for scope in account.scopes().skip(1) {
+        let alike = by_roles.entry(account.roles_in(scope)).or_insert_with(|| {
+            in_scope(account, scope, kinds, &Profile::new(account, scope, kinds, &cluster_wide))
+        });
         guesses.extend(alike.iter().map(|guess| Guess { scope, ..guess.clone() }));
     }
     guesses
 }
 
-fn in_scope<'a>(account: &Account<'a>, scope: &'a str, kinds: &Kinds) -> Vec<Guess<'a>> {
-    let resources = custom_resources(account, scope, kinds);
+fn in_scope<'a>(
+    account: &Account<'a>,
+    scope: &'a str,
+    kinds: &Kinds,
+    profile: &Profile<'a>,
+) -> Vec<Guess<'a>> {
+    let &Profile { ref resources, has_status_rules, has_finalizers_rules, ref created } = profile;
     let writes =
         |resource: &Resource, subresource| account.may(CHANGE, resource, subresource, scope);
-    let [has_status_rules, has_finalizers_rules] =
-        ["status", "finalizers"].map(|below| resources.keys().any(|peer| writes(peer, below)));
-    let examples = examples_created(account, scope);
-
     let likelihood = |resource: &Resource| {
         let has_status = kinds.get(resource).and_then(|known| known.has_status);
         // Controllers also write the status of other projects' resources, and of ones that they only read.
@@ -81,7 +122,7 @@ fn in_scope<'a>(account: &Account<'a>, scope: &'a str, kinds: &Kinds) -> Vec<Gue
     let lacking =
         resources.iter().filter(|(owner, _)| !account.covers(&kinds.finalizers(owner, scope)));
     let guesses = lacking.filter_map(|(owner, &granted)| {
-        let created = examples.iter().find(|created| **created != owner.plural)?;
+        let created = created.iter().find(|created| **created != owner.plural)?;
         Some(Guess {
             likelihood: likelihood(owner)?,
             owner: owner.clone(),
@@ -93,14 +134,12 @@ fn in_scope<'a>(account: &Account<'a>, scope: &'a str, kinds: &Kinds) -> Vec<Gue
     guesses.collect()
 }
 
-/// The custom resources that the account's rules name, each with the first such rule.
 fn custom_resources<'a>(
-    account: &Account<'a>,
-    scope: &str,
+    rules: impl Iterator<Item = Granted<'a>>,
     kinds: &Kinds,
 ) -> BTreeMap<Resource, Granted<'a>> {
     let mut found = BTreeMap::new();
-    for granted in account.rules(scope).filter(|granted| granted.role.location.is_some()) {
+    for granted in rules.filter(|granted| granted.role.location.is_some()) {
         let groups = &granted.rule.api_groups;
         for written in &granted.rule.resources {
             let plural = written.split('/').next().unwrap_or_default();
@@ -120,11 +159,11 @@ fn custom_resources<'a>(
 
 /// A resource besides `owner` that the account creates, leaving out what every controller does.
 pub fn created<'a>(account: &Account<'a>, owner: &Resource, scope: &str) -> Option<&'a str> {
-    all_created(account, scope).find(|created| *created != owner.plural)
+    all_created(account.rules(scope)).find(|created| *created != owner.plural)
 }
 
-fn all_created<'a>(account: &Account<'a>, scope: &str) -> impl Iterator<Item = &'a str> {
-    let creating = account.rules(scope).filter(|granted| {
+fn all_created<'a>(rules: impl Iterator<Item = Granted<'a>>) -> impl Iterator<Item = &'a str> {
+    let creating = rules.filter(|granted| {
         granted.rule.verbs.iter().any(|verb| verb == "create" || verb == "*")
             && !is_for_leader_election(granted.role)
     });
@@ -135,19 +174,6 @@ fn all_created<'a>(account: &Account<'a>, scope: &str) -> impl Iterator<Item = &
     };
     let resources = creating.flat_map(|granted| &granted.rule.resources).map(String::as_str);
     resources.filter(move |resource| !is_routine(resource))
-}
-
-/// Two resources that the account creates, so that one is left when the other is the owner.
-fn examples_created<'a>(account: &Account<'a>, scope: &str) -> Vec<&'a str> {
-    const PLAINEST: [&str; 7] =
-        ["deployments", "statefulsets", "daemonsets", "jobs", "pods", "services", "configmaps"];
-    let mut created: Vec<_> = all_created(account, scope).collect();
-    created.sort_by_key(|it| {
-        (PLAINEST.iter().position(|plain| plain == it).unwrap_or(usize::MAX), *it)
-    });
-    created.dedup();
-    created.truncate(2);
-    created
 }
 
 /// Whether a role is only for taking a lock and announcing it. Older controllers lock a ConfigMap.

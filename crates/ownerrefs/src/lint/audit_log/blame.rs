@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     lint::{
-        accounts::{Account, Standing},
+        accounts::{Account, READ, Standing},
         kinds::Resource,
         needs::{Act, Sign},
     },
@@ -117,7 +117,13 @@ impl Reader<'_, '_> {
             (None, false) => (Likelihood::Certain, "would be refused"),
         };
         for owners in &demands.blocked {
-            let act = Act::Blocks(self.kinds.resource(&owners.api_version, &owners.kind));
+            let owner = self.kinds.resource(&owners.api_version, &owners.kind);
+            // A test suite also makes fixtures, such as the Pods of a Job that no controller runs.
+            let may_be_fixture = self.judged_as.is_some()
+                && refusal.is_none()
+                && !account.may(READ, &owner, "", namespace);
+            let likelihood = if may_be_fixture { Likelihood::Possible } else { likelihood };
+            let act = Act::Blocks(owner);
             let access = act.access(self.kinds, namespace);
             let access = if is_authorized { access } else { self.scoped_by_reason(access, logged) };
             let mut named =

@@ -95,6 +95,11 @@ fn one_finding_covers_each_namespace_where_the_account_is_bound() {
         ["op blue herds/finalizers update", "op red herds/finalizers update"]
     );
     assert_eq!(each(&report, "/evidence/0/from"), ["rules"]);
+
+    let (reads, creates) = RECONCILES.split_once(",\n").unwrap();
+    let split = account("op", None, &format!("[{reads}]"))
+        + &account("op", Some("red"), &format!("[{creates}]"));
+    assert_eq!(grants(&lint(&split)), ["op red herds/finalizers update"]);
 }
 
 #[test]
