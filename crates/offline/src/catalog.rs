@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use owner_references_policy::kinds::{Mapping, best, built_in, split_api_version};
+use owner_references_policy::kinds::{Mapping, built_in, split_api_version};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -92,7 +92,7 @@ impl Catalog {
             let mappings = served.filter_map(|found| {
                 Mapping::of(kind, &found.kind, &found.plural, found.namespaced)
             });
-            best(mappings)
+            Mapping::preferred(mappings)
         })
     }
 

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use owner_references_policy::kinds::split_api_version;
+
 use super::{Evaluator, Value, Values};
 use crate::{
     Kind,
@@ -71,7 +73,7 @@ impl Evaluator<'_> {
             groups.insert(Value::Text("".into()));
         }
         let as_api_version = |group| match group {
-            Value::Text(group) => Value::Text(format!("{group}/").into()),
+            Value::Text(group) => Value::Text(format!("{group}/v1").into()),
             other => other,
         };
         groups.into_iter().map(as_api_version).collect()
@@ -102,7 +104,7 @@ impl Evaluator<'_> {
     /// The group of an `apiVersion` or a GroupVersion, and the package that hints at it.
     fn group(&mut self, value: &Value) -> (Option<Name>, Option<PackageId>) {
         match value {
-            Value::Text(text) => (Some(text.rsplit_once('/').map_or("", |it| it.0).into()), None),
+            Value::Text(text) => (split_api_version(text).map(|(group, _)| group.into()), None),
             Value::Kind(_, group, package) => (group.clone(), *package),
             Value::Instance(Symbol { package, .. }) | Value::External(Symbol { package, .. }) => {
                 (self.group_of_package(*package), Some(*package))

@@ -2,7 +2,7 @@
 
 use owner_references_policy::{
     Cluster, Request, Settings,
-    cluster::{Access, HostError, Query, User, now},
+    cluster::{Access, HostError, Query, User, poll_once},
     evaluate,
     finding::{Owners, Rule},
     object::{Metadata, OwnerReference},
@@ -208,7 +208,7 @@ impl Change {
         };
         let mut demands = Demands::default();
         for (_, finding) in
-            now(evaluate(&request, settings, &Nobody)).into_iter().flat_map(|it| it.findings)
+            poll_once(evaluate(&request, settings, &Nobody)).into_iter().flat_map(|it| it.findings)
         {
             match finding.rule {
                 Rule::BlockOwnerDeletion => demands.blocked.extend(finding.owners().cloned()),
