@@ -22,7 +22,7 @@ use self::{
     memory::Memory,
     replay::Write,
     tally::{MAX_ENTRIES, Refusal},
-    verdicts::{Effect, POLICY_NAME},
+    verdicts::Effect,
 };
 use super::{
     accounts::{Account, Directory, Standing},
@@ -123,8 +123,7 @@ impl<'a> Reader<'a, '_> {
     fn write(&mut self, event: &Event, object: &ObjectRef, location: Location) {
         self.tally.writes += 1;
         self.tally.with_bodies += usize::from(event.request_object.is_some());
-        self.tally.has_annotations |= event.is_annotated_with(POLICY_NAME)
-            && event.annotations().keys().any(|key| key.contains(POLICY_NAME));
+        self.tally.has_annotations |= verdicts::is_annotated(event);
         let replayed = replay::replay(event, object, &mut self.memory);
         let (requester, mut verdict) = (event.requester(), verdicts::of(event));
         let user = match self.judged_as.clone() {

@@ -6,7 +6,8 @@ use serde::Deserialize;
 use super::event::Event;
 
 /// Every engine's webhooks and policies have this in their names.
-pub const POLICY_NAME: &str = "owner-references";
+const POLICY_NAME: &str = "owner-references";
+const VALIDATION_FAILURE: &str = "validation.policy.admission.k8s.io/validation_failure";
 
 #[derive(Clone, Copy, PartialEq, Debug, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -56,6 +57,16 @@ impl Grant {
     }
 }
 
+/// An entry of the annotation that the API server writes for a binding with the action `Audit`.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ValidationFailure {
+    policy: String,
+    message: String,
+    #[serde(default)]
+    validation_actions: Vec<String>,
+}
+
 #[derive(Default)]
 pub struct Verdict {
     pub grants: Vec<Grant>,
@@ -64,6 +75,14 @@ pub struct Verdict {
     pub is_repaired: bool,
     /// The policy could not ask what it had to.
     pub is_unchecked: bool,
+}
+
+/// Whether the policy left any annotation.
+pub fn is_annotated(event: &Event) -> bool {
+    let is_ours = |(key, value): (&String, &String)| {
+        key.contains(POLICY_NAME) || (key == VALIDATION_FAILURE && value.contains(POLICY_NAME))
+    };
+    event.is_annotated_with(POLICY_NAME) && event.annotations().iter().any(is_ours)
 }
 
 pub fn of(event: &Event) -> Verdict {
@@ -81,6 +100,13 @@ pub fn of(event: &Event) -> Verdict {
             Some("unchecked") => verdict.is_unchecked = true,
             _ => {}
         }
+    }
+    let failures = annotations.get(VALIDATION_FAILURE);
+    let failures: Vec<ValidationFailure> =
+        failures.and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default();
+    for failure in failures.iter().filter(|failure| failure.policy.starts_with(POLICY_NAME)) {
+        let denies = failure.validation_actions.iter().any(|action| action == "Deny");
+        prose.push((if denies { Effect::Deny } else { Effect::Warn }, &failure.message));
     }
     let message = if event.code() >= 400 { event.message() } else { "" };
     if message.contains("denied the request") || message.contains("denied request") {
@@ -104,12 +130,14 @@ pub fn of(event: &Event) -> Verdict {
         verdict.unexplained = Some(Effect::Deny);
     }
 
+    let listed: Vec<_> = verdict.grants.iter().map(|grant| grant.effect).collect();
     for (effect, text) in prose {
         let text = without_quotations(text);
-        if !verdict.grants.iter().any(|grant| grant.effect == effect) {
+        if !listed.contains(&effect) {
             verdict
                 .grants
                 .extend(text.split("; ").filter_map(|sentence| grant_in(sentence, effect)));
+            verdict.grants.dedup();
         }
         if text.contains("may not block the deletion of") && text.contains(" is not served") {
             verdict.unexplained = Some(effect);
