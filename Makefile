@@ -63,7 +63,7 @@ page-tests: npm-package
 	$(NEED) $(if $(CHROMIUM),,chromium)
 	npm --prefix js test
 
-# PARTS=module, cluster or audit runs one part.
+# PARTS=module, cluster, audit or lint runs one part.
 bench: annotated-policy.wasm
 	$(NEED) $(CLUSTER_TOOLS) time
 	scripts/build-wasm.sh baselines target/baselines/nothing.wasm

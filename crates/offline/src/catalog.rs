@@ -58,6 +58,12 @@ impl Catalog {
             subresources: Value,
         }
 
+        #[derive(Deserialize, PartialEq)]
+        enum Scope {
+            Namespaced,
+            Cluster,
+        }
+
         // Kustomize patches of a definition have its kind, but no names.
         if !document.is("apiextensions.k8s.io", "CustomResourceDefinition")
             || document.value["spec"]["names"].is_null()
@@ -76,7 +82,7 @@ impl Catalog {
             group: document.parse("/spec/group")?,
             kind: document.parse("/spec/names/kind")?,
             plural: document.parse("/spec/names/plural")?,
-            namespaced: document.text("/spec/scope") != "Cluster",
+            namespaced: document.parse::<Option<Scope>>("/spec/scope")? != Some(Scope::Cluster),
             versions: served.map(|version| version.name).chain(only_version).collect(),
             has_status,
         };

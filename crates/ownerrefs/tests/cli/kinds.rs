@@ -29,7 +29,10 @@ fn a_cluster_with_500_crds_and_its_files_give_the_same_values() {
     let values = yaml(&from_files.stdout);
     let kinds = items(&values["settings"]["ownerKinds"]);
     assert_eq!((from_files.code, kinds.len()), (0, 501));
-    assert_eq!(kinds[2], yaml("{apiVersion: g0.example.com/v1, kind: Mouse1, resource: mice1, namespaced: false}"));
+    assert_eq!(
+        kinds[2],
+        yaml("{apiVersion: g0.example.com/v1, kind: Mouse1, resource: mice1, namespaced: false}")
+    );
     assert_eq!(scratch.run("kinds --from crds -o json").json(), values);
 
     let plane = ControlPlane::start(Plugin::Off);
@@ -44,7 +47,8 @@ fn a_cluster_with_500_crds_and_its_files_give_the_same_values() {
     let command = format!("kinds --kubeconfig {}", plane.kubeconfig(GUEST).display());
     eventually("the CRDs to be served", || {
         let found = scratch.run(&command);
-        let is_complete = found.stdout == from_files.stdout && found.stderr.contains("dead.example.com/v1");
+        let is_complete =
+            found.stdout == from_files.stdout && found.stderr.contains("dead.example.com/v1");
         if is_complete { Ok(()) } else { Err((found.stdout.lines().count(), found.stderr)) }
     });
 }
@@ -54,8 +58,16 @@ fn what_would_give_no_usable_values_is_an_error() {
     let scratch = Scratch::new();
     scratch.write("pod.yaml", "{apiVersion: v1, kind: Pod}");
     scratch.write_objects("upper.yaml", &[definition(&yaml("{group: a.io, kind: A, plural: As}"))]);
-    scratch.write_objects("fine.yaml", &[definition(&yaml("{group: a.io, kind: 'No', plural: 'no'}"))]);
+    scratch.write_objects(
+        "fine.yaml",
+        &[definition(&yaml("{group: a.io, kind: 'No', plural: 'no'}"))],
+    );
+    scratch.write_objects(
+        "scope.yaml",
+        &[definition(&yaml("{group: a.io, kind: A, plural: as, scope: cluster}"))],
+    );
     for (arguments, cause) in [
+        ("kinds --from scope.yaml", "spec.scope: expected `Namespaced` or `Cluster`"),
         ("kinds --from pod.yaml", "no CustomResourceDefinition"),
         ("kinds --from upper.yaml", "lower-case plural"),
         ("kinds --from fine.yaml -o sarif", "prints Helm values"),
@@ -64,5 +76,8 @@ fn what_would_give_no_usable_values_is_an_error() {
         assert_eq!((failed.code, failed.stdout.as_str()), (2, ""), "{arguments}");
         assert_mentions(&failed.stderr, &[cause]);
     }
-    assert_mentions(&scratch.run("kinds --from fine.yaml").stdout, &[r#"kind: "No", resource: "no""#]);
+    assert_mentions(
+        &scratch.run("kinds --from fine.yaml").stdout,
+        &[r#"kind: "No", resource: "no""#],
+    );
 }

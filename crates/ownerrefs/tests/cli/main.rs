@@ -3,6 +3,7 @@
 mod audit;
 mod check;
 mod install;
+mod kinds;
 mod lint;
 
 use std::{fs, process::Command};
