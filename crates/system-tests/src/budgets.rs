@@ -41,7 +41,7 @@ pub struct Workload {
 impl Workload {
     /// A request about a Pod of about `size` bytes, with `owners` blocking ReplicaSets.
     pub fn new(outcome: Outcome, size: usize, owners: usize) -> Self {
-        let pod = pod(size, owners);
+        let pod = dense_pod(size, owners);
         let kind = json!({"group": "", "version": "v1", "kind": "Pod"});
         let resource = json!({"group": "", "version": "v1", "resource": "pods"});
         let is_update = outcome == Outcome::Unchanged;
@@ -95,16 +95,24 @@ impl Workload {
     }
 }
 
-/// A Pod that grows by short environment variables, and by their entries in `managedFields`.
-pub fn pod(size: usize, owners: usize) -> Value {
+/// A Pod of short environment variables, which costs the most fuel a byte.
+pub fn dense_pod(size: usize, owners: usize) -> Value {
+    pod(size, owners, |index| (format!("SETTING_{index}"), format!("value-number-{index}")))
+}
+
+/// The Pod for which the latency targets are set.
+pub fn ordinary_pod() -> Value {
+    let url = "https://backend.shop.svc:8443/v1";
+    pod(POD_SIZES[0], 1, |index| (format!("SERVICE_SETTING_{index:06}"), url.into()))
+}
+
+/// A Pod that grows by environment variables, and by their entries in `managedFields`.
+fn pod(size: usize, owners: usize, variable: impl Fn(usize) -> (String, String)) -> Value {
     let build = |variables: usize, owners: usize| {
-        let names: Vec<_> = (0..variables).map(|index| format!("SETTING_{index}")).collect();
-        let env: Vec<_> = names
-            .iter()
-            .enumerate()
-            .map(|(index, name)| json!({"name": name, "value": format!("value-number-{index}")}))
-            .collect();
-        let managed = names.iter().map(|name| {
+        let variables: Vec<_> = (0..variables).map(&variable).collect();
+        let env: Vec<_> =
+            variables.iter().map(|(name, value)| json!({"name": name, "value": value})).collect();
+        let managed = variables.iter().map(|(name, _)| {
             (format!(r#"k:{{"name":"{name}"}}"#), json!({".": {}, "f:name": {}, "f:value": {}}))
         });
         let fields = json!({"f:spec": {"f:containers": {r#"k:{"name":"web"}"#: {"f:env": Value::Object(managed.collect())}}}});

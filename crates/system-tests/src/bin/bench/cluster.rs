@@ -11,7 +11,7 @@ use std::{
 use serde_json::{Value, json};
 use system_tests::{
     admission_policies::AdmissionPolicies,
-    budgets::{POD_SIZES, pod},
+    budgets::ordinary_pod,
     chart::{is_policy, kustomize, render, render_values},
     installation::Installation,
 };
@@ -69,7 +69,7 @@ impl Setup {
         } else {
             (None, Some(AdmissionPolicies::new(&plane.api, &manifests)))
         };
-        Self { name, targets, clients, pod: pod(POD_SIZES[0], 1), _installed: installed, plane }
+        Self { name, targets, clients, pod: ordinary_pod(), _installed: installed, plane }
     }
 
     /// Each pod has another owner, so that no answer comes from the host's cache.
@@ -113,6 +113,10 @@ fn latency() {
     );
     let no_engine =
         render_values(&json!({"engine": "kubernetes", "variant": "enforce", "settings": kinds}));
+    let mut idle = kustomize("enforce");
+    for policy in idle.iter_mut().filter(|object| is_policy(object)) {
+        policy["spec"]["matchConditions"] = json!([{"name": "never", "expression": "false"}]);
+    }
     let setups = [
         Setup::new("the built-in plugin", Vec::new(), [None, None]),
         Setup::new(
@@ -127,6 +131,7 @@ fn latency() {
             [Some(1.15), None],
         ),
         Setup::new("`engine: kubernetes`, `enforce`", no_engine, [Some(1.15), Some(1.2)]),
+        Setup::new("two webhooks whose condition is `false`", idle, [None, None]),
     ];
     for (writer, heading) in [
         (Writer::ReplicaSetController, "a controller's Pod, admitted by"),
