@@ -15,6 +15,9 @@ pub struct Report {
     /// Only for `check`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub allowed: Option<bool>,
+    /// Why `check` admits a write in which it found nothing to check.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
     /// The repair, as a JSON Patch.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub patch: Option<Value>,

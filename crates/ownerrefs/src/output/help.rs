@@ -88,6 +88,16 @@ pub fn of(id: &str) -> Help {
             "It cannot find the owner that the reference names.",
             "Correct the reference, or install the owner's CRD.",
         ),
+        "secondController" => (
+            "An object would have two controllers",
+            "The API server rejects an object in which two owner references set `controller`.",
+            "Set `controller` in one reference only.",
+        ),
+        "invalidReference" => (
+            "The API server will reject an owner reference",
+            "A reference needs an apiVersion, a kind, a name and a UID, and may not name an Event.",
+            CORRECT_THE_REFERENCE,
+        ),
         "terminating" => (
             "A deletion is under way",
             "The object stays until its finalizers are removed. The message shows what each waits for.",

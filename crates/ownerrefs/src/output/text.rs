@@ -76,9 +76,10 @@ pub fn write_last_line(out: &mut impl Write, report: &Report) -> io::Result<()> 
 }
 
 pub fn verdict(report: &Report) -> String {
+    let reason = report.reason.iter().map(|reason| format!(": {}", printable(reason, 4096)));
     match (report.allowed, report.findings.len()) {
         (Some(true), _) if report.patch.is_some() => "admitted after repair".into(),
-        (Some(true), _) => "admitted".into(),
+        (Some(true), _) => format!("admitted{}", reason.collect::<String>()),
         (Some(false), _) => "refused".into(),
         (None, 0) => "no findings".into(),
         (None, count) => counted(count, "finding"),
