@@ -47,7 +47,7 @@ pub mod words {
     };
     pub use crate::{
         response::describe,
-        text::{printable, quoted, yaml_scalar},
+        text::{is_unprintable, printable, quoted, yaml_scalar},
     };
 }
 

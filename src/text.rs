@@ -22,6 +22,21 @@ pub fn yaml_scalar(text: &str) -> String {
     if is_bare { text.into() } else { quoted(text, 253) }
 }
 
+/// Whether `c` is a control, a line separator, a mark that reorders or hides text, or no character.
+pub fn is_unprintable(c: char) -> bool {
+    matches!(c,
+        '\0'..='\u{1f}'
+        | '\u{7f}'..='\u{9f}'
+        | '\u{61c}'
+        | '\u{200b}'..='\u{200f}'
+        | '\u{2028}'..='\u{202e}'
+        | '\u{2060}'..='\u{206f}'
+        | '\u{feff}'
+        | '\u{fff9}'..='\u{fffb}'
+        | '\u{fffe}'..='\u{ffff}'
+    )
+}
+
 fn escape(text: &str, max_bytes: usize, in_quotes: bool) -> String {
     const ELLIPSIS: &str = "...";
     if text.len() <= max_bytes && text.bytes().all(|c| matches!(c, b'#'..=b'[' | b'a'..=b'z')) {
@@ -33,12 +48,7 @@ fn escape(text: &str, max_bytes: usize, in_quotes: bool) -> String {
         match c {
             '"' | '\\' if in_quotes => escaped.extend(['\\', c]),
             ' '..='~' => escaped.push(c),
-            // Controls, line separators, and the marks that reorder or hide text.
-            ..='\u{9f}'
-            | '\u{200b}'..='\u{200f}'
-            | '\u{2028}'..='\u{202e}'
-            | '\u{2066}'..='\u{2069}'
-            | '\u{feff}' => {
+            _ if is_unprintable(c) => {
                 let _ = write!(escaped, "\\u{:04x}", u32::from(c));
             }
             _ => escaped.push(c),
@@ -61,6 +71,7 @@ mod tests {
     #[test]
     fn text_stays_text() {
         assert_eq!(printable("a\n\x1b[2Jb\u{202e}é", 99), r"a\u000a\u001b[2Jb\u202eé");
+        assert_eq!(printable("\u{9b}\u{61c}\u{fffe}\u{ffff}", 99), r"\u009b\u061c\ufffe\uffff");
         assert_eq!(quoted(r#"a"b\"#, 99), r#""a\"b\\""#);
     }
 

@@ -111,15 +111,40 @@ spec:
         }].exists(kinds,
         (oldObject == null && size(object.?metadata.?ownerReferences.orValue([])) == 1) ?
         object.metadata.ownerReferences.exists(r,
+        [{
+        "apps/v1":{"":"apps","ControllerRevision":"controllerrevisions","DaemonSet":"daemonsets","Deployment":"deployments","ReplicaSet":"replicasets","StatefulSet":"statefulsets"},
+        "batch/v1":{"":"batch","CronJob":"cronjobs","Job":"jobs"},
+        "v1":{"":"","Binding":"bindings","ConfigMap":"configmaps","Endpoints":"endpoints","Event":"events","LimitRange":"limitranges","PersistentVolumeClaim":"persistentvolumeclaims","Pod":"pods","PodTemplate":"podtemplates","ReplicationController":"replicationcontrollers","ResourceQuota":"resourcequotas","Secret":"secrets","Service":"services","ServiceAccount":"serviceaccounts"},
+        "apps.openshift.io/v1":{"":"apps.openshift.io","DeploymentConfig":"deploymentconfigs"},
+        "authorization.k8s.io/v1":{"":"authorization.k8s.io","LocalSubjectAccessReview":"localsubjectaccessreviews"},
+        "authorization.openshift.io/v1":{"":"authorization.openshift.io","Role":"roles","RoleBinding":"rolebindings"},
+        "autoscaling/v1":{"":"autoscaling","HorizontalPodAutoscaler":"horizontalpodautoscalers"},
+        "autoscaling/v2":{"":"autoscaling","HorizontalPodAutoscaler":"horizontalpodautoscalers"},
+        "build.openshift.io/v1":{"":"build.openshift.io","Build":"builds","BuildConfig":"buildconfigs"},
+        "coordination.k8s.io/v1":{"":"coordination.k8s.io","Lease":"leases"},
+        "discovery.k8s.io/v1":{"":"discovery.k8s.io","EndpointSlice":"endpointslices"},
+        "events.k8s.io/v1":{"":"events.k8s.io","Event":"events"},
+        "image.openshift.io/v1":{"":"image.openshift.io","ImageStream":"imagestreams","ImageStreamImage":"imagestreamimages","ImageStreamTag":"imagestreamtags","ImageTag":"imagetags"},
+        "networking.k8s.io/v1":{"":"networking.k8s.io","Ingress":"ingresses","NetworkPolicy":"networkpolicies"},
+        "policy/v1":{"":"policy","PodDisruptionBudget":"poddisruptionbudgets"},
+        "quota.openshift.io/v1":{"":"quota.openshift.io","AppliedClusterResourceQuota":"appliedclusterresourcequotas"},
+        "rbac.authorization.k8s.io/v1":{"":"rbac.authorization.k8s.io","Role":"roles","RoleBinding":"rolebindings"},
+        "resource.k8s.io/v1":{"":"resource.k8s.io","ResourceClaim":"resourceclaims","ResourceClaimTemplate":"resourceclaimtemplates"},
+        "route.openshift.io/v1":{"":"route.openshift.io","Route":"routes"},
+        "storage.k8s.io/v1":{"":"storage.k8s.io","CSIStorageCapacity":"csistoragecapacities"},
+        "template.openshift.io/v1":{"":"template.openshift.io","Template":"templates","TemplateInstance":"templateinstances"},
+        }[?r.apiVersion].orValue({})].exists(api,
         // blockOwnerDeletion
-        ((r.?blockOwnerDeletion.orValue(false) == true) && !((size(r.apiVersion) + size(r.kind) <= 400) ?
-        [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['',
-        '', 'Cluster'])].filter(found, found[0] == r.kind && ('/' +
-        r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
-        authorizer.group((r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')).resource((entry[1] == '' ?
-        entry[0].lowerAscii() + 's' : entry[1])).subresource('finalizers').namespace(((entry[2] == 'Namespaced') ?
-        request.?namespace.orValue('') : '')).name(r.name).check('update').allowed()) &&
-        !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed())
+        ((r.?blockOwnerDeletion.orValue(false) == true) && !((r.kind in api) ?
+        authorizer.group(api['']).resource(api[r.kind]).subresource('finalizers').namespace(request.?namespace.orValue('')).name(r.name).check('update').allowed() :
+        ((size(r.apiVersion) + size(r.kind) <= 400) ? [kinds[?(r.apiVersion.contains('/') ?
+        r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['', '', 'Cluster'])].filter(found,
+        found[0] == r.kind && ('/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) :
+        []).exists(entry, authorizer.group((r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] :
+        '')).resource((entry[1] == '' ? entry[0].lowerAscii() + 's' :
+        entry[1])).subresource('finalizers').namespace(((entry[2] == 'Namespaced') ? request.?namespace.orValue('') :
+        '')).name(r.name).check('update').allowed())) &&
+        !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed()))
         ) :
         // blockOwnerDeletion
         ((object.?metadata.?ownerReferences.orValue([]) != (oldObject == null ? [] :
@@ -254,6 +279,29 @@ spec:
         }].exists(kinds,
         (oldObject == null && size(object.?metadata.?ownerReferences.orValue([])) == 1) ?
         object.metadata.ownerReferences.exists(r,
+        [{
+        "apps/v1":{"":"apps","ControllerRevision":"controllerrevisions","DaemonSet":"daemonsets","Deployment":"deployments","ReplicaSet":"replicasets","StatefulSet":"statefulsets"},
+        "batch/v1":{"":"batch","CronJob":"cronjobs","Job":"jobs"},
+        "v1":{"":"","Binding":"bindings","ConfigMap":"configmaps","Endpoints":"endpoints","Event":"events","LimitRange":"limitranges","PersistentVolumeClaim":"persistentvolumeclaims","Pod":"pods","PodTemplate":"podtemplates","ReplicationController":"replicationcontrollers","ResourceQuota":"resourcequotas","Secret":"secrets","Service":"services","ServiceAccount":"serviceaccounts"},
+        "apps.openshift.io/v1":{"":"apps.openshift.io","DeploymentConfig":"deploymentconfigs"},
+        "authorization.k8s.io/v1":{"":"authorization.k8s.io","LocalSubjectAccessReview":"localsubjectaccessreviews"},
+        "authorization.openshift.io/v1":{"":"authorization.openshift.io","Role":"roles","RoleBinding":"rolebindings"},
+        "autoscaling/v1":{"":"autoscaling","HorizontalPodAutoscaler":"horizontalpodautoscalers"},
+        "autoscaling/v2":{"":"autoscaling","HorizontalPodAutoscaler":"horizontalpodautoscalers"},
+        "build.openshift.io/v1":{"":"build.openshift.io","Build":"builds","BuildConfig":"buildconfigs"},
+        "coordination.k8s.io/v1":{"":"coordination.k8s.io","Lease":"leases"},
+        "discovery.k8s.io/v1":{"":"discovery.k8s.io","EndpointSlice":"endpointslices"},
+        "events.k8s.io/v1":{"":"events.k8s.io","Event":"events"},
+        "image.openshift.io/v1":{"":"image.openshift.io","ImageStream":"imagestreams","ImageStreamImage":"imagestreamimages","ImageStreamTag":"imagestreamtags","ImageTag":"imagetags"},
+        "networking.k8s.io/v1":{"":"networking.k8s.io","Ingress":"ingresses","NetworkPolicy":"networkpolicies"},
+        "policy/v1":{"":"policy","PodDisruptionBudget":"poddisruptionbudgets"},
+        "quota.openshift.io/v1":{"":"quota.openshift.io","AppliedClusterResourceQuota":"appliedclusterresourcequotas"},
+        "rbac.authorization.k8s.io/v1":{"":"rbac.authorization.k8s.io","Role":"roles","RoleBinding":"rolebindings"},
+        "resource.k8s.io/v1":{"":"resource.k8s.io","ResourceClaim":"resourceclaims","ResourceClaimTemplate":"resourceclaimtemplates"},
+        "route.openshift.io/v1":{"":"route.openshift.io","Route":"routes"},
+        "storage.k8s.io/v1":{"":"storage.k8s.io","CSIStorageCapacity":"csistoragecapacities"},
+        "template.openshift.io/v1":{"":"template.openshift.io","Template":"templates","TemplateInstance":"templateinstances"},
+        }[?r.apiVersion].orValue({})].exists(api,
         // claimTemplates
         (((request.resource.resource == 'statefulsets' && request.resource.group == 'apps') &&
         request.?subResource.orValue('') == '' && (oldObject == null ||
@@ -264,15 +312,16 @@ spec:
         object.?spec.?volumeClaimTemplates.orValue([]).exists(template,
         template.?metadata.?ownerReferences.orValue([]).exists(r, (r.?blockOwnerDeletion.orValue(false) == true))))) ||
         // invalidOwners
-        ((oldObject != null || !has(request.subResource)) && (!((size(r.apiVersion) + size(r.kind) <= 400) ?
+        ((((r.kind in api) ? (request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' &&
+        request.resource.group == '')) : !((size(r.apiVersion) + size(r.kind) <= 400) ?
         [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['',
         '', 'Cluster'])].filter(found, found[0] == r.kind && ('/' +
         r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
         !(entry[2] == 'Namespaced') || !(request.?namespace.orValue('') == '' ||
-        (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
-        (r.uid in [object.metadata.?uid.orValue('')]) || (r.kind == request.kind.kind &&
+        (request.resource.resource == 'namespaces' && request.resource.group == '')))) ||
+        ((r.uid in [object.metadata.?uid.orValue('')]) || (r.kind == request.kind.kind &&
         r.name == object.?metadata.?name.orValue('')) || [].exists(verified,
-        verified.kind.lowerAscii() == r.kind.lowerAscii())))
+        verified.kind.lowerAscii() == r.kind.lowerAscii()))) && (oldObject != null || !has(request.subResource))))
         ) :
         // claimTemplates
         (((request.resource.resource == 'statefulsets' && request.resource.group == 'apps') &&
@@ -297,9 +346,9 @@ spec:
         r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
         !(entry[2] == 'Namespaced') || !(request.?namespace.orValue('') == '' ||
         (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
-        (r.uid in [object.metadata.?uid.orValue('')]) || (r.kind == request.kind.kind &&
+        ((r.uid in [object.metadata.?uid.orValue('')]) || (r.kind == request.kind.kind &&
         r.name == object.?metadata.?name.orValue('')) || [].exists(verified,
-        verified.kind.lowerAscii() == r.kind.lowerAscii())) && (!([r.uid, r.apiVersion, r.kind,
+        verified.kind.lowerAscii() == r.kind.lowerAscii()))) && (!([r.uid, r.apiVersion, r.kind,
         r.name] in (oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])).map(stored,
         [stored.uid, stored.apiVersion, stored.kind, stored.name])))))) ||
         // finalizers

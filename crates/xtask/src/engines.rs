@@ -19,7 +19,7 @@ use crate::{
 const SHARED: &str = "src/rules/shared/cel";
 
 /// The parts of `conditions.yaml` that the chart puts together.
-const FRAMES: [&str; 11] = [
+const FRAMES: [&str; 12] = [
     "aRuleCouldObject",
     "exemptGroupByName",
     "exemptGroupByPattern",
@@ -31,6 +31,7 @@ const FRAMES: [&str; 11] = [
     "notAReview",
     "notAnAdministrator",
     "withKinds",
+    "withApi",
 ];
 
 /// A rule's `engines.yaml`. docs/developing.md describes the keys.

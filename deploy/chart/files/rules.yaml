@@ -45,6 +45,9 @@ frames:
     (request.resource.resource == 'pods' && request.resource.group == ''))) ||
     ${couldObjectToAdministrator} ||
     !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed()
+  withApi: |-
+    [${namespacedApis}[?r.apiVersion].orValue({})].exists(api,
+    ${condition})
   withKinds: |-
     [${kinds}].exists(kinds,
     ${condition})
@@ -89,13 +92,15 @@ rules:
       '')).name('%any/name%').check('update').allowed()))))
     couldObjectToAdministrator: "false"
     couldObjectToOnlyOwner: |-
-      (r.?blockOwnerDeletion.orValue(false) == true) && !((size(r.apiVersion) + size(r.kind) <= 400) ?
-      [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['',
-      '', 'Cluster'])].filter(found, found[0] == r.kind && ('/' +
-      r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
-      authorizer.group((r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')).resource((entry[1] == '' ?
-      entry[0].lowerAscii() + 's' : entry[1])).subresource('finalizers').namespace(((entry[2] == 'Namespaced') ?
-      request.?namespace.orValue('') : '')).name(r.name).check('update').allowed()) &&
+      (r.?blockOwnerDeletion.orValue(false) == true) && !((r.kind in api) ?
+      authorizer.group(api['']).resource(api[r.kind]).subresource('finalizers').namespace(request.?namespace.orValue('')).name(r.name).check('update').allowed() :
+      ((size(r.apiVersion) + size(r.kind) <= 400) ? [kinds[?(r.apiVersion.contains('/') ?
+      r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['', '', 'Cluster'])].filter(found,
+      found[0] == r.kind && ('/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) :
+      []).exists(entry, authorizer.group((r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] :
+      '')).resource((entry[1] == '' ? entry[0].lowerAscii() + 's' :
+      entry[1])).subresource('finalizers').namespace(((entry[2] == 'Namespaced') ? request.?namespace.orValue('') :
+      '')).name(r.name).check('update').allowed())) &&
       !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed()
   getsKindsOf: null
   id: blockOwnerDeletion
@@ -190,9 +195,9 @@ rules:
           r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['', '', 'Cluster'])].filter(found,
           found[0] == r.kind && ('/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : [])) == 0))
         couldObjectToOnlyOwner: |-
-          (r.?blockOwnerDeletion.orValue(false) == true) && size(((size(r.apiVersion) + size(r.kind) <= 400) ?
-          [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['',
-          '', 'Cluster'])].filter(found, found[0] == r.kind && ('/' +
+          !(r.kind in api) && (r.?blockOwnerDeletion.orValue(false) == true) && size(((size(r.apiVersion) +
+          size(r.kind) <= 400) ? [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] :
+          '')][?r.kind.lowerAscii()].orValue(['', '', 'Cluster'])].filter(found, found[0] == r.kind && ('/' +
           r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : [])) == 0
       kubernetes:
         validating:
@@ -606,9 +611,9 @@ rules:
       r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
       !(entry[2] == 'Namespaced') || !(request.?namespace.orValue('') == '' ||
       (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
-      (r.uid in [object.metadata.?uid.orValue('')]) || (r.kind == request.kind.kind &&
+      ((r.uid in [object.metadata.?uid.orValue('')]) || (r.kind == request.kind.kind &&
       r.name == object.?metadata.?name.orValue('')) || ${settings.verifyOwners}.exists(verified,
-      verified.kind.lowerAscii() == r.kind.lowerAscii())) && (!([r.uid, r.apiVersion, r.kind,
+      verified.kind.lowerAscii() == r.kind.lowerAscii()))) && (!([r.uid, r.apiVersion, r.kind,
       r.name] in (oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])).map(stored,
       [stored.uid, stored.apiVersion, stored.kind, stored.name])))))
     couldObjectToAdministrator: |-
@@ -625,21 +630,22 @@ rules:
       r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
       !(entry[2] == 'Namespaced') || !(request.?namespace.orValue('') == '' ||
       (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
-      (r.uid in [object.metadata.?uid.orValue('')]) || (r.kind == request.kind.kind &&
+      ((r.uid in [object.metadata.?uid.orValue('')]) || (r.kind == request.kind.kind &&
       r.name == object.?metadata.?name.orValue('')) || ${settings.verifyOwners}.exists(verified,
-      verified.kind.lowerAscii() == r.kind.lowerAscii())) && (!([r.uid, r.apiVersion, r.kind,
+      verified.kind.lowerAscii() == r.kind.lowerAscii()))) && (!([r.uid, r.apiVersion, r.kind,
       r.name] in (oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])).map(stored,
       [stored.uid, stored.apiVersion, stored.kind, stored.name])))))
     couldObjectToOnlyOwner: |-
-      (oldObject != null || !has(request.subResource)) && (!((size(r.apiVersion) + size(r.kind) <= 400) ?
+      (((r.kind in api) ? (request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' &&
+      request.resource.group == '')) : !((size(r.apiVersion) + size(r.kind) <= 400) ?
       [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['',
       '', 'Cluster'])].filter(found, found[0] == r.kind && ('/' +
       r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
       !(entry[2] == 'Namespaced') || !(request.?namespace.orValue('') == '' ||
-      (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
-      (r.uid in [object.metadata.?uid.orValue('')]) || (r.kind == request.kind.kind &&
+      (request.resource.resource == 'namespaces' && request.resource.group == '')))) ||
+      ((r.uid in [object.metadata.?uid.orValue('')]) || (r.kind == request.kind.kind &&
       r.name == object.?metadata.?name.orValue('')) || ${settings.verifyOwners}.exists(verified,
-      verified.kind.lowerAscii() == r.kind.lowerAscii()))
+      verified.kind.lowerAscii() == r.kind.lowerAscii()))) && (oldObject != null || !has(request.subResource))
   getsKindsOf: verifyOwners
   id: invalidOwners
   isCuredByRepair: false
@@ -1058,36 +1064,37 @@ variables:
       owner.name in [string(r.name), '%any/name%']))[0].?metadata.?name.orValue('')) <= 253 &&
       variables.blockingTemplates.filter(template, template.?metadata.?ownerReferences.orValue([]).exists(r,
       owner.kind in [r.kind] && owner.name in [string(r.name),
-      '%any/name%']))[0].?metadata.?name.orValue('').matches(r'^[^\pC\x{2028}\x{2029}]*$') ?
+      '%any/name%']))[0].?metadata.?name.orValue('').matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
       string(variables.blockingTemplates.filter(template, template.?metadata.?ownerReferences.orValue([]).exists(r,
       owner.kind in [r.kind] && owner.name in [string(r.name), '%any/name%']))[0].?metadata.?name.orValue('')) :
       '(unprintable or too long)')) + ' blocks the deletion of ' + ((size(owner.kind) <= 253 &&
-      owner.kind.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(owner.kind) : '(unprintable or too long)') +
-      (variables.asksByName ? ' ' + strings.quote((size(owner.name) <= 253 &&
-      owner.name.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(owner.name) : '(unprintable or too long)')) :
-      ' owners, which are too many to ask about by name')) + ', which the StatefulSet controller may not do, so ' +
-      (${repairs} ? 'its claims will not block' : 'no pod will start') + ': ' + (owner.state == 'unserved' ?
-      (((size(owner.apiVersion) <= 253 && owner.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}]*$') ?
-      string(owner.apiVersion) : '(unprintable or too long)') + ' ' + (size(owner.kind) <= 253 &&
-      owner.kind.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(owner.kind) : '(unprintable or too long)')) +
-      ' is not served') + ': correct the reference or install the kind' + ', or set blockOwnerDeletion to false' :
-      variables.controller + (' needs a ' + ((oldObject == null && variables.isClusterScoped ? '' :
-      (owner.scope == 'Namespaced' ? variables.requestNamespace : '')) == '' ? 'ClusterRole' :
-      'Role in namespace ' + (oldObject == null && variables.isClusterScoped ? '' : (owner.scope == 'Namespaced' ?
-      variables.requestNamespace : ''))) + ' with {apiGroups: [' + ((owner.apiVersion.contains('/') ?
-      owner.apiVersion.split('/')[0] : '').matches('^[a-z][a-z0-9./-]*$') && !((owner.apiVersion.contains('/') ?
-      owner.apiVersion.split('/')[0] : '') in ['y', 'n', 'yes', 'no', 'on', 'off', 'true', 'false', 'null']) ?
-      string((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')) :
-      strings.quote((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''))) + '], resources: [' +
-      ((owner.resource + '/finalizers').matches('^[a-z][a-z0-9./-]*$') && !((owner.resource +
+      owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(owner.kind) :
+      '(unprintable or too long)') + (variables.asksByName ? ' ' + strings.quote((size(owner.name) <= 253 &&
+      owner.name.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(owner.name) :
+      '(unprintable or too long)')) : ' owners, which are too many to ask about by name')) +
+      ', which the StatefulSet controller may not do, so ' + (${repairs} ? 'its claims will not block' :
+      'no pod will start') + ': ' + (owner.state == 'unserved' ? (((size(owner.apiVersion) <= 253 &&
+      owner.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(owner.apiVersion) :
+      '(unprintable or too long)') + ' ' + (size(owner.kind) <= 253 &&
+      owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(owner.kind) :
+      '(unprintable or too long)')) + ' is not served') + ': correct the reference or install the kind' +
+      ', or set blockOwnerDeletion to false' : variables.controller + (' needs a ' + ((oldObject == null &&
+      variables.isClusterScoped ? '' : (owner.scope == 'Namespaced' ? variables.requestNamespace : '')) == '' ?
+      'ClusterRole' : 'Role in namespace ' + (oldObject == null && variables.isClusterScoped ? '' :
+      (owner.scope == 'Namespaced' ? variables.requestNamespace : ''))) + ' with {apiGroups: [' +
+      ((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '').matches('^[a-z][a-z0-9./-]*$') &&
+      !((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '') in ['y', 'n', 'yes', 'no', 'on',
+      'off', 'true', 'false', 'null']) ? string((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] :
+      '')) : strings.quote((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''))) +
+      '], resources: [' + ((owner.resource + '/finalizers').matches('^[a-z][a-z0-9./-]*$') && !((owner.resource +
       '/finalizers') in ['y', 'n', 'yes', 'no', 'on', 'off', 'true', 'false', 'null']) ? string((owner.resource +
       '/finalizers')) : strings.quote((owner.resource + '/finalizers'))) + '], verbs: [' + 'update' + ']}') +
       ', or set blockOwnerDeletion to false' + (owner.state == 'list' ? ' (a list cannot be an owner)' :
       owner.state != 'guessed' ? '' : ' (the resource name and scope are a guess: add ' +
-      ((size(owner.apiVersion) <= 253 && owner.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}]*$') ?
+      ((size(owner.apiVersion) <= 253 && owner.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
       string(owner.apiVersion) : '(unprintable or too long)') + ' ' + (size(owner.kind) <= 253 &&
-      owner.kind.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(owner.kind) : '(unprintable or too long)')) +
-      ' to ownerKinds, unless it is not served)')))
+      owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(owner.kind) :
+      '(unprintable or too long)')) + ' to ownerKinds, unless it is not served)')))
     requestNamespace: request.?namespace.orValue('')
     subresource: request.?subResource.orValue('')
     templates: object.?spec.?volumeClaimTemplates.orValue([])
@@ -1266,30 +1273,35 @@ variables:
       r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in ${kubernetesApis})) ? 'unserved' : 'guessed',
       'resource': string(mapping[1]), 'scope': string(mapping[2])})[0]].map(o, (o.state == 'unserved' ?
       ' will never be collected with its owner ' + ((size(o.kind) <= 253 &&
-      o.kind.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(o.kind) : '(unprintable or too long)') + ' ' +
-      strings.quote((size(o.name) <= 253 && o.name.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(o.name) :
+      o.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(o.kind) :
+      '(unprintable or too long)') + ' ' + strings.quote((size(o.name) <= 253 &&
+      o.name.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(o.name) :
       '(unprintable or too long)'))) + ': ' + (((size(o.apiVersion) <= 253 &&
-      o.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(o.apiVersion) : '(unprintable or too long)') +
-      ' ' + (size(o.kind) <= 253 && o.kind.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(o.kind) :
+      o.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(o.apiVersion) :
+      '(unprintable or too long)') + ' ' + (size(o.kind) <= 253 &&
+      o.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(o.kind) :
       '(unprintable or too long)')) + ' is not served') : o.state != 'guessed' && o.scope == 'Namespaced' &&
       variables.isClusterScoped ? ' will never be collected: it is cluster-scoped, and its owner ' +
-      ((size(o.kind) <= 253 && o.kind.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(o.kind) :
+      ((size(o.kind) <= 253 && o.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(o.kind) :
       '(unprintable or too long)') + ' ' + strings.quote((size(o.name) <= 253 &&
-      o.name.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(o.name) : '(unprintable or too long)'))) +
-      ' is namespaced' : o.state == 'list' ? variables.willBeDeleted + ': its owner ' + ((size(o.kind) <= 253 &&
-      o.kind.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(o.kind) : '(unprintable or too long)') + ' ' +
-      strings.quote((size(o.name) <= 253 && o.name.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(o.name) :
+      o.name.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(o.name) :
+      '(unprintable or too long)'))) + ' is namespaced' : o.state == 'list' ? variables.willBeDeleted +
+      ': its owner ' + ((size(o.kind) <= 253 && o.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+      string(o.kind) : '(unprintable or too long)') + ' ' + strings.quote((size(o.name) <= 253 &&
+      o.name.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(o.name) :
       '(unprintable or too long)'))) + ' does not exist' : (o.name == variables.objectName &&
       o.kind.lowerAscii() == request.kind.kind.lowerAscii() && (o.apiVersion.contains('/') ?
       o.apiVersion.split('/')[0] : '') == request.resource.group) ?
       ((r.uid in [object.metadata.?uid.orValue('')]) ? ' will never be collected: it names itself as its owner' :
       variables.willBeDeleted + ': its owner ' + ((size(o.kind) <= 253 &&
-      o.kind.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(o.kind) : '(unprintable or too long)') + ' ' +
-      strings.quote((size(o.name) <= 253 && o.name.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(o.name) :
+      o.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(o.kind) :
+      '(unprintable or too long)') + ' ' + strings.quote((size(o.name) <= 253 &&
+      o.name.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(o.name) :
       '(unprintable or too long)'))) + ' has another UID') : (r.uid in [object.metadata.?uid.orValue('')]) ?
       variables.willBeDeleted + ': its reference to ' + ((size(o.kind) <= 253 &&
-      o.kind.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(o.kind) : '(unprintable or too long)') + ' ' +
-      strings.quote((size(o.name) <= 253 && o.name.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(o.name) :
+      o.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(o.kind) :
+      '(unprintable or too long)') + ' ' + strings.quote((size(o.name) <= 253 &&
+      o.name.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(o.name) :
       '(unprintable or too long)'))) + " holds its own UID, not that owner's" : ''))[0]).filter(fault,
       fault != '').map(fault, variables.objectInWords + fault)
     finalizers: object.?metadata.?finalizers.orValue([])
@@ -1300,11 +1312,11 @@ variables:
     guarded: "['orphan', 'foregroundDeletion'] + ${settings.guardedFinalizers}"
     guesses: |-
       variables.owners.filter(owner, owner.state == 'guessed').map(owner, ((size(owner.apiVersion) <= 253 &&
-      owner.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(owner.apiVersion) :
+      owner.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(owner.apiVersion) :
       '(unprintable or too long)') + ' ' + (size(owner.kind) <= 253 &&
-      owner.kind.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(owner.kind) : '(unprintable or too long)')) +
-      ' is not in ownerKinds, so it was guessed to be served as ' + owner.resource +
-      ': add it, with `ownerrefs kinds`')
+      owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(owner.kind) :
+      '(unprintable or too long)')) + ' is not in ownerKinds, so it was guessed to be served as ' +
+      owner.resource + ': add it, with `ownerrefs kinds`')
     harm: |-
       variables.removed[0] == 'orphan' ? 'its dependents would be deleted' :
       variables.removed[0] == 'foregroundDeletion' ? 'it would go before its dependents' : 'its clean-up would be skipped'
@@ -1332,7 +1344,7 @@ variables:
     noCheckFailed: ${admitsUnchecked} || !('failed' in variables.answers)
     objectInWords: |-
       request.kind.kind + ' ' + strings.quote((size(variables.objectName) <= 253 &&
-      variables.objectName.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(variables.objectName) :
+      variables.objectName.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(variables.objectName) :
       '(unprintable or too long)'))
     objectName: object.?metadata.?name.orValue('')
     onlyRepeatsStored: |-
@@ -1400,31 +1412,32 @@ variables:
       (request.resource.resource == 'pods' && request.resource.group == ''))
     refusals: |-
       variables.owners.map(owner, variables.requesterInWords + ' may not block the deletion of ' +
-      ((size(owner.kind) <= 253 && owner.kind.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(owner.kind) :
-      '(unprintable or too long)') + (variables.asksByName ? ' ' + strings.quote((size(owner.name) <= 253 &&
-      owner.name.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(owner.name) : '(unprintable or too long)')) :
-      ' owners, which are too many to ask about by name')) + ': ' + (owner.state == 'unserved' ?
-      (((size(owner.apiVersion) <= 253 && owner.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}]*$') ?
-      string(owner.apiVersion) : '(unprintable or too long)') + ' ' + (size(owner.kind) <= 253 &&
-      owner.kind.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(owner.kind) : '(unprintable or too long)')) +
-      ' is not served') + ': correct the reference or install the kind' + ', or set blockOwnerDeletion to false' :
-      'it' + (' needs a ' + ((oldObject == null && variables.isClusterScoped ? '' : (owner.scope == 'Namespaced' ?
-      variables.requestNamespace : '')) == '' ? 'ClusterRole' : 'Role in namespace ' + (oldObject == null &&
-      variables.isClusterScoped ? '' : (owner.scope == 'Namespaced' ? variables.requestNamespace : ''))) +
-      ' with {apiGroups: [' + ((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] :
-      '').matches('^[a-z][a-z0-9./-]*$') && !((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] :
-      '') in ['y', 'n', 'yes', 'no', 'on', 'off', 'true', 'false', 'null']) ?
-      string((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')) :
-      strings.quote((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''))) + '], resources: [' +
-      ((owner.resource + '/finalizers').matches('^[a-z][a-z0-9./-]*$') && !((owner.resource +
+      ((size(owner.kind) <= 253 && owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+      string(owner.kind) : '(unprintable or too long)') + (variables.asksByName ? ' ' +
+      strings.quote((size(owner.name) <= 253 && owner.name.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+      string(owner.name) : '(unprintable or too long)')) : ' owners, which are too many to ask about by name')) +
+      ': ' + (owner.state == 'unserved' ? (((size(owner.apiVersion) <= 253 &&
+      owner.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(owner.apiVersion) :
+      '(unprintable or too long)') + ' ' + (size(owner.kind) <= 253 &&
+      owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(owner.kind) :
+      '(unprintable or too long)')) + ' is not served') + ': correct the reference or install the kind' +
+      ', or set blockOwnerDeletion to false' : 'it' + (' needs a ' + ((oldObject == null &&
+      variables.isClusterScoped ? '' : (owner.scope == 'Namespaced' ? variables.requestNamespace : '')) == '' ?
+      'ClusterRole' : 'Role in namespace ' + (oldObject == null && variables.isClusterScoped ? '' :
+      (owner.scope == 'Namespaced' ? variables.requestNamespace : ''))) + ' with {apiGroups: [' +
+      ((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '').matches('^[a-z][a-z0-9./-]*$') &&
+      !((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '') in ['y', 'n', 'yes', 'no', 'on',
+      'off', 'true', 'false', 'null']) ? string((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] :
+      '')) : strings.quote((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''))) +
+      '], resources: [' + ((owner.resource + '/finalizers').matches('^[a-z][a-z0-9./-]*$') && !((owner.resource +
       '/finalizers') in ['y', 'n', 'yes', 'no', 'on', 'off', 'true', 'false', 'null']) ? string((owner.resource +
       '/finalizers')) : strings.quote((owner.resource + '/finalizers'))) + '], verbs: [' + 'update' + ']}') +
       ', or set blockOwnerDeletion to false' + (owner.state == 'list' ? ' (a list cannot be an owner)' :
       owner.state != 'guessed' ? '' : ' (the resource name and scope are a guess: add ' +
-      ((size(owner.apiVersion) <= 253 && owner.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}]*$') ?
+      ((size(owner.apiVersion) <= 253 && owner.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
       string(owner.apiVersion) : '(unprintable or too long)') + ' ' + (size(owner.kind) <= 253 &&
-      owner.kind.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(owner.kind) : '(unprintable or too long)')) +
-      ' to ownerKinds, unless it is not served)')))
+      owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(owner.kind) :
+      '(unprintable or too long)')) + ' to ownerKinds, unless it is not served)')))
     removed: |-
       oldObject == null || variables.storedFinalizers == variables.finalizers ? [] :
       size(variables.guarded) * (size(variables.storedFinalizers) + size(variables.finalizers) + 20) > 50000 ?
@@ -1432,14 +1445,15 @@ variables:
       !(finalizer in variables.finalizers))
     removedInWords: |-
       variables.removed.map(finalizer, strings.quote((size(finalizer) <= 253 &&
-      finalizer.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(finalizer) :
+      finalizer.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(finalizer) :
       '(unprintable or too long)'))).join(', ')
     removesGuarded: size(variables.removed) > 0
     requestNamespace: request.?namespace.orValue('')
     requester: request.userInfo.?username.orValue('')
     requesterInWords: |-
-      (size(variables.requester) <= 253 && variables.requester.matches(r'^[^\pC\x{2028}\x{2029}]*$') ?
-      string(variables.requester) : '(unprintable or too long)')
+      (size(variables.requester) <= 253 &&
+      variables.requester.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(variables.requester) :
+      '(unprintable or too long)')
     storedBlockingUids: variables.storedReferences.map(stored, (stored.?blockOwnerDeletion.orValue(false) == true), stored.uid)
     storedFinalizers: "oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])"
     storedLooseUids: variables.storedReferences.map(stored, !(stored.?blockOwnerDeletion.orValue(false) == true), stored.uid)

@@ -33,14 +33,19 @@ The CEL itself is written in src/rules.
 {{- $text = replace "${admitsUnchecked}" (eq .plan.effective.onHostError "allow" | toString) $text -}}
 {{- $text = replace "${repairs}" (.repairs | default false | toString) $text -}}
 {{- if contains "${kinds}" $text }}{{ $text = replace "${kinds}" (include "cel.kinds" .plan) $text }}{{ end -}}
+{{- if contains "${namespacedApis}" $text -}}
+  {{- /* Only speed depends on this table, so it gives way to the limits on an expression and on an annotation. */ -}}
+  {{- $apis := include "cel.namespacedApis" (dict "plan" .plan "room" (min 20000 (sub 100000 (len $text)))) -}}
+  {{- $text = replace "${namespacedApis}" $apis $text -}}
+{{- end -}}
 {{- if gt (len $text) 100000 -}}
   {{- fail "settings.ownerKinds or settings.exempt is too long: a CEL expression may hold 100,000 characters. List only the kinds that own other objects" -}}
 {{- end -}}
 {{- $text -}}
 {{- end -}}
 
-{{/* The table of src/rules/shared/cel/kinds.yaml, for the plan that it is given. */}}
-{{- define "cel.kinds" -}}
+{{/* The table of src/rules/shared/cel/kinds.yaml as JSON, for the plan that it is given. */}}
+{{- define "cel.table" -}}
 {{- $table := dict -}}
 {{- range concat (.root.Files.Get "files/kinds.yaml" | fromYaml).builtIn .effective.ownerKinds -}}
   {{- $group := regexReplaceAll "/?[^/]*$" .apiVersion "" -}}
@@ -51,11 +56,37 @@ The CEL itself is written in src/rules.
   {{- if deepEqual (slice $known 0 3) $entry }}{{ $entry = $known }}{{ end -}}
   {{- $_ := set (get $table $group) (lower .kind) (append $entry (regexReplaceAll "^([^/]*/)?" .apiVersion "/")) -}}
 {{- end -}}
+{{- toJson $table -}}
+{{- end -}}
+
+{{/* The same table as CEL. */}}
+{{- define "cel.kinds" -}}
 {
-{{- range $group, $kinds := $table }}
+{{- range $group, $kinds := include "cel.table" . | fromJson }}
 {{ include "cel.literal" $group }}:{{ include "cel.literal" $kinds }},
 {{- end }}
 }
+{{- end -}}
+
+{{/* The table of `withApi` in src/rules/shared/cel/conditions.yaml for .plan, in at most .room characters. */}}
+{{- define "cel.namespacedApis" -}}
+{{- $apis := dict -}}
+{{- range $group, $kinds := include "cel.table" .plan | fromJson }}{{ range $entry := $kinds -}}
+  {{- if eq (index $entry 2) "Namespaced" }}{{ range slice $entry 3 -}}
+    {{- $apiVersion := print $group . | trimPrefix "/" -}}
+    {{- $api := get $apis $apiVersion | default (dict "" $group) -}}
+    {{- $_ := set $api (first $entry) (index $entry 1 | default (print (lower (first $entry)) "s")) -}}
+    {{- $_ := set $apis $apiVersion $api -}}
+  {{- end }}{{ end -}}
+{{- end }}{{ end -}}
+{{- $lines := "" -}}
+{{- /* Those that own the most objects come first. */ -}}
+{{- range concat (list "apps/v1" "batch/v1" "v1") (keys $apis | sortAlpha) | uniq -}}
+  {{- $line := printf "%s:%s,\n" (include "cel.literal" .) (include "cel.literal" (get $apis .)) -}}
+  {{- if le (add (len $lines) (len $line)) $.room }}{{ $lines = print $lines $line }}{{ end -}}
+{{- end -}}
+{
+{{ $lines }}}
 {{- end -}}
 
 {{/* Whether the expression .key of any of .rules holds. */}}
@@ -121,6 +152,9 @@ The CEL itself is written in src/rules.
 {{- range .rules }}{{ if .conditions.checks }}{{ $checking = add1 $checking }}{{ end }}{{ end -}}
 {{- if gt $checking 2 -}}
   {{- $_ := set $tests "couldObject" (print "${otherChecks} > 2 ||\n" $tests.couldObject) -}}
+{{- end -}}
+{{- if contains "in api" $tests.couldObjectToOnlyOwner -}}
+  {{- $_ := set $tests "couldObjectToOnlyOwner" (replace "${condition}" $tests.couldObjectToOnlyOwner $frames.withApi) -}}
 {{- end -}}
 {{- $composed := dict "a-rule-could-object" $frames.aRuleCouldObject -}}
 {{- /* Only a rule that leaves checks to the others can need more than a condition may make. */ -}}

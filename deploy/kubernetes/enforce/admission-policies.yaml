@@ -55,15 +55,40 @@ spec:
         }].exists(kinds,
         (oldObject == null && size(object.?metadata.?ownerReferences.orValue([])) == 1) ?
         object.metadata.ownerReferences.exists(r,
+        [{
+        "apps/v1":{"":"apps","ControllerRevision":"controllerrevisions","DaemonSet":"daemonsets","Deployment":"deployments","ReplicaSet":"replicasets","StatefulSet":"statefulsets"},
+        "batch/v1":{"":"batch","CronJob":"cronjobs","Job":"jobs"},
+        "v1":{"":"","Binding":"bindings","ConfigMap":"configmaps","Endpoints":"endpoints","Event":"events","LimitRange":"limitranges","PersistentVolumeClaim":"persistentvolumeclaims","Pod":"pods","PodTemplate":"podtemplates","ReplicationController":"replicationcontrollers","ResourceQuota":"resourcequotas","Secret":"secrets","Service":"services","ServiceAccount":"serviceaccounts"},
+        "apps.openshift.io/v1":{"":"apps.openshift.io","DeploymentConfig":"deploymentconfigs"},
+        "authorization.k8s.io/v1":{"":"authorization.k8s.io","LocalSubjectAccessReview":"localsubjectaccessreviews"},
+        "authorization.openshift.io/v1":{"":"authorization.openshift.io","Role":"roles","RoleBinding":"rolebindings"},
+        "autoscaling/v1":{"":"autoscaling","HorizontalPodAutoscaler":"horizontalpodautoscalers"},
+        "autoscaling/v2":{"":"autoscaling","HorizontalPodAutoscaler":"horizontalpodautoscalers"},
+        "build.openshift.io/v1":{"":"build.openshift.io","Build":"builds","BuildConfig":"buildconfigs"},
+        "coordination.k8s.io/v1":{"":"coordination.k8s.io","Lease":"leases"},
+        "discovery.k8s.io/v1":{"":"discovery.k8s.io","EndpointSlice":"endpointslices"},
+        "events.k8s.io/v1":{"":"events.k8s.io","Event":"events"},
+        "image.openshift.io/v1":{"":"image.openshift.io","ImageStream":"imagestreams","ImageStreamImage":"imagestreamimages","ImageStreamTag":"imagestreamtags","ImageTag":"imagetags"},
+        "networking.k8s.io/v1":{"":"networking.k8s.io","Ingress":"ingresses","NetworkPolicy":"networkpolicies"},
+        "policy/v1":{"":"policy","PodDisruptionBudget":"poddisruptionbudgets"},
+        "quota.openshift.io/v1":{"":"quota.openshift.io","AppliedClusterResourceQuota":"appliedclusterresourcequotas"},
+        "rbac.authorization.k8s.io/v1":{"":"rbac.authorization.k8s.io","Role":"roles","RoleBinding":"rolebindings"},
+        "resource.k8s.io/v1":{"":"resource.k8s.io","ResourceClaim":"resourceclaims","ResourceClaimTemplate":"resourceclaimtemplates"},
+        "route.openshift.io/v1":{"":"route.openshift.io","Route":"routes"},
+        "storage.k8s.io/v1":{"":"storage.k8s.io","CSIStorageCapacity":"csistoragecapacities"},
+        "template.openshift.io/v1":{"":"template.openshift.io","Template":"templates","TemplateInstance":"templateinstances"},
+        }[?r.apiVersion].orValue({})].exists(api,
         // blockOwnerDeletion
-        ((r.?blockOwnerDeletion.orValue(false) == true) && !((size(r.apiVersion) + size(r.kind) <= 400) ?
-        [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['',
-        '', 'Cluster'])].filter(found, found[0] == r.kind && ('/' +
-        r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
-        authorizer.group((r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')).resource((entry[1] == '' ?
-        entry[0].lowerAscii() + 's' : entry[1])).subresource('finalizers').namespace(((entry[2] == 'Namespaced') ?
-        request.?namespace.orValue('') : '')).name(r.name).check('update').allowed()) &&
-        !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed())
+        ((r.?blockOwnerDeletion.orValue(false) == true) && !((r.kind in api) ?
+        authorizer.group(api['']).resource(api[r.kind]).subresource('finalizers').namespace(request.?namespace.orValue('')).name(r.name).check('update').allowed() :
+        ((size(r.apiVersion) + size(r.kind) <= 400) ? [kinds[?(r.apiVersion.contains('/') ?
+        r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['', '', 'Cluster'])].filter(found,
+        found[0] == r.kind && ('/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) :
+        []).exists(entry, authorizer.group((r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] :
+        '')).resource((entry[1] == '' ? entry[0].lowerAscii() + 's' :
+        entry[1])).subresource('finalizers').namespace(((entry[2] == 'Namespaced') ? request.?namespace.orValue('') :
+        '')).name(r.name).check('update').allowed())) &&
+        !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed()))
         ) :
         // blockOwnerDeletion
         ((object.?metadata.?ownerReferences.orValue([]) != (oldObject == null ? [] :
@@ -147,14 +172,15 @@ spec:
       expression: request.userInfo.?username.orValue('')
     - name: requesterInWords
       expression: |-
-        (size(variables.requester) <= 253 && variables.requester.matches(r'^[^\pC\x{2028}\x{2029}]*$') ?
-        string(variables.requester) : '(unprintable or too long)')
+        (size(variables.requester) <= 253 &&
+        variables.requester.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(variables.requester) :
+        '(unprintable or too long)')
     - name: objectName
       expression: object.?metadata.?name.orValue('')
     - name: objectInWords
       expression: |-
         request.kind.kind + ' ' + strings.quote((size(variables.objectName) <= 253 &&
-        variables.objectName.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(variables.objectName) :
+        variables.objectName.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(variables.objectName) :
         '(unprintable or too long)'))
     - name: listsFit
       expression: size(variables.references) <= 1000 && size(variables.storedReferences)
@@ -315,31 +341,32 @@ spec:
     - name: refusals
       expression: |-
         variables.owners.map(owner, variables.requesterInWords + ' may not block the deletion of ' +
-        ((size(owner.kind) <= 253 && owner.kind.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(owner.kind) :
-        '(unprintable or too long)') + (variables.asksByName ? ' ' + strings.quote((size(owner.name) <= 253 &&
-        owner.name.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(owner.name) : '(unprintable or too long)')) :
-        ' owners, which are too many to ask about by name')) + ': ' + (owner.state == 'unserved' ?
-        (((size(owner.apiVersion) <= 253 && owner.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}]*$') ?
-        string(owner.apiVersion) : '(unprintable or too long)') + ' ' + (size(owner.kind) <= 253 &&
-        owner.kind.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(owner.kind) : '(unprintable or too long)')) +
-        ' is not served') + ': correct the reference or install the kind' + ', or set blockOwnerDeletion to false' :
-        'it' + (' needs a ' + ((oldObject == null && variables.isClusterScoped ? '' : (owner.scope == 'Namespaced' ?
-        variables.requestNamespace : '')) == '' ? 'ClusterRole' : 'Role in namespace ' + (oldObject == null &&
-        variables.isClusterScoped ? '' : (owner.scope == 'Namespaced' ? variables.requestNamespace : ''))) +
-        ' with {apiGroups: [' + ((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] :
-        '').matches('^[a-z][a-z0-9./-]*$') && !((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] :
-        '') in ['y', 'n', 'yes', 'no', 'on', 'off', 'true', 'false', 'null']) ?
-        string((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')) :
-        strings.quote((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''))) + '], resources: [' +
-        ((owner.resource + '/finalizers').matches('^[a-z][a-z0-9./-]*$') && !((owner.resource +
+        ((size(owner.kind) <= 253 && owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+        string(owner.kind) : '(unprintable or too long)') + (variables.asksByName ? ' ' +
+        strings.quote((size(owner.name) <= 253 && owner.name.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+        string(owner.name) : '(unprintable or too long)')) : ' owners, which are too many to ask about by name')) +
+        ': ' + (owner.state == 'unserved' ? (((size(owner.apiVersion) <= 253 &&
+        owner.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(owner.apiVersion) :
+        '(unprintable or too long)') + ' ' + (size(owner.kind) <= 253 &&
+        owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(owner.kind) :
+        '(unprintable or too long)')) + ' is not served') + ': correct the reference or install the kind' +
+        ', or set blockOwnerDeletion to false' : 'it' + (' needs a ' + ((oldObject == null &&
+        variables.isClusterScoped ? '' : (owner.scope == 'Namespaced' ? variables.requestNamespace : '')) == '' ?
+        'ClusterRole' : 'Role in namespace ' + (oldObject == null && variables.isClusterScoped ? '' :
+        (owner.scope == 'Namespaced' ? variables.requestNamespace : ''))) + ' with {apiGroups: [' +
+        ((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '').matches('^[a-z][a-z0-9./-]*$') &&
+        !((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '') in ['y', 'n', 'yes', 'no', 'on',
+        'off', 'true', 'false', 'null']) ? string((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] :
+        '')) : strings.quote((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''))) +
+        '], resources: [' + ((owner.resource + '/finalizers').matches('^[a-z][a-z0-9./-]*$') && !((owner.resource +
         '/finalizers') in ['y', 'n', 'yes', 'no', 'on', 'off', 'true', 'false', 'null']) ? string((owner.resource +
         '/finalizers')) : strings.quote((owner.resource + '/finalizers'))) + '], verbs: [' + 'update' + ']}') +
         ', or set blockOwnerDeletion to false' + (owner.state == 'list' ? ' (a list cannot be an owner)' :
         owner.state != 'guessed' ? '' : ' (the resource name and scope are a guess: add ' +
-        ((size(owner.apiVersion) <= 253 && owner.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}]*$') ?
+        ((size(owner.apiVersion) <= 253 && owner.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
         string(owner.apiVersion) : '(unprintable or too long)') + ' ' + (size(owner.kind) <= 253 &&
-        owner.kind.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(owner.kind) : '(unprintable or too long)')) +
-        ' to ownerKinds, unless it is not served)')))
+        owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(owner.kind) :
+        '(unprintable or too long)')) + ' to ownerKinds, unless it is not served)')))
     - name: answer1
       expression: |-
         size(variables.owners) <= 1 ? 'yes' : (variables.owners[1].state == 'unserved' ? (variables.mayBlockAnything ?
@@ -851,36 +878,37 @@ spec:
         owner.name in [string(r.name), '%any/name%']))[0].?metadata.?name.orValue('')) <= 253 &&
         variables.blockingTemplates.filter(template, template.?metadata.?ownerReferences.orValue([]).exists(r,
         owner.kind in [r.kind] && owner.name in [string(r.name),
-        '%any/name%']))[0].?metadata.?name.orValue('').matches(r'^[^\pC\x{2028}\x{2029}]*$') ?
+        '%any/name%']))[0].?metadata.?name.orValue('').matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
         string(variables.blockingTemplates.filter(template, template.?metadata.?ownerReferences.orValue([]).exists(r,
         owner.kind in [r.kind] && owner.name in [string(r.name), '%any/name%']))[0].?metadata.?name.orValue('')) :
         '(unprintable or too long)')) + ' blocks the deletion of ' + ((size(owner.kind) <= 253 &&
-        owner.kind.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(owner.kind) : '(unprintable or too long)') +
-        (variables.asksByName ? ' ' + strings.quote((size(owner.name) <= 253 &&
-        owner.name.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(owner.name) : '(unprintable or too long)')) :
-        ' owners, which are too many to ask about by name')) + ', which the StatefulSet controller may not do, so ' +
-        (false ? 'its claims will not block' : 'no pod will start') + ': ' + (owner.state == 'unserved' ?
-        (((size(owner.apiVersion) <= 253 && owner.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}]*$') ?
-        string(owner.apiVersion) : '(unprintable or too long)') + ' ' + (size(owner.kind) <= 253 &&
-        owner.kind.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(owner.kind) : '(unprintable or too long)')) +
-        ' is not served') + ': correct the reference or install the kind' + ', or set blockOwnerDeletion to false' :
-        variables.controller + (' needs a ' + ((oldObject == null && variables.isClusterScoped ? '' :
-        (owner.scope == 'Namespaced' ? variables.requestNamespace : '')) == '' ? 'ClusterRole' :
-        'Role in namespace ' + (oldObject == null && variables.isClusterScoped ? '' : (owner.scope == 'Namespaced' ?
-        variables.requestNamespace : ''))) + ' with {apiGroups: [' + ((owner.apiVersion.contains('/') ?
-        owner.apiVersion.split('/')[0] : '').matches('^[a-z][a-z0-9./-]*$') && !((owner.apiVersion.contains('/') ?
-        owner.apiVersion.split('/')[0] : '') in ['y', 'n', 'yes', 'no', 'on', 'off', 'true', 'false', 'null']) ?
-        string((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')) :
-        strings.quote((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''))) + '], resources: [' +
-        ((owner.resource + '/finalizers').matches('^[a-z][a-z0-9./-]*$') && !((owner.resource +
+        owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(owner.kind) :
+        '(unprintable or too long)') + (variables.asksByName ? ' ' + strings.quote((size(owner.name) <= 253 &&
+        owner.name.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(owner.name) :
+        '(unprintable or too long)')) : ' owners, which are too many to ask about by name')) +
+        ', which the StatefulSet controller may not do, so ' + (false ? 'its claims will not block' :
+        'no pod will start') + ': ' + (owner.state == 'unserved' ? (((size(owner.apiVersion) <= 253 &&
+        owner.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(owner.apiVersion) :
+        '(unprintable or too long)') + ' ' + (size(owner.kind) <= 253 &&
+        owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(owner.kind) :
+        '(unprintable or too long)')) + ' is not served') + ': correct the reference or install the kind' +
+        ', or set blockOwnerDeletion to false' : variables.controller + (' needs a ' + ((oldObject == null &&
+        variables.isClusterScoped ? '' : (owner.scope == 'Namespaced' ? variables.requestNamespace : '')) == '' ?
+        'ClusterRole' : 'Role in namespace ' + (oldObject == null && variables.isClusterScoped ? '' :
+        (owner.scope == 'Namespaced' ? variables.requestNamespace : ''))) + ' with {apiGroups: [' +
+        ((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '').matches('^[a-z][a-z0-9./-]*$') &&
+        !((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '') in ['y', 'n', 'yes', 'no', 'on',
+        'off', 'true', 'false', 'null']) ? string((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] :
+        '')) : strings.quote((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''))) +
+        '], resources: [' + ((owner.resource + '/finalizers').matches('^[a-z][a-z0-9./-]*$') && !((owner.resource +
         '/finalizers') in ['y', 'n', 'yes', 'no', 'on', 'off', 'true', 'false', 'null']) ? string((owner.resource +
         '/finalizers')) : strings.quote((owner.resource + '/finalizers'))) + '], verbs: [' + 'update' + ']}') +
         ', or set blockOwnerDeletion to false' + (owner.state == 'list' ? ' (a list cannot be an owner)' :
         owner.state != 'guessed' ? '' : ' (the resource name and scope are a guess: add ' +
-        ((size(owner.apiVersion) <= 253 && owner.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}]*$') ?
+        ((size(owner.apiVersion) <= 253 && owner.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
         string(owner.apiVersion) : '(unprintable or too long)') + ' ' + (size(owner.kind) <= 253 &&
-        owner.kind.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(owner.kind) : '(unprintable or too long)')) +
-        ' to ownerKinds, unless it is not served)')))
+        owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(owner.kind) :
+        '(unprintable or too long)')) + ' to ownerKinds, unless it is not served)')))
     - name: answer1
       expression: |-
         size(variables.owners) <= 1 ? 'yes' : (variables.owners[1].state == 'unserved' ? (variables.mayBlockAnything ?
@@ -1148,21 +1176,45 @@ spec:
         }].exists(kinds,
         (oldObject == null && size(object.?metadata.?ownerReferences.orValue([])) == 1) ?
         object.metadata.ownerReferences.exists(r,
+        [{
+        "apps/v1":{"":"apps","ControllerRevision":"controllerrevisions","DaemonSet":"daemonsets","Deployment":"deployments","ReplicaSet":"replicasets","StatefulSet":"statefulsets"},
+        "batch/v1":{"":"batch","CronJob":"cronjobs","Job":"jobs"},
+        "v1":{"":"","Binding":"bindings","ConfigMap":"configmaps","Endpoints":"endpoints","Event":"events","LimitRange":"limitranges","PersistentVolumeClaim":"persistentvolumeclaims","Pod":"pods","PodTemplate":"podtemplates","ReplicationController":"replicationcontrollers","ResourceQuota":"resourcequotas","Secret":"secrets","Service":"services","ServiceAccount":"serviceaccounts"},
+        "apps.openshift.io/v1":{"":"apps.openshift.io","DeploymentConfig":"deploymentconfigs"},
+        "authorization.k8s.io/v1":{"":"authorization.k8s.io","LocalSubjectAccessReview":"localsubjectaccessreviews"},
+        "authorization.openshift.io/v1":{"":"authorization.openshift.io","Role":"roles","RoleBinding":"rolebindings"},
+        "autoscaling/v1":{"":"autoscaling","HorizontalPodAutoscaler":"horizontalpodautoscalers"},
+        "autoscaling/v2":{"":"autoscaling","HorizontalPodAutoscaler":"horizontalpodautoscalers"},
+        "build.openshift.io/v1":{"":"build.openshift.io","Build":"builds","BuildConfig":"buildconfigs"},
+        "coordination.k8s.io/v1":{"":"coordination.k8s.io","Lease":"leases"},
+        "discovery.k8s.io/v1":{"":"discovery.k8s.io","EndpointSlice":"endpointslices"},
+        "events.k8s.io/v1":{"":"events.k8s.io","Event":"events"},
+        "image.openshift.io/v1":{"":"image.openshift.io","ImageStream":"imagestreams","ImageStreamImage":"imagestreamimages","ImageStreamTag":"imagestreamtags","ImageTag":"imagetags"},
+        "networking.k8s.io/v1":{"":"networking.k8s.io","Ingress":"ingresses","NetworkPolicy":"networkpolicies"},
+        "policy/v1":{"":"policy","PodDisruptionBudget":"poddisruptionbudgets"},
+        "quota.openshift.io/v1":{"":"quota.openshift.io","AppliedClusterResourceQuota":"appliedclusterresourcequotas"},
+        "rbac.authorization.k8s.io/v1":{"":"rbac.authorization.k8s.io","Role":"roles","RoleBinding":"rolebindings"},
+        "resource.k8s.io/v1":{"":"resource.k8s.io","ResourceClaim":"resourceclaims","ResourceClaimTemplate":"resourceclaimtemplates"},
+        "route.openshift.io/v1":{"":"route.openshift.io","Route":"routes"},
+        "storage.k8s.io/v1":{"":"storage.k8s.io","CSIStorageCapacity":"csistoragecapacities"},
+        "template.openshift.io/v1":{"":"template.openshift.io","Template":"templates","TemplateInstance":"templateinstances"},
+        }[?r.apiVersion].orValue({})].exists(api,
         // blockOwnerDeletion, notice
-        ((r.?blockOwnerDeletion.orValue(false) == true) && size(((size(r.apiVersion) + size(r.kind) <= 400) ?
-        [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['',
-        '', 'Cluster'])].filter(found, found[0] == r.kind && ('/' +
+        (!(r.kind in api) && (r.?blockOwnerDeletion.orValue(false) == true) && size(((size(r.apiVersion) +
+        size(r.kind) <= 400) ? [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] :
+        '')][?r.kind.lowerAscii()].orValue(['', '', 'Cluster'])].filter(found, found[0] == r.kind && ('/' +
         r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : [])) == 0) ||
         // invalidOwners
-        ((oldObject != null || !has(request.subResource)) && (!((size(r.apiVersion) + size(r.kind) <= 400) ?
+        ((((r.kind in api) ? (request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' &&
+        request.resource.group == '')) : !((size(r.apiVersion) + size(r.kind) <= 400) ?
         [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['',
         '', 'Cluster'])].filter(found, found[0] == r.kind && ('/' +
         r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
         !(entry[2] == 'Namespaced') || !(request.?namespace.orValue('') == '' ||
-        (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
-        (r.uid in [object.metadata.?uid.orValue('')]) || (r.kind == request.kind.kind &&
+        (request.resource.resource == 'namespaces' && request.resource.group == '')))) ||
+        ((r.uid in [object.metadata.?uid.orValue('')]) || (r.kind == request.kind.kind &&
         r.name == object.?metadata.?name.orValue('')) || [].exists(verified,
-        verified.kind.lowerAscii() == r.kind.lowerAscii())))
+        verified.kind.lowerAscii() == r.kind.lowerAscii()))) && (oldObject != null || !has(request.subResource))))
         ) :
         // blockOwnerDeletion, notice
         ((object.?metadata.?ownerReferences.orValue([]) != (oldObject == null ? [] :
@@ -1187,9 +1239,9 @@ spec:
         r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
         !(entry[2] == 'Namespaced') || !(request.?namespace.orValue('') == '' ||
         (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
-        (r.uid in [object.metadata.?uid.orValue('')]) || (r.kind == request.kind.kind &&
+        ((r.uid in [object.metadata.?uid.orValue('')]) || (r.kind == request.kind.kind &&
         r.name == object.?metadata.?name.orValue('')) || [].exists(verified,
-        verified.kind.lowerAscii() == r.kind.lowerAscii())) && (!([r.uid, r.apiVersion, r.kind,
+        verified.kind.lowerAscii() == r.kind.lowerAscii()))) && (!([r.uid, r.apiVersion, r.kind,
         r.name] in (oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])).map(stored,
         [stored.uid, stored.apiVersion, stored.kind, stored.name])))))) ||
         // finalizers
@@ -1229,19 +1281,20 @@ spec:
       expression: request.userInfo.?username.orValue('')
     - name: requesterInWords
       expression: |-
-        (size(variables.requester) <= 253 && variables.requester.matches(r'^[^\pC\x{2028}\x{2029}]*$') ?
-        string(variables.requester) : '(unprintable or too long)')
+        (size(variables.requester) <= 253 &&
+        variables.requester.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(variables.requester) :
+        '(unprintable or too long)')
     - name: removedInWords
       expression: |-
         variables.removed.map(finalizer, strings.quote((size(finalizer) <= 253 &&
-        finalizer.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(finalizer) :
+        finalizer.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(finalizer) :
         '(unprintable or too long)'))).join(', ')
     - name: objectName
       expression: object.?metadata.?name.orValue('')
     - name: objectInWords
       expression: |-
         request.kind.kind + ' ' + strings.quote((size(variables.objectName) <= 253 &&
-        variables.objectName.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(variables.objectName) :
+        variables.objectName.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(variables.objectName) :
         '(unprintable or too long)'))
     - name: harm
       expression: |-
@@ -1401,11 +1454,11 @@ spec:
     - name: guesses
       expression: |-
         variables.owners.filter(owner, owner.state == 'guessed').map(owner, ((size(owner.apiVersion) <= 253 &&
-        owner.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(owner.apiVersion) :
+        owner.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(owner.apiVersion) :
         '(unprintable or too long)') + ' ' + (size(owner.kind) <= 253 &&
-        owner.kind.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(owner.kind) : '(unprintable or too long)')) +
-        ' is not in ownerKinds, so it was guessed to be served as ' + owner.resource +
-        ': add it, with `ownerrefs kinds`')
+        owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(owner.kind) :
+        '(unprintable or too long)')) + ' is not in ownerKinds, so it was guessed to be served as ' +
+        owner.resource + ': add it, with `ownerrefs kinds`')
     - name: isStored
       expression: oldObject != null || !has(request.subResource)
     - name: storedOwners
@@ -1455,30 +1508,35 @@ spec:
         r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in ["/v1","admissionregistration.k8s.io/v1","apiextensions.k8s.io/v1","apiregistration.k8s.io/v1","apps/v1","authentication.k8s.io/v1","authorization.k8s.io/v1","autoscaling/v1","autoscaling/v2","batch/v1","certificates.k8s.io/v1","coordination.k8s.io/v1","discovery.k8s.io/v1","events.k8s.io/v1","flowcontrol.apiserver.k8s.io/v1","networking.k8s.io/v1","node.k8s.io/v1","policy/v1","rbac.authorization.k8s.io/v1","resource.k8s.io/v1","scheduling.k8s.io/v1","storage.k8s.io/v1"])) ? 'unserved' : 'guessed',
         'resource': string(mapping[1]), 'scope': string(mapping[2])})[0]].map(o, (o.state == 'unserved' ?
         ' will never be collected with its owner ' + ((size(o.kind) <= 253 &&
-        o.kind.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(o.kind) : '(unprintable or too long)') + ' ' +
-        strings.quote((size(o.name) <= 253 && o.name.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(o.name) :
+        o.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(o.kind) :
+        '(unprintable or too long)') + ' ' + strings.quote((size(o.name) <= 253 &&
+        o.name.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(o.name) :
         '(unprintable or too long)'))) + ': ' + (((size(o.apiVersion) <= 253 &&
-        o.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(o.apiVersion) : '(unprintable or too long)') +
-        ' ' + (size(o.kind) <= 253 && o.kind.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(o.kind) :
+        o.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(o.apiVersion) :
+        '(unprintable or too long)') + ' ' + (size(o.kind) <= 253 &&
+        o.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(o.kind) :
         '(unprintable or too long)')) + ' is not served') : o.state != 'guessed' && o.scope == 'Namespaced' &&
         variables.isClusterScoped ? ' will never be collected: it is cluster-scoped, and its owner ' +
-        ((size(o.kind) <= 253 && o.kind.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(o.kind) :
+        ((size(o.kind) <= 253 && o.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(o.kind) :
         '(unprintable or too long)') + ' ' + strings.quote((size(o.name) <= 253 &&
-        o.name.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(o.name) : '(unprintable or too long)'))) +
-        ' is namespaced' : o.state == 'list' ? variables.willBeDeleted + ': its owner ' + ((size(o.kind) <= 253 &&
-        o.kind.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(o.kind) : '(unprintable or too long)') + ' ' +
-        strings.quote((size(o.name) <= 253 && o.name.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(o.name) :
+        o.name.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(o.name) :
+        '(unprintable or too long)'))) + ' is namespaced' : o.state == 'list' ? variables.willBeDeleted +
+        ': its owner ' + ((size(o.kind) <= 253 && o.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+        string(o.kind) : '(unprintable or too long)') + ' ' + strings.quote((size(o.name) <= 253 &&
+        o.name.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(o.name) :
         '(unprintable or too long)'))) + ' does not exist' : (o.name == variables.objectName &&
         o.kind.lowerAscii() == request.kind.kind.lowerAscii() && (o.apiVersion.contains('/') ?
         o.apiVersion.split('/')[0] : '') == request.resource.group) ?
         ((r.uid in [object.metadata.?uid.orValue('')]) ? ' will never be collected: it names itself as its owner' :
         variables.willBeDeleted + ': its owner ' + ((size(o.kind) <= 253 &&
-        o.kind.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(o.kind) : '(unprintable or too long)') + ' ' +
-        strings.quote((size(o.name) <= 253 && o.name.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(o.name) :
+        o.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(o.kind) :
+        '(unprintable or too long)') + ' ' + strings.quote((size(o.name) <= 253 &&
+        o.name.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(o.name) :
         '(unprintable or too long)'))) + ' has another UID') : (r.uid in [object.metadata.?uid.orValue('')]) ?
         variables.willBeDeleted + ': its reference to ' + ((size(o.kind) <= 253 &&
-        o.kind.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(o.kind) : '(unprintable or too long)') + ' ' +
-        strings.quote((size(o.name) <= 253 && o.name.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string(o.name) :
+        o.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(o.kind) :
+        '(unprintable or too long)') + ' ' + strings.quote((size(o.name) <= 253 &&
+        o.name.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(o.name) :
         '(unprintable or too long)'))) + " holds its own UID, not that owner's" : ''))[0]).filter(fault,
         fault != '').map(fault, variables.objectInWords + fault)
   validations:

@@ -52,7 +52,9 @@ conditions:
   couldObject: >-
     $referencesChange && (!$listsAreShort || ![$newlyBlocking].exists(blocking, $mayBlockAll(blocking)))
   couldObjectToOnlyOwner: >-
-    $isBlocking(r) && !$mayBlock(r, r.name) && !$checkOnAllFinalizers(authorizer).allowed()
+    $isBlocking(r) &&
+    !($hasShortCut ? $checkOnOwner(authorizer, api[''], api[r.kind], $requestNamespace, r.name).allowed() : $mayBlock(r, r.name)) &&
+    !$checkOnAllFinalizers(authorizer).allowed()
   couldObjectToAdministrator: "false"
 
 kubernetes:
@@ -72,7 +74,8 @@ kubernetes:
     conditions:
       couldObject: >-
         $referencesChange && (size($references) > 200 || $references.exists(r, $isBlocking(r) && size($exactEntries(r)) == 0))
-      couldObjectToOnlyOwner: $isBlocking(r) && size($exactEntries(r)) == 0
+      couldObjectToOnlyOwner: >-
+        !$hasShortCut && $isBlocking(r) && size($exactEntries(r)) == 0
     validations:
       - admits: size($guesses) == 0
         message: $oneLine($guesses)

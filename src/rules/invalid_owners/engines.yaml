@@ -9,9 +9,10 @@ parts:
   isNew(reference): "!($ownerIdentity($reference) in $storedOwners)"
   hasOwnUid(reference): $reference.uid in [object.metadata.?uid.orValue('')]
 
-  # Whatever the table of kinds does not settle, or the policy must get.
-  couldBeInvalid(owner): >-
-    !$exactEntries($owner).exists(entry, !$isNamespaced(entry) || !$isClusterScoped) || $hasOwnUid($owner) ||
+  hasValidScope(owner): $exactEntries($owner).exists(entry, !$isNamespaced(entry) || !$isClusterScoped)
+  # The owner could be the object itself, or the policy must get it.
+  needsCloserLook(owner): >-
+    $hasOwnUid($owner) ||
     ($owner.kind == request.kind.kind && $owner.name == $objectName) ||
     ${settings.verifyOwners}.exists(verified, verified.kind.lowerAscii() == $owner.kind.lowerAscii())
 
@@ -43,8 +44,9 @@ parts:
 conditions:
   couldObject: >-
     $referencesChange && $isStored &&
-    (!$listsAreShort || $references.exists(r, $couldBeInvalid(r) && $isNew(r)))
-  couldObjectToOnlyOwner: $isStored && $couldBeInvalid(r)
+    (!$listsAreShort || $references.exists(r, (!$hasValidScope(r) || $needsCloserLook(r)) && $isNew(r)))
+  couldObjectToOnlyOwner: >-
+    (($hasShortCut ? $isClusterScoped : !$hasValidScope(r)) || $needsCloserLook(r)) && $isStored
 
 kubernetes:
   validations:

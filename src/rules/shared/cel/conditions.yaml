@@ -16,6 +16,13 @@ inNamespaces: $requestNamespace in ${namespaces}
 # The commonest write of controllers, which takes few steps this way.
 createsWithOneOwner: oldObject == null && size($references) == 1
 
+# A short cut for that write, since the API server takes time over each step. `api` maps the namespaced kinds
+# of the owner's apiVersion to their resources, and '' to the API group. It lacks what did not fit.
+withApi: |-
+  [${namespacedApis}[?r.apiVersion].orValue({})].exists(api,
+  ${condition})
+hasShortCut: r.kind in api
+
 aRuleCouldObject: |-
   $createsWithOneOwner ? object.metadata.ownerReferences.exists(r,
   ${couldObjectToOnlyOwner}

@@ -1,7 +1,7 @@
 # For `engine: kubernetes`: the phrases of src/words.
 
 printable(text): >-
-  size($text) <= 253 && $text.matches(r'^[^\pC\x{2028}\x{2029}]*$') ? string($text) : '(unprintable or too long)'
+  size($text) <= 253 && $text.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string($text) : '(unprintable or too long)'
 quoted(text): strings.quote($printable($text))
 yamlName(text): >-
   $text.matches('^[a-z][a-z0-9./-]*$') && !($text in ['y', 'n', 'yes', 'no', 'on', 'off', 'true', 'false', 'null']) ?
