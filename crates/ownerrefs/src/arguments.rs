@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use jiff::{SignedDuration, Span, SpanRelativeTo};
 
-use crate::report::Likelihood;
+use crate::{examples, report::Likelihood};
 
-/// Finds missing grants for owner references, and shows what holds a deletion up
+/// Finds missing grants for owner references, previews a deletion, and shows what holds one up
 #[derive(Parser)]
-#[command(name = "ownerrefs", version)]
-#[command(after_help = "Exit status: 0 admitted or clean, 1 refused or findings, 2 could not run")]
+#[command(name = "ownerrefs", version, after_help = examples::ALL)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
@@ -20,18 +20,22 @@ pub struct Arguments {
 #[derive(Subcommand)]
 pub enum Command {
     /// Would this write be admitted?
+    #[command(after_help = examples::CHECK)]
     Check(Check),
     /// Who would be refused? Find missing grants from manifests, source, a cluster or its audit log
+    #[command(after_help = examples::LINT)]
     Lint(Lint),
-    /// Find references that the collector cannot honour, and what holds each deletion up
-    Audit {
-        /// The policy's settings, for ownerKinds and statefulSetController
-        #[arg(long, value_name = "FILE")]
-        settings: Option<PathBuf>,
-    },
+    /// Why is this deletion stuck? Find its cause and cure, and owner references that are wrong
+    #[command(after_help = examples::AUDIT)]
+    Audit(Audit),
+    /// What would this deletion do? Preview it, without changing anything
+    #[command(after_help = examples::IMPACT)]
+    Impact(Impact),
     /// Print the cluster's custom kinds as Helm values, for the setting ownerKinds
+    #[command(after_help = examples::KINDS)]
     Kinds,
     /// Print a shell's completion script
+    #[command(after_help = examples::COMPLETIONS)]
     Completions { shell: clap_complete::Shell },
 }
 
@@ -47,10 +51,13 @@ pub struct Common {
     /// The kubeconfig context to use
     #[arg(long, global = true)]
     pub context: Option<String>,
-    /// The namespace of objects that name none. An audit reports on it alone
+    /// The namespace of TYPE/NAME, and of manifests that name none. An audit reports on it alone
     #[arg(short, long, global = true)]
     pub namespace: Option<String>,
-    /// Leave out the findings of lint and audit that are less likely than this
+    /// Audit all namespaces, even with -n or without the right to list across them
+    #[arg(short = 'A', long, global = true)]
+    pub all_namespaces: bool,
+    /// Leave out the findings that are less likely than this
     #[arg(long, global = true, value_enum, default_value = "possible")]
     pub likelihood: Likelihood,
     /// How to print the result
@@ -62,6 +69,11 @@ impl Common {
     /// The namespace of manifests that name none.
     pub fn default_namespace(&self) -> &str {
         self.namespace.as_deref().unwrap_or("default")
+    }
+
+    /// The namespace that the command line confines an answer to.
+    pub fn only_namespace(&self) -> Option<&str> {
+        self.namespace.as_deref().filter(|namespace| !namespace.is_empty() && !self.all_namespaces)
     }
 }
 
@@ -115,6 +127,52 @@ pub struct Lint {
     /// The accepted findings [default: .ownerrefs.yaml here, or in a folder among PATH]
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Audit {
+    /// Report on this object alone
+    #[arg(value_name = "TYPE/NAME", num_args = 0..=2)]
+    pub target: Vec<String>,
+    /// Report only deletions that were asked for at least this long ago, such as 10m, 1h30m or 2d
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    pub older_than: Option<SignedDuration>,
+    /// The policy's settings, for ownerKinds and statefulSetController
+    #[arg(long, value_name = "FILE")]
+    pub settings: Option<PathBuf>,
+    /// The accepted findings [default: .ownerrefs.yaml here, or in a folder of --from]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+}
+
+fn duration(text: &str) -> Result<SignedDuration, &'static str> {
+    let span = if text == "0" { Ok(Span::new()) } else { text.parse::<Span>() };
+    let duration = span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
+    duration
+        .ok()
+        .filter(|it| !it.is_negative())
+        .ok_or("expected a time such as 90s, 10m, 1h30m or 2d")
+}
+
+#[derive(Args)]
+pub struct Impact {
+    /// The object, as kubectl takes it: deploy/web, namespace/shop, databases.example.com/main
+    #[arg(value_name = "TYPE/NAME", required = true, num_args = 1..=2)]
+    pub target: Vec<String>,
+    /// As for kubectl delete
+    #[arg(long, value_enum, default_value_t)]
+    pub cascade: Cascade,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+pub enum Cascade {
+    /// The object goes first, and then its dependents
+    #[default]
+    Background,
+    /// The object waits for its blocking dependents
+    Foreground,
+    /// The dependents stay
+    Orphan,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]

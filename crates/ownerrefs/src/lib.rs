@@ -1,13 +1,20 @@
-//! Finds a missing grant before deploying, and shows what holds a deletion up.
+//! Finds a missing grant before deploying, previews a deletion, and shows what holds one up.
 
+mod accepted;
 mod arguments;
 mod audit;
 mod check;
+mod deletion;
+mod discovery;
+mod examples;
+mod impact;
 mod input;
+mod inventory;
 mod kinds;
 mod lint;
 mod live;
 mod output;
+mod progress;
 mod replay;
 mod report;
 
@@ -25,6 +32,7 @@ const COULD_NOT_RUN: u8 = 2;
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
     run(Arguments::parse()).unwrap_or_else(|error| {
+        progress::clear();
         eprintln!("error: {}", printable(&format!("{error:#}"), 4096));
         ExitCode::from(COULD_NOT_RUN)
     })
@@ -35,9 +43,8 @@ fn run(Arguments { command, common }: Arguments) -> Result<ExitCode> {
     let mut report = match command {
         Command::Check(arguments) => runtime.block_on(check::run(&arguments, &common))?,
         Command::Lint(arguments) => runtime.block_on(lint::run(&arguments, &common))?,
-        Command::Audit { settings } => {
-            runtime.block_on(audit::run(settings.as_deref(), &common))?
-        }
+        Command::Audit(arguments) => runtime.block_on(audit::run(&arguments, &common))?,
+        Command::Impact(arguments) => runtime.block_on(impact::run(&arguments, &common))?,
         Command::Kinds => {
             let values = runtime.block_on(kinds::run(&common))?;
             unless_reader_left(io::Write::write_all(&mut io::stdout(), values.as_bytes()))?;

@@ -4,6 +4,7 @@ use std::fmt;
 
 use owner_references_policy::{
     cluster::Access,
+    object::OwnerReference,
     words::{printable, quoted},
 };
 use ownerrefs_offline::manifest::Location;
@@ -12,6 +13,9 @@ use serde_json::{Value, json};
 
 #[derive(Default, Serialize)]
 pub struct Report {
+    /// Only for `impact`.
+    #[serde(flatten)]
+    pub preview: Option<Preview>,
     /// Only for `check`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub allowed: Option<bool>,
@@ -24,6 +28,9 @@ pub struct Report {
     pub findings: Vec<Entry>,
     /// What was skipped, guessed, or not allowed to be read.
     pub notes: Vec<String>,
+    /// Every resource that could not be listed in full, of which the notes name a few.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unlisted: Vec<String>,
     /// Only for `lint`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub summary: Option<Summary>,
@@ -33,6 +40,19 @@ pub struct Report {
     /// The objects whose references, by an audit log, no longer block.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub repaired: Vec<Repaired>,
+}
+
+/// What a deletion would do.
+#[derive(Serialize)]
+pub struct Preview {
+    /// Why the lists may be wrong.
+    pub incomplete: Vec<String>,
+    pub deleted: Vec<ObjectName>,
+    pub orphaned: Vec<ObjectName>,
+    /// What the deletion reaches, but leaves.
+    pub surviving: Vec<ObjectName>,
+    #[serde(skip)]
+    pub trees: Vec<Holder>,
 }
 
 /// How much a result is worth.
@@ -80,9 +100,18 @@ pub fn some_of(items: impl IntoIterator<Item = String>) -> String {
     }
 }
 
+/// Such as `Deployment "web"`.
+pub fn owner_in_words(reference: &OwnerReference) -> String {
+    format!("{} {}", printable(&reference.kind, 63), quoted(&reference.name, 253))
+}
+
 impl Report {
     pub fn passes(&self) -> bool {
-        self.allowed.unwrap_or(self.findings.is_empty())
+        self.allowed.unwrap_or(self.findings.is_empty()) && self.incomplete().is_empty()
+    }
+
+    pub fn incomplete(&self) -> &[String] {
+        self.preview.as_ref().map_or(&[], |preview| &preview.incomplete)
     }
 
     pub fn hide_below(&mut self, likelihood: Likelihood) {
@@ -109,10 +138,33 @@ pub struct Entry {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub held_by: Vec<Holder>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub next_steps: Vec<NextStep>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub evidence: Vec<Evidence>,
     /// The number and the text of the line to show.
     #[serde(skip)]
     pub excerpt: Option<(usize, String)>,
+}
+
+/// Advice, and the shell commands that follow it.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct NextStep {
+    pub message: String,
+    pub commands: Vec<String>,
+    /// Whether it skips a clean-up or a safeguard.
+    pub last_resort: bool,
+}
+
+impl NextStep {
+    /// What to call the step at this index.
+    pub fn label(&self, index: usize) -> &'static str {
+        match index {
+            _ if self.last_resort => "last resort",
+            0 => "next step",
+            _ => "then",
+        }
+    }
 }
 
 /// What shows a finding.
@@ -152,6 +204,7 @@ impl Entry {
             location,
             grants: Vec::new(),
             held_by: Vec::new(),
+            next_steps: Vec::new(),
             evidence: Vec::new(),
             excerpt: None,
         }
@@ -242,7 +295,7 @@ impl Serialize for MissingGrant {
     }
 }
 
-/// Something that holds a deletion up, and what holds that in turn.
+/// A line of a tree. In an audit, it holds a deletion up, and is held in turn by the lines below it.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Holder {
@@ -253,4 +306,16 @@ pub struct Holder {
     pub object: Option<ObjectName>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub held_by: Vec<Holder>,
+    /// Words that make the line stand out.
+    #[serde(skip)]
+    pub alarm: Option<String>,
+}
+
+impl Holder {
+    /// A longer chain goes on as a tree of its own.
+    pub const MAX_DEPTH: usize = 16;
+
+    pub fn new(message: String) -> Self {
+        Self { message, finalizer: None, object: None, held_by: Vec::new(), alarm: None }
+    }
 }

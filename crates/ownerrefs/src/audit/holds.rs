@@ -1,190 +1,170 @@
-//! Each terminating object, with what holds it as a tree.
+//! Each deletion that is overdue, as a tree of what holds it, down to the root causes.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
 
-use owner_references_policy::{request::pod::PVC_PROTECTION, words::quoted};
+use jiff::{SignedDuration, Timestamp};
+use owner_references_policy::words::printable;
 
-use super::inventory::{Inventory, Object};
-use crate::report::{Entry, Holder, Level, Likelihood};
+use super::causes::Causes;
+use crate::{
+    deletion::{
+        Operation,
+        finalizers::{self, Finalizer, Known, Waits},
+        graph::Graph,
+        steps::{Rank, Step, in_order},
+    },
+    inventory::{details::Details, kinds::POD},
+    report::{Entry, Holder, Level, Likelihood},
+};
 
-/// A longer chain goes on as a tree of its own.
-const MAX_DEPTH: usize = 16;
-
-/// Objects are named by their index in the inventory.
 struct Forest<'a> {
-    objects: &'a [Object],
-    /// By the owner's UID.
-    blockers: HashMap<&'a str, Vec<usize>>,
-    /// By namespace and the claim's name.
-    mounters: HashMap<(&'a str, String), Vec<usize>>,
-    /// By namespace.
-    contents: HashMap<&'a str, Vec<usize>>,
-    /// Each object is unfolded once, which also ends a cycle.
-    unfolded: HashSet<usize>,
+    graph: &'a Graph<'a>,
+    /// Every root cause adds a step there, so a tree without one is only waiting out a grace period.
+    causes: Causes<'a>,
+    now: Timestamp,
+    /// Each object is unfolded once, which also ends a cycle. The value says whether it is overdue.
+    unfolded: HashMap<usize, bool>,
     path: Vec<usize>,
+    roots: VecDeque<usize>,
 }
 
-/// One reason why an object is still there, and the objects behind it.
-struct Hold<'a> {
-    finalizer: Option<&'a str>,
-    message: String,
-    objects: Vec<usize>,
-}
-
-pub fn trees(inventory: &Inventory) -> Vec<Entry> {
-    let objects = inventory.objects.as_slice();
-    let mut roots: Vec<_> = (0..objects.len())
-        .filter(|&index| objects[index].is_terminating() && inventory.is_reported(&objects[index]))
-        .collect();
-    if roots.is_empty() {
-        return Vec::new();
+pub fn trees<'a>(
+    graph: &'a Graph<'a>,
+    causes: Causes<'a>,
+    older_than: SignedDuration,
+) -> Vec<Entry> {
+    let now = Timestamp::now();
+    let overdue = graph.inventory.reported().filter(|(_, object)| {
+        object.is_terminating()
+            && !object.is_within_grace_period(now)
+            && object.terminating_for(now) >= older_than
+    });
+    let mut roots: Vec<_> = overdue.map(|(index, _)| index).collect();
+    let mut holding = HashSet::new();
+    for &index in &roots {
+        let finalizers = finalizers::of(&graph.objects[index]);
+        holding.extend(finalizers.iter().flat_map(|finalizer| finalizer.waits_for(graph, index)));
     }
-    let mut forest = Forest::new(objects);
-    let holding: HashSet<_> =
-        roots.iter().flat_map(|&index| forest.holds(index)).flat_map(|hold| hold.objects).collect();
     roots.sort_by_key(|index| holding.contains(index));
 
+    let mut forest = Forest {
+        graph,
+        causes,
+        now,
+        unfolded: HashMap::new(),
+        path: Vec::new(),
+        roots: roots.into(),
+    };
     let mut entries = Vec::new();
-    for index in roots {
-        if !forest.unfolded.contains(&index) {
-            let object = &objects[index];
-            let since = owner_references_policy::words::printable(
-                object.metadata.deletion_timestamp.as_deref().unwrap_or_default(),
-                40,
-            );
-            let entry = object.entry(
-                "terminating",
-                Likelihood::Certain,
-                format!("{} is terminating (deletionTimestamp {since})", object.name()),
-            );
-            entries.push(Entry { level: Level::Warning, held_by: forest.unfold(index), ..entry });
+    while let Some(index) = forest.roots.pop_front() {
+        if forest.unfolded.contains_key(&index) {
+            continue;
+        }
+        let held_by = forest.unfold(index);
+        let next_steps = in_order(std::mem::take(&mut forest.causes.steps));
+        if !next_steps.is_empty() {
+            let object = &graph.objects[index];
+            let since =
+                printable(object.metadata.deletion_timestamp.as_deref().unwrap_or_default(), 40);
+            let message = format!("{} is terminating (deletionTimestamp {since})", object.name());
+            let entry = object.entry("terminating", Likelihood::Certain, message);
+            entries.push(Entry { level: Level::Warning, held_by, next_steps, ..entry });
         }
     }
     entries
 }
 
-impl<'a> Forest<'a> {
-    fn new(objects: &'a [Object]) -> Self {
-        let mut forest = Self {
-            objects,
-            blockers: HashMap::new(),
-            mounters: HashMap::new(),
-            contents: HashMap::new(),
-            unfolded: HashSet::new(),
-            path: Vec::new(),
-        };
-        let add = |list: &mut Vec<usize>, index| {
-            list.extend((list.last() != Some(&index)).then_some(index))
-        };
-        for (index, object) in objects.iter().enumerate() {
-            for reference in
-                object.metadata.owner_references.iter().filter(|reference| reference.is_blocking())
-            {
-                add(forest.blockers.entry(&reference.uid).or_default(), index);
-            }
-            for claim in object.pod.iter().flat_map(|pod| pod.claim_names()) {
-                add(forest.mounters.entry((&object.namespace, claim)).or_default(), index);
-            }
-            forest.contents.entry(&object.namespace).or_default().push(index);
-        }
-        forest
-    }
-
-    fn holds(&self, index: usize) -> Vec<Hold<'a>> {
-        let object = &self.objects[index];
-        let mut holds: Vec<_> = object
-            .metadata
-            .finalizers
-            .iter()
-            .map(|finalizer| self.finalizer(object, finalizer))
-            .collect();
-        if object.is("", "Namespace") {
-            let contents = self.contents.get(&*object.metadata.name).map_or(&[][..], Vec::as_slice);
-            let objects = contents
-                .iter()
-                .copied()
-                .filter(|&index| self.objects[index].is_terminating())
-                .collect();
-            holds.push(Hold {
-                finalizer: None,
-                message: format!("its contents: {} left", contents.len()),
-                objects,
-            });
-        }
-        if holds.is_empty() {
-            let message = if object.is("", "Pod") {
-                "no finalizer: its node has yet to confirm that it stopped"
-            } else {
-                "no finalizer"
-            };
-            holds.push(Hold { finalizer: None, message: message.into(), objects: Vec::new() });
-        }
-        holds
-    }
-
-    fn finalizer(&self, object: &Object, finalizer: &'a str) -> Hold<'a> {
-        let (objects, waits_for) = match finalizer {
-            "foregroundDeletion" => (
-                self.blockers.get(&*object.metadata.uid).cloned().unwrap_or_default(),
-                "its blocking dependents",
-            ),
-            PVC_PROTECTION => {
-                let mounters = self
-                    .mounters
-                    .get(&(&*object.namespace, object.metadata.name.clone()))
-                    .into_iter()
-                    .flatten();
-                let holds = |&index: &usize| {
-                    self.objects[index]
-                        .pod
-                        .as_ref()
-                        .is_some_and(|pod| pod.holds(&object.metadata).is_some())
-                };
-                (mounters.copied().filter(holds).collect(), "the pods that use the claim")
-            }
-            _ => (Vec::new(), ""),
-        };
-        let waits_for = match finalizer {
-            _ if !objects.is_empty() => waits_for,
-            "foregroundDeletion" | "orphan" => "the garbage collector",
-            _ => "its controller",
-        };
-        Hold {
-            finalizer: Some(finalizer),
-            message: format!("finalizer {} waits for {waits_for}", quoted(finalizer, 317)),
-            objects,
-        }
-    }
-
+impl Forest<'_> {
     fn unfold(&mut self, index: usize) -> Vec<Holder> {
-        self.unfolded.insert(index);
+        let object = &self.graph.objects[index];
+        let (finalizers, steps_before) = (finalizers::of(object), self.causes.steps.len());
+        self.unfolded.insert(index, true);
         self.path.push(index);
-        let holders = self.holds(index).into_iter().map(|Hold { finalizer, message, objects }| {
-            let held_by = objects.into_iter().map(|index| self.branch(index)).collect();
-            Holder { message, finalizer: finalizer.map(Into::into), object: None, held_by }
-        });
-        let holders = holders.collect();
+        let (mut holders, mut last_resorts) = (Vec::new(), Vec::new());
+        for finalizer in &finalizers {
+            holders.push(self.hold(index, finalizer, &mut last_resorts));
+        }
+        // Removing the later finalizers first keeps the index of each earlier one.
+        self.causes.steps.extend(last_resorts.into_iter().rev());
+        if object.is(POD) && (finalizers.is_empty() || object.has_grace_period()) {
+            holders.extend(self.causes.of_running_pod(index));
+        }
+        if !object.metadata.finalizers.is_empty() {
+            holders.extend(self.causes.refusals(
+                Operation::Update,
+                index,
+                "removing a finalizer from it is refused",
+            ));
+        }
+        if holders.is_empty() {
+            holders.push(self.causes.of_half_deleted(index));
+        }
         self.path.pop();
+        self.unfolded.insert(index, self.causes.steps.len() > steps_before);
         holders
     }
 
-    fn branch(&mut self, index: usize) -> Holder {
-        let object = &self.objects[index];
-        let (state, held_by) = if !object.is_terminating() {
-            let is_finished = object.pod.as_ref().is_some_and(|pod| pod.is_finished());
-            (if is_finished { "finished, but not yet deleted" } else { "not deleted" }, Vec::new())
+    fn hold(
+        &mut self,
+        index: usize,
+        finalizer: &Finalizer,
+        last_resorts: &mut Vec<Step>,
+    ) -> Holder {
+        let (objects, steps_before) = (self.graph.objects, self.causes.steps.len());
+        let waited = finalizer.waits_for(self.graph, index);
+        let mut held_by = Vec::new();
+        let mut waits_for = finalizer.remover(&objects[index]);
+        if let Some(known) = finalizer.known {
+            held_by.extend(waited.iter().filter_map(|&other| self.branch(other, known)));
+            if known.waits == Waits::Contents {
+                held_by.extend(self.causes.of_contents(index, &waited));
+                waits_for = format!("{}: {} left", known.objects, waited.len());
+            } else if !held_by.is_empty() {
+                waits_for = known.objects.into();
+            }
+        }
+        if held_by.is_empty() {
+            held_by = self.causes.of_idle_remover(index, finalizer);
+        }
+        let waits_for_deletion = finalizer.waits() != Waits::Dependents
+            && waited
+                .iter()
+                .any(|&other| objects[other].is_terminating() && !self.path.contains(&other));
+        // Only the innermost finalizer is offered: removing an outer one would leave the cause behind.
+        if !waits_for_deletion && self.causes.steps.len() > steps_before {
+            last_resorts.push(self.causes.last_resort(index, finalizer));
+        }
+        let message = format!("finalizer {} waits for {waits_for}", finalizer.quoted());
+        Holder { finalizer: Some(finalizer.name.into()), held_by, ..Holder::new(message) }
+    }
+
+    /// `None` for an object that is only waiting for its turn.
+    fn branch(&mut self, index: usize, known: &Known) -> Option<Holder> {
+        let object = &self.graph.objects[index];
+        let (state, held_by) = if known.waits == Waits::Dependents {
+            let refusals =
+                self.causes.refusals(Operation::Update, index, "removing its reference is refused");
+            ("not released", Some(refusals).filter(|it| !it.is_empty())?)
+        } else if !object.is_terminating() {
+            let is_finished = matches!(&object.details, Details::Pod(pod) if pod.is_finished());
+            let state = if is_finished { "finished, but not yet deleted" } else { "not deleted" };
+            (state, self.causes.of_undeleted(index, known)?)
+        } else if object.is_within_grace_period(self.now) {
+            ("terminating, within its grace period", Vec::new())
         } else if self.path.contains(&index) {
+            self.causes.break_cycle(&self.path, index);
             ("terminating, in a cycle", Vec::new())
-        } else if self.unfolded.contains(&index) || self.path.len() >= MAX_DEPTH {
+        } else if self.unfolded.contains_key(&index) || self.path.len() >= Holder::MAX_DEPTH {
+            self.roots.push_front(index);
+            if self.unfolded.get(&index) != Some(&false) {
+                let message = "Take the steps for the objects that are shown elsewhere.".into();
+                self.causes.steps.push(Step { rank: Rank::Cure, message, command: None });
+            }
             ("terminating, shown elsewhere", Vec::new())
         } else {
             ("terminating", self.unfold(index))
         };
-        Holder {
-            message: format!("{} ({state})", object.name()),
-            finalizer: None,
-            object: Some(object.name()),
-            held_by,
-        }
+        let message = format!("{} ({state})", object.name());
+        Some(Holder { object: Some(object.name()), held_by, ..Holder::new(message) })
     }
 }

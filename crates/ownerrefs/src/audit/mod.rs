@@ -1,12 +1,10 @@
 //! `ownerrefs audit`: what is already wrong with the objects that exist.
 
-mod from_cluster;
-mod from_files;
+mod causes;
+mod conditions;
+mod cycles;
 mod holds;
-mod inventory;
 mod references;
-
-use std::path::Path;
 
 use anyhow::Result;
 use owner_references_policy::{
@@ -19,36 +17,66 @@ use owner_references_policy::{
     words::describe,
 };
 
-use self::inventory::Inventory;
+use self::causes::Causes;
 use crate::{
-    arguments::Common,
-    input, live,
+    accepted::{self, Reader},
+    arguments::{Audit, Common},
+    deletion::{graph::Graph, kubectl::Kubectl, outages::Outages},
+    input,
+    inventory::{self, Inventory, Source, Target, details::Details},
     report::{Entry, Likelihood, Report},
 };
 
-pub async fn run(settings: Option<&Path>, common: &Common) -> Result<Report> {
-    let settings = input::read_settings(settings)?;
+pub async fn run(arguments: &Audit, common: &Common) -> Result<Report> {
+    let settings = input::read_settings(arguments.settings.as_deref())?;
+    let acceptances = accepted::read(arguments.config.as_deref(), &common.from)?;
+    let target =
+        (!arguments.target.is_empty()).then(|| Target::parse(&arguments.target)).transpose()?;
     let mut report = Report::default();
-    let inventory = if common.from.is_empty() {
-        let live = live::connect(common).await?;
-        let inventory =
-            from_cluster::gather(&live, common.namespace.as_deref(), &mut report.notes).await?;
-        for fault in references::faults(&inventory) {
-            if from_cluster::still_holds(&live, &inventory, &fault).await {
-                report.findings.push(fault.into_entry());
-            }
+    let (mut inventory, source) =
+        inventory::gather(common, &settings, target.as_ref(), &mut report.notes).await?;
+    let objects = inventory.objects.iter().enumerate();
+    let terminating: Vec<_> =
+        objects.filter(|(_, it)| it.is_terminating()).map(|(index, _)| index).collect();
+    if let (Source::Cluster(live), false) = (&source, terminating.is_empty()) {
+        inventory::read_details(live, &mut inventory, &terminating).await;
+    }
+    let Inventory { coverage, objects, kinds, .. } = &inventory;
+    let gaps = coverage.discovery_in_words().chain(coverage.gaps_in_words(objects, |_| true));
+    report.notes.extend(gaps);
+    report.unlisted = coverage.unlisted();
+
+    let (graph, kubectl) = (Graph::new(&inventory), Kubectl::new(common, kinds));
+    for fault in references::faults(&graph) {
+        match &source {
+            Source::Cluster(live) if !fault.still_holds(live, &inventory).await => {}
+            _ => report.findings.push(fault.into_entry()),
         }
-        claim_templates(&inventory, settings, &live, &mut report).await;
-        inventory
-    } else {
-        let (inventory, manifests) = from_files::gather(common, &settings, &mut report.notes)?;
-        report
-            .findings
-            .extend(references::faults(&inventory).map(references::BadReference::into_entry));
-        claim_templates(&inventory, settings, &manifests, &mut report).await;
-        inventory
-    };
-    report.findings.extend(holds::trees(&inventory));
+    }
+    match &source {
+        Source::Cluster(live) => claim_templates(&inventory, settings, live, &mut report).await,
+        Source::Files(manifests) => {
+            claim_templates(&inventory, settings, &**manifests, &mut report).await
+        }
+    }
+    report.findings.extend(cycles::findings(&graph, &kubectl));
+    let outages = Outages::new(&graph, &kubectl, &|_| false);
+    let older_than = arguments.older_than.unwrap_or_default();
+    let trees = holds::trees(&graph, Causes::new(&graph, &outages, &kubectl), older_than);
+    if let Some(object) = inventory.target.map(|index| &objects[index]).filter(|_| trees.is_empty())
+    {
+        let state = match object.is_terminating() {
+            true => "is terminating, but within a grace period or for less than --older-than",
+            false => "is not being deleted; `ownerrefs impact` shows what a deletion would do",
+        };
+        report.notes.push(format!("{} {state}", object.name()));
+    }
+    report.findings.extend(trees);
+
+    let is_narrowed =
+        target.is_some() || inventory.only.is_some() || arguments.older_than.is_some();
+    let reader = Reader::Audit { kinds, saw_everything: !is_narrowed && coverage.is_complete() };
+    accepted::apply(&acceptances, &reader, &mut report);
     Ok(report)
 }
 
@@ -61,7 +89,8 @@ async fn claim_templates(
 ) {
     let settings =
         Settings { claim_templates: Some(Action::Warn), exempt: Default::default(), ..settings };
-    for set in inventory.reported().filter(|object| !object.claim_templates.is_empty()) {
+    for (_, set) in inventory.reported() {
+        let Details::ClaimTemplates(templates) = &set.details else { continue };
         let request = Request {
             operation: Operation::Create,
             user: User::default(),
@@ -74,7 +103,7 @@ async fn claim_templates(
             subresource: String::new(),
             namespace: set.namespace.to_string(),
             name: set.metadata.name.clone(),
-            new: Snapshot { claim_templates: set.claim_templates.clone(), ..Snapshot::default() },
+            new: Snapshot { claim_templates: templates.clone(), ..Snapshot::default() },
             old: Snapshot::default(),
         };
         for (effect, finding) in evaluate(&request, &settings, cluster).await.findings {

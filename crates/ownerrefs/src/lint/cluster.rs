@@ -1,9 +1,9 @@
 //! Reads a cluster's RBAC, and the blocking references that it has stored. Of other objects, only metadata.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
 use anyhow::{Result, anyhow, ensure};
-use owner_references_policy::{kinds::split_api_version, object::OwnerReference};
+use owner_references_policy::{kinds::group_of, object::OwnerReference};
 use ownerrefs_kube::{Collection, Detail, Live, describe, is_forbidden};
 use ownerrefs_offline::{
     catalog::Definition,
@@ -18,7 +18,10 @@ use super::{
     kinds::{Kinds, Resource},
     stored::{self, Likeness, Stored},
 };
-use crate::report::{ObjectName, some_of};
+use crate::{
+    discovery, progress,
+    report::{ObjectName, some_of},
+};
 
 /// Stands for a file's name in the place of a role or binding.
 pub const PLACE: &str = "<cluster>";
@@ -131,12 +134,14 @@ pub async fn snapshot(live: &Live, kinds: &mut Kinds, notes: &mut Vec<String>) -
         };
         let name =
             format!("{}.{}", resource.plural, resource.group).trim_end_matches('.').to_owned();
+        progress::show(&format!("listing {name}"));
         match live.list(&collection, Detail::Metadata, keep).await {
             Ok(()) => {}
             Err(error) if is_forbidden(&error) => forbidden.push(name),
             Err(error) => notes.push(format!("could not list {name}: {}", describe(&error))),
         }
     }
+    progress::clear();
     ensure!(
         listable.iter().filter(|(.., resource)| resource.group != GROUP).count() > forbidden.len(),
         "nothing but RBAC could be listed: --live needs `list` in all namespaces to see references"
@@ -156,38 +161,30 @@ async fn discover(
     kinds: &mut Kinds,
     notes: &mut Vec<String>,
 ) -> Result<Vec<(String, String, Resource)>> {
-    let (mut listable, mut seen) = (Vec::new(), BTreeSet::new());
-    let api_versions = live.api_versions().await;
-    for api_version in api_versions
-        .map_err(|error| anyhow!("cannot discover the cluster's kinds: {}", describe(&error)))?
-    {
-        let served = live.resources(&api_version).await.unwrap_or_else(|error| {
-            notes.push(format!("could not discover {api_version}: {}", describe(&error)));
-            [].into()
-        });
-        let (group, _) = split_api_version(&api_version).unwrap_or_default();
-        for found in served.iter() {
-            let resource = Resource::new(group, &found.name);
-            if kinds.get(&resource).is_none() {
-                kinds.define(&Definition {
-                    group: group.into(),
-                    kind: found.kind.clone(),
-                    plural: found.name.clone(),
-                    namespaced: found.namespaced,
-                    versions: Vec::new(),
-                    has_status: true,
-                });
-            }
-            // Without `watch`, a resource is computed. Events are many, and block nothing.
-            let is_stored =
-                ["list", "watch"].iter().all(|verb| found.verbs.iter().any(|it| it == verb));
-            let is_event = resource.is_built_in() && found.name == "events";
-            if is_stored && !is_event && seen.insert(resource.clone()) {
-                listable.push((api_version.clone(), found.kind.clone(), resource));
-            }
+    let discovery = discovery::discover(live).await?;
+    notes.extend(discovery::in_words(&discovery.failed));
+    for (api_version, found) in &discovery.served {
+        let group = group_of(api_version);
+        if kinds.get(&Resource::new(group, &found.name)).is_none() {
+            kinds.define(&Definition {
+                group: group.into(),
+                kind: found.kind.clone(),
+                plural: found.name.clone(),
+                namespaced: found.namespaced,
+                versions: Vec::new(),
+                has_status: true,
+            });
         }
     }
-    Ok(listable)
+    // Events are many, and block nothing.
+    let stored = discovery
+        .stored()
+        .into_iter()
+        .filter(|(api_version, it)| (*api_version, &*it.name) != ("v1", "events"));
+    let listable = stored.map(|(api_version, found)| {
+        (api_version.into(), found.kind.clone(), Resource::new(group_of(api_version), &found.name))
+    });
+    Ok(listable.collect())
 }
 
 impl Metadata {

@@ -6,7 +6,6 @@
 //!                           source, stored objects, audit log  ->  needs -----+
 //! ```
 
-mod accepted;
 mod accounts;
 mod audit_log;
 mod cluster;
@@ -41,13 +40,14 @@ use self::{
     verdict::Sources,
 };
 use crate::{
+    accepted::{self, Reader},
     arguments::{Common, Lint},
     live,
     report::{Entry, Report, Summary},
 };
 
 pub async fn run(arguments: &Lint, common: &Common) -> Result<Report> {
-    let acceptances = accepted::read(arguments)?;
+    let acceptances = accepted::read(arguments.config.as_deref(), &arguments.paths)?;
     let mut manifests = Manifests::read(&arguments.paths, common)?;
     let (mut kinds, mut base, mut notes) = (Kinds::default(), Installation::default(), Vec::new());
     manifests.catalog.definitions.values().for_each(|definition| kinds.define(definition));
@@ -94,7 +94,7 @@ pub async fn run(arguments: &Lint, common: &Common) -> Result<Report> {
         drop_the_allowed(&live, &mut report).await;
     }
     report.findings = merged(report.findings);
-    accepted::apply(&acceptances, &mut report);
+    accepted::apply(&acceptances, &Reader::Lint, &mut report);
     excerpt::add(&mut report.findings, &manifests.stdin);
     report.summary = Some(Summary {
         accounts_judged: judged.len(),
@@ -224,6 +224,6 @@ fn merged(mut findings: Vec<Entry>) -> Vec<Entry> {
 }
 
 /// A path as the report names it.
-fn shown(path: &Path) -> String {
+pub fn shown(path: &Path) -> String {
     path.strip_prefix(".").unwrap_or(path).display().to_string()
 }

@@ -101,7 +101,22 @@ pub fn of(id: &str) -> Help {
         "terminating" => (
             "A deletion is under way",
             "The object stays until its finalizers are removed. The message shows what each waits for.",
-            "Deal with the innermost holder. Removing a finalizer by hand skips its clean-up.",
+            "Take the steps in the message in order. Removing a finalizer by hand skips its clean-up.",
+        ),
+        "ownershipCycle" => (
+            "Objects own each other",
+            "They outlive any other owner, and can hang if two are deleted in the foreground at once.",
+            "Remove the reference that is wrong, and correct the controller that sets it.",
+        ),
+        "dataLoss" => (
+            "A deletion would take a volume or a snapshot",
+            "With the policy `Delete`, the storage goes with its PersistentVolumeClaim or VolumeSnapshot.",
+            "Set the policy to `Retain`, or remove the owner reference, before you delete.",
+        ),
+        "deletionHangs" => (
+            "A deletion would not finish",
+            "It would wait for an object that stays, or for a server that does not answer.",
+            "Deal with the cause in the message before you delete.",
         ),
         _ => (
             "A fault in owner references or finalizers",

@@ -6,7 +6,7 @@ mod text;
 
 use std::io::{self, BufWriter, Write};
 
-use owner_references_policy::words::printable;
+use owner_references_policy::words::{is_unprintable, printable};
 use ownerrefs_offline::fix;
 
 use crate::{arguments::Format, report::Report};
@@ -32,7 +32,9 @@ pub fn print(report: &Report, format: Format) -> io::Result<()> {
             let incurable = report.findings.iter().filter(|entry| entry.grants.is_empty());
             let incurable =
                 incurable.map(|entry| format!("no grant cures this: {}", entry.message));
-            write_notes(&[report.notes.clone(), incurable.collect()].concat())?;
+            write_notes(
+                &[report.incomplete().to_vec(), report.notes.clone(), incurable.collect()].concat(),
+            )?;
             report.summary.iter().try_for_each(|summary| {
                 writeln!(io::stderr(), "{}{}", text::verdict(report), text::extent(summary))
             })
@@ -45,7 +47,30 @@ fn write_notes(notes: &[String]) -> io::Result<()> {
 }
 
 fn write_json(mut out: impl Write, value: &impl serde::Serialize) -> io::Result<()> {
-    serde_json::to_writer_pretty(&mut out, value)?;
+    serde_json::to_writer_pretty(Escaping(&mut out), value)?;
     writeln!(out)?;
     out.flush()
+}
+
+/// JSON escapes only the first 32 controls by itself, and a terminal acts on more. Outside its strings
+/// JSON is ASCII, and serde_json writes no part of a character.
+struct Escaping<W>(W);
+
+impl<W: Write> Write for Escaping<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if bytes.iter().all(|&byte| byte < 0x7f) {
+            return self.0.write(bytes);
+        }
+        for c in String::from_utf8_lossy(bytes).chars() {
+            match c {
+                '\x7f'.. if is_unprintable(c) => write!(self.0, "\\u{:04x}", u32::from(c))?,
+                _ => write!(self.0, "{c}")?,
+            }
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
 }

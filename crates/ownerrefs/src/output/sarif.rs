@@ -6,40 +6,61 @@ use std::{
     path::Path,
 };
 
+use owner_references_policy::words::printable;
 use ownerrefs_offline::manifest::Location;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::help;
-use crate::report::{Entry, Holder, Report};
+use crate::report::{Entry, Holder, Report, Summary};
 
 const NOT_IN_A_PATH: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
-pub fn log(report: &Report) -> Value {
+#[derive(Serialize)]
+pub struct Log<'a> {
+    #[serde(rename = "$schema")]
+    schema: &'static str,
+    version: &'static str,
+    runs: [Run<'a>; 1],
+}
+
+#[derive(Serialize)]
+struct Run<'a> {
+    tool: Value,
+    invocations: Value,
+    #[serde(serialize_with = "results")]
+    results: &'a [Entry],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    properties: Option<&'a Summary>,
+}
+
+pub fn log(report: &Report) -> Log<'_> {
     let rules: BTreeSet<_> = report.findings.iter().map(|entry| entry.rule).collect();
     let rules: Vec<_> = rules.into_iter().map(rule).collect();
-    let notes: Vec<_> = report
-        .notes
-        .iter()
-        .map(|note| json!({"level": "warning", "message": message(note)}))
+    let notes = report.incomplete().iter().chain(&report.notes);
+    let notes: Vec<_> = notes
+        .map(|note| json!({"level": "warning", "message": message(&printable(note, 4096))}))
         .collect();
+    let run = Run {
+        tool: json!({"driver": {"name": "ownerrefs", "version": env!("CARGO_PKG_VERSION"), "rules": rules}}),
+        invocations: json!([{"executionSuccessful": true, "toolExecutionNotifications": notes}]),
+        results: &report.findings,
+        properties: report.summary.as_ref(),
+    };
+    Log { schema: "https://json.schemastore.org/sarif-2.1.0.json", version: "2.1.0", runs: [run] }
+}
+
+/// Builds one result at a time, since each takes ten times the memory of its finding.
+fn results<S: Serializer>(findings: &&[Entry], serializer: S) -> Result<S::Ok, S::Error> {
     let mut namesakes = HashMap::new();
-    let results = report.findings.iter().map(|entry| {
+    serializer.collect_seq(findings.iter().map(|entry| {
         let fingerprint = fingerprint(entry);
         let occurrence = namesakes.entry(fingerprint.clone()).and_modify(|n| *n += 1).or_insert(1);
         result(entry, &format!("{fingerprint}:{occurrence}"))
-    });
-    let mut run = json!({
-        "tool": {"driver": {"name": "ownerrefs", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
-        "invocations": [{"executionSuccessful": true, "toolExecutionNotifications": notes}],
-        "results": results.collect::<Vec<_>>(),
-    });
-    if let Some(summary) = &report.summary {
-        run["properties"] = json!(summary);
-    }
-    json!({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
+    }))
 }
 
 fn rule(id: &str) -> Value {
@@ -53,11 +74,15 @@ fn rule(id: &str) -> Value {
 fn result(entry: &Entry, fingerprint: &str) -> Value {
     let mut place = json!({"physicalLocation": physical(&location(entry))});
     if let Some(object) = &entry.object {
-        place["logicalLocations"] = json!([{"name": object.name, "fullyQualifiedName": object.to_string(), "kind": "resource"}]);
+        place["logicalLocations"] = json!([{"name": printable(&object.name, 253), "fullyQualifiedName": object.to_string(), "kind": "resource"}]);
     }
     let mut text = entry.message.clone();
     entry.evidence.iter().for_each(|evidence| text += &format!("\n- {}", evidence.message));
     append_tree(&mut text, &entry.held_by, 0);
+    for (index, step) in entry.next_steps.iter().enumerate() {
+        text += &format!("\n{}: {}", step.label(index), step.message);
+        step.commands.iter().for_each(|command| text += &format!("\n    {command}"));
+    }
     let mut result = json!({
         "ruleId": entry.rule, "level": entry.level, "message": message(&text), "locations": [place],
         "partialFingerprints": {"ownerrefs/v1": fingerprint}, "properties": {"likelihood": entry.likelihood},

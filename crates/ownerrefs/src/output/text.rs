@@ -6,10 +6,19 @@ use anstyle::{AnsiColor, Style};
 use owner_references_policy::words::{printable, quoted};
 
 use crate::report::{
-    Entry, Evidence, Holder, Level, Likelihood, Origin, Repaired, Report, Summary, counted,
+    Entry, Evidence, Holder, Level, Likelihood, NextStep, Origin, Preview, Repaired, Report,
+    Summary, counted,
 };
 
 pub fn write_findings(out: &mut impl Write, report: &Report) -> io::Result<()> {
+    let yellow = bold(AnsiColor::Yellow);
+    for gap in report.incomplete() {
+        writeln!(out, "{yellow}incomplete{yellow:#}: {}", printable(gap, 4096))?;
+    }
+    for root in report.preview.iter().flat_map(|preview| &preview.trees) {
+        write_line(out, root)?;
+        write_tree(out, &root.held_by, "")?;
+    }
     for entry in &report.findings {
         let (style, level) = match entry.level {
             Level::Error => (bold(AnsiColor::Red), "error"),
@@ -27,6 +36,7 @@ pub fn write_findings(out: &mut impl Write, report: &Report) -> io::Result<()> {
         writeln!(out, "{style}{level}[{}]{style:#}{likelihood}: {}", entry.rule, entry.message)?;
         write_evidence(out, entry)?;
         write_tree(out, &entry.held_by, "")?;
+        write_steps(out, &entry.next_steps)?;
     }
     if let Some(patch) = &report.patch {
         writeln!(out, "patch: {patch}")?;
@@ -54,6 +64,15 @@ fn write_evidence(out: &mut impl Write, entry: &Entry) -> io::Result<()> {
     Ok(())
 }
 
+fn write_steps(out: &mut impl Write, steps: &[NextStep]) -> io::Result<()> {
+    let style = Style::new().bold();
+    for (index, step) in steps.iter().enumerate() {
+        writeln!(out, "{style}{}{style:#}: {}", step.label(index), step.message)?;
+        step.commands.iter().try_for_each(|command| writeln!(out, "    {command}"))?;
+    }
+    if steps.is_empty() { Ok(()) } else { writeln!(out) }
+}
+
 fn write_repaired(out: &mut impl Write, object: &Repaired) -> io::Result<()> {
     let Repaired { api_group, resource, namespace, name, user } = object;
     let resource = printable(format!("{resource}.{api_group}").trim_end_matches('.'), 320);
@@ -71,7 +90,12 @@ pub fn write_last_line(out: &mut impl Write, report: &Report) -> io::Result<()> 
     });
     let has_grants = report.findings.iter().any(|entry| !entry.grants.is_empty());
     let hint = if has_grants { " (-o rbac prints the missing roles)" } else { "" };
-    let extent = report.summary.as_ref().map(extent).unwrap_or_default();
+    let extent = match (&report.summary, &report.preview, report.accepted.len()) {
+        (Some(summary), ..) => extent(summary),
+        (_, Some(preview), _) => reach(preview),
+        (.., 0) => String::new(),
+        (.., accepted) => format!("; {accepted} accepted"),
+    };
     writeln!(out, "{style}{}{style:#}{hint}{extent}", verdict(report))
 }
 
@@ -81,6 +105,7 @@ pub fn verdict(report: &Report) -> String {
         (Some(true), _) if report.patch.is_some() => "admitted after repair".into(),
         (Some(true), _) => format!("admitted{}", reason.collect::<String>()),
         (Some(false), _) => "refused".into(),
+        (None, 0) if !report.incomplete().is_empty() => "no findings in what could be read".into(),
         (None, 0) => "no findings".into(),
         (None, count) => counted(count, "finding"),
     }
@@ -106,15 +131,28 @@ pub fn extent(summary: &Summary) -> String {
     extent
 }
 
+fn reach(Preview { deleted, orphaned, surviving, .. }: &Preview) -> String {
+    let (deleted, orphaned, surviving) =
+        (counted(deleted.len(), "object"), orphaned.len(), surviving.len());
+    format!("; {deleted} would be deleted, {orphaned} orphaned and {surviving} kept")
+}
+
 fn bold(color: AnsiColor) -> Style {
     color.on_default().bold()
+}
+
+fn write_line(out: &mut impl Write, holder: &Holder) -> io::Result<()> {
+    let red = bold(AnsiColor::Red);
+    let alarm = holder.alarm.as_ref().map(|alarm| format!(" {red}[{alarm}]{red:#}"));
+    writeln!(out, "{}{}", holder.message, alarm.unwrap_or_default())
 }
 
 fn write_tree(out: &mut impl Write, holders: &[Holder], indent: &str) -> io::Result<()> {
     for (index, holder) in holders.iter().enumerate() {
         let (branch, below) =
             if index + 1 == holders.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
-        writeln!(out, "{indent}{branch}{}", holder.message)?;
+        write!(out, "{indent}{branch}")?;
+        write_line(out, holder)?;
         write_tree(out, &holder.held_by, &format!("{indent}{below}"))?;
     }
     Ok(())

@@ -3,17 +3,39 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use owner_references_policy::words::{printable, quoted};
+use owner_references_policy::{
+    kinds::group_of,
+    words::{printable, quoted},
+};
 use ownerrefs_offline::manifest::{self, Location};
 use serde::Deserialize;
 
 use crate::{
-    arguments::Lint,
     input,
+    inventory::kinds::Kinds,
     report::{Accepted, Entry, Level, Likelihood, MissingGrant, Report},
 };
 
 const FILE_NAME: &str = ".ownerrefs.yaml";
+
+/// The ids that only `audit` reports.
+const AUDIT_IDS: [&str; 9] = [
+    "invalidApiVersion",
+    "namespacedOwner",
+    "ownerKindNotServed",
+    "ownerMismatch",
+    "ownerMissing",
+    "ownerRecreated",
+    "ownershipCycle",
+    "selfReference",
+    "terminating",
+];
+
+/// Both commands read one file, so each judges only its own entries to be unused.
+pub enum Reader<'a> {
+    Lint,
+    Audit { kinds: &'a Kinds, saw_everything: bool },
+}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -29,6 +51,9 @@ struct Written {
     account: Option<String>,
     /// `things`, or `things.example.com`.
     resource: Option<String>,
+    /// Those of the object that the finding is about.
+    namespace: Option<String>,
+    name: Option<String>,
     /// A file or a folder, from where the configuration is.
     file: Option<PathBuf>,
     reason: String,
@@ -40,12 +65,13 @@ pub struct Acceptance {
     location: Location,
 }
 
-pub fn read(arguments: &Lint) -> Result<Vec<Acceptance>> {
-    let folders = arguments.paths.iter().map(PathBuf::as_path).chain([Path::new("")]);
+/// Reads `config`, or else the file in one of `paths` or in the working folder.
+pub fn read(config: Option<&Path>, paths: &[PathBuf]) -> Result<Vec<Acceptance>> {
+    let folders = paths.iter().map(PathBuf::as_path).chain([Path::new("")]);
     let found = || folders.map(|folder| folder.join(FILE_NAME)).find(|path| path.is_file());
-    let Some(path) = arguments.config.clone().or_else(found) else { return Ok(Vec::new()) };
+    let Some(path) = config.map(Path::to_owned).or_else(found) else { return Ok(Vec::new()) };
     let bytes = input::read(&path)?;
-    let Some(document) = manifest::read_single(&super::shown(&path), &bytes)? else {
+    let Some(document) = manifest::read_single(&crate::lint::shown(&path), &bytes)? else {
         return Ok(Vec::new());
     };
     let entries = serde_path_to_error::deserialize::<_, Config>(&document.value)
@@ -62,8 +88,8 @@ pub fn read(arguments: &Lint) -> Result<Vec<Acceptance>> {
         let location = Location { line, ..document.location.clone() };
         ensure!(!written.reason.trim().is_empty(), "{location}: accept[{index}] needs a `reason`");
         ensure!(
-            written.account.is_some() || written.resource.is_some() || written.file.is_some(),
-            "{location}: accept[{index}] would hide every such finding: add `account`, `resource` or `file`"
+            !written.subjects().is_empty(),
+            "{location}: accept[{index}] would hide every such finding: add `account`, `resource`, `namespace`, `name` or `file`"
         );
         Ok(Acceptance { written, folder: path.parent().unwrap_or(&path).into(), location })
     });
@@ -71,12 +97,12 @@ pub fn read(arguments: &Lint) -> Result<Vec<Acceptance>> {
 }
 
 /// Moves the accepted findings aside, and reports each entry that matches none.
-pub fn apply(acceptances: &[Acceptance], report: &mut Report) {
+pub fn apply(acceptances: &[Acceptance], reader: &Reader, report: &mut Report) {
     let mut is_used = vec![false; acceptances.len()];
     for mut finding in std::mem::take(&mut report.findings) {
         let (mut reason, mut left) = (None, finding.grants.clone());
         for (acceptance, is_used) in acceptances.iter().zip(&mut is_used) {
-            if acceptance.matches(&finding) {
+            if acceptance.matches(&finding, reader) {
                 left.retain(|grant| !acceptance.matches_grant(grant));
                 (*is_used, reason) = (true, Some(acceptance.written.reason.clone()));
             }
@@ -90,13 +116,37 @@ pub fn apply(acceptances: &[Acceptance], report: &mut Report) {
             }
         }
     }
-    let unused = acceptances.iter().zip(is_used).filter(|(_, is_used)| !is_used);
+    let unused = acceptances
+        .iter()
+        .zip(is_used)
+        .filter(|(acceptance, is_used)| !is_used && acceptance.is_for(reader));
     report.findings.extend(unused.map(|(acceptance, _)| acceptance.unused()));
 }
 
+impl Written {
+    fn subjects(&self) -> Vec<String> {
+        let Self { account, resource, namespace, name, file, .. } = self;
+        let file = file.as_ref().map(|file| file.display().to_string());
+        [account, resource, namespace, name, &file]
+            .into_iter()
+            .flatten()
+            .map(|it| quoted(it, 253))
+            .collect()
+    }
+}
+
 impl Acceptance {
-    fn matches(&self, finding: &Entry) -> bool {
-        let Written { rule, account, resource, file, .. } = &self.written;
+    fn is_for(&self, reader: &Reader) -> bool {
+        let Written { rule, namespace, name, .. } = &self.written;
+        let is_audits = AUDIT_IDS.contains(&&**rule) || namespace.is_some() || name.is_some();
+        match reader {
+            Reader::Lint => !is_audits,
+            Reader::Audit { saw_everything, .. } => is_audits && *saw_everything,
+        }
+    }
+
+    fn matches(&self, finding: &Entry, reader: &Reader) -> bool {
+        let Written { rule, account, resource, namespace, name, file, .. } = &self.written;
         let is_in = |wanted: &PathBuf| {
             let real = |path: &Path| path.canonicalize().ok();
             let found = finding.location.as_ref().and_then(|it| real(Path::new(&*it.file)));
@@ -106,34 +156,45 @@ impl Acceptance {
         };
         // A finding with no grant starts with its account, or with the resource of its rule.
         let subject = finding.message.split(' ').next().unwrap_or_default();
-        let is_about_it = match finding.grants.as_slice() {
-            [] => {
+        let object = finding.object.as_ref();
+        let is_about_it = match (finding.grants.as_slice(), reader) {
+            ([], Reader::Audit { kinds, .. }) => {
+                let served =
+                    object.and_then(|it| kinds.find((group_of(&it.api_version), &it.kind)));
+                let is_it = |wanted: &String| {
+                    served.is_some_and(|it| is_resource(wanted, &it.group, &it.resource))
+                };
+                account.is_none() && resource.as_ref().is_none_or(is_it)
+            }
+            ([], Reader::Lint) => {
                 account.as_ref().is_none_or(|account| is_account(account, subject))
                     && resource.as_ref().is_none_or(|it| plural(it) == plural(subject))
             }
-            grants => grants.iter().any(|grant| self.matches_grant(grant)),
+            (grants, _) => grants.iter().any(|grant| self.matches_grant(grant)),
         };
-        finding.rule == rule && is_about_it && file.as_ref().is_none_or(is_in)
+        finding.rule == rule
+            && is_about_it
+            && namespace
+                .as_ref()
+                .is_none_or(|wanted| object.is_some_and(|it| it.namespace == *wanted))
+            && name.as_ref().is_none_or(|wanted| object.is_some_and(|it| it.name == *wanted))
+            && file.as_ref().is_none_or(is_in)
     }
 
     fn matches_grant(&self, MissingGrant { user, access }: &MissingGrant) -> bool {
-        let is_resource = |wanted: &String| {
-            let group = wanted.split('/').next().and_then(|it| it.split_once('.')).map(|it| it.1);
-            plural(wanted) == access.resource && group.is_none_or(|group| group == access.group)
-        };
         self.written.account.as_ref().is_none_or(|account| is_account(account, user))
-            && self.written.resource.as_ref().is_none_or(is_resource)
+            && self
+                .written
+                .resource
+                .as_ref()
+                .is_none_or(|it| is_resource(it, &access.group, &access.resource))
     }
 
     fn unused(&self) -> Entry {
-        let Written { rule, account, resource, file, .. } = &self.written;
-        let file = file.as_ref().map(|file| file.display().to_string());
-        let about: Vec<_> =
-            [account, resource, &file].into_iter().flatten().map(|it| quoted(it, 253)).collect();
         let message = format!(
             "the entry that accepts {} for {} matches no finding: remove it",
-            printable(rule, 63),
-            about.join(", ")
+            printable(&self.written.rule, 63),
+            self.written.subjects().join(", ")
         );
         let entry = Entry::new(
             "unusedAcceptance",
@@ -143,6 +204,11 @@ impl Acceptance {
         );
         Entry { level: Level::Warning, ..entry }
     }
+}
+
+fn is_resource(wanted: &str, group: &str, resource: &str) -> bool {
+    let wanted_group = wanted.split('/').next().and_then(|it| it.split_once('.')).map(|it| it.1);
+    plural(wanted) == resource && wanted_group.is_none_or(|wanted| wanted == group)
 }
 
 fn plural(resource: &str) -> &str {

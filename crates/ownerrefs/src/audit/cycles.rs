@@ -1,0 +1,50 @@
+//! Objects that own each other.
+
+use petgraph::{algo::kosaraju_scc, graph::DiGraph};
+
+use crate::{
+    deletion::{
+        graph::Graph,
+        kubectl::Kubectl,
+        steps::{Rank, in_order},
+    },
+    report::{Entry, Level, Likelihood, some_of},
+};
+
+pub fn findings(graph: &Graph, kubectl: &Kubectl) -> Vec<Entry> {
+    let references = |index: usize| {
+        let references = graph.objects[index].metadata.owner_references.iter().enumerate();
+        references.filter_map(move |(place, it)| Some((place, it, graph.owner(index, it).ok()?)))
+    };
+    let edges =
+        (0..graph.objects.len()).flat_map(|index| references(index).map(move |it| (index, it.2)));
+    let components = kosaraju_scc(&DiGraph::<(), (), usize>::from_edges(edges));
+    let mut cycles: Vec<Vec<_>> = components
+        .into_iter()
+        .filter(|members| members.len() > 1)
+        .map(|members| members.into_iter().map(|node| node.index()).collect())
+        .collect();
+    cycles.iter_mut().for_each(|members| members.sort_unstable());
+    cycles.sort();
+    // Once all are terminating, the cycle shows in the tree of that deletion.
+    cycles.retain(|members| members.iter().any(|&index| !graph.objects[index].is_terminating()));
+
+    let entries = cycles.iter().filter_map(|members| {
+        let first = members.iter().find(|&&index| graph.inventory.is_reported(index))?;
+        let inner = members.iter().flat_map(|&index| references(index).map(move |it| (index, it)));
+        let inner = inner.filter(|(_, (.., owner))| members.binary_search(owner).is_ok());
+        let (index, (place, reference, owner)) = inner.min_by_key(|(_, it)| it.1.controller == Some(true))?;
+        let [dependent, owner] = [index, owner].map(|index| graph.objects[index].name());
+        let message = format!(
+            "{} own each other: they outlive any other owner, and can hang if two are deleted in the foreground at once",
+            some_of(members.iter().map(|&index| graph.objects[index].name().to_string()))
+        );
+        let advice = format!(
+            "Remove the reference that is wrong, and correct what sets it. If {owner} should not own {dependent}:"
+        );
+        let step = Rank::Cure.step(advice, kubectl.remove_reference(&dependent, place, &reference.uid));
+        let entry = graph.objects[*first].entry("ownershipCycle", Likelihood::Certain, message);
+        Some(Entry { level: Level::Warning, next_steps: in_order(vec![step]), ..entry })
+    });
+    entries.collect()
+}

@@ -1,0 +1,316 @@
+//! Servers and nodes that a deletion needs, and that do not answer.
+
+use std::collections::BTreeMap;
+
+use owner_references_policy::words::{printable, quoted};
+use serde_json::json;
+
+use super::{
+    Operation,
+    graph::Graph,
+    kubectl::Kubectl,
+    steps::{Rank, Step},
+    webhooks,
+};
+use crate::{
+    inventory::{
+        details::{Details, Link, Webhook},
+        kinds::{API_SERVICE, CRD, ENDPOINT_SLICE, Kind, NODE, SERVICE},
+    },
+    report::{Holder, Likelihood, ObjectName},
+};
+
+#[derive(Clone)]
+pub struct Outage {
+    pub object: ObjectName,
+    /// A sentence that starts with the object.
+    pub message: String,
+    pub likelihood: Likelihood,
+    /// Whether only the previewed deletion would bring it about.
+    pub is_foreseen: bool,
+    pub steps: Vec<Step>,
+}
+
+impl Outage {
+    pub fn holder(&self) -> Holder {
+        Holder { object: Some(self.object.clone()), ..Holder::new(self.message.clone()) }
+    }
+}
+
+pub struct Outages<'a> {
+    graph: &'a Graph<'a>,
+    kubectl: &'a Kubectl<'a>,
+    /// What a previewed deletion takes with it.
+    is_deleted: &'a dyn Fn(usize) -> bool,
+    webhooks: Vec<(&'a Webhook, Outage)>,
+    /// By name.
+    api_services: BTreeMap<String, Outage>,
+    /// By CRD.
+    pub conversions: BTreeMap<usize, Outage>,
+}
+
+/// A Service that does not answer.
+struct Down {
+    /// Starts with "Service".
+    words: String,
+    likelihood: Likelihood,
+    is_foreseen: bool,
+    /// The step to take first, if it still exists.
+    revive: Option<Step>,
+}
+
+impl<'a> Outages<'a> {
+    pub fn new(
+        graph: &'a Graph,
+        kubectl: &'a Kubectl,
+        is_deleted: &'a dyn Fn(usize) -> bool,
+    ) -> Self {
+        let (webhooks, api_services, conversions) = Default::default();
+        let mut outages = Self { graph, kubectl, is_deleted, webhooks, api_services, conversions };
+        for (index, object) in graph.objects.iter().enumerate() {
+            match &object.details {
+                _ if object.is(CRD) => outages.add_conversion(index),
+                _ if is_deleted(index) => {}
+                Details::Webhooks(webhooks) => outages.add_webhooks(object.name(), webhooks),
+                Details::ApiService { is_available } => {
+                    outages.add_api_service(index, *is_available)
+                }
+                _ => {}
+            }
+        }
+        for (api_version, _) in &graph.inventory.coverage.undiscovered {
+            if let Some(outage) = outages.silent_api(api_version) {
+                outages.api_services.entry(outage.object.name.clone()).or_insert(outage);
+            }
+        }
+        outages
+    }
+
+    /// How an absence reads, and how sure it is. `None` if it proves nothing.
+    fn absence(&self, kind: Kind, namespace: &str) -> Option<(&'static str, Likelihood)> {
+        let inventory = self.graph.inventory;
+        match (inventory.is_live, inventory.coverage.has(kind, namespace)) {
+            (true, true) => Some(("is gone", Likelihood::Certain)),
+            (true, false) => None,
+            (false, true) => Some(("is gone, or is not in the files", Likelihood::Likely)),
+            (false, false) => {
+                Some(("is gone, unless the files just leave out its kind", Likelihood::Possible))
+            }
+        }
+    }
+
+    fn service(&self, link: &Link) -> Option<Down> {
+        let (graph, namespace) = (self.graph, link.namespace.as_deref().unwrap_or_default());
+        let name = named("v1", SERVICE, namespace, &link.name);
+        let down = |state: &str, likelihood| Down {
+            words: format!("{name} {state}"),
+            likelihood,
+            is_foreseen: false,
+            revive: None,
+        };
+        let Some(service) = graph.find(SERVICE, namespace, &link.name) else {
+            let (state, likelihood) = self.absence(SERVICE, namespace)?;
+            return Some(down(state, likelihood));
+        };
+        if (self.is_deleted)(service) {
+            return Some(Down {
+                is_foreseen: true,
+                ..down("would be deleted too", Likelihood::Likely)
+            });
+        }
+        let slices: Vec<_> =
+            graph.users(service, ENDPOINT_SLICE).map(|it| &graph.objects[it].details).collect();
+        let is_known = !slices.is_empty()
+            || (graph.inventory.is_live && graph.inventory.coverage.has(ENDPOINT_SLICE, namespace));
+        let answers = matches!(graph.objects[service].details, Details::ExternalNameService)
+            || slices
+                .iter()
+                .any(|it| matches!(it, Details::EndpointSlice { has_ready_endpoint: true }));
+        if answers || !is_known {
+            return None;
+        }
+        let advice = "Bring back the pods behind the Service. This shows its selector:";
+        let revive = Some(Rank::Unblock.step(advice, self.kubectl.describe(&name)));
+        Some(Down { revive, ..down("has no ready endpoint", Likelihood::Likely) })
+    }
+
+    fn add_webhooks(&mut self, object: ObjectName, webhooks: &'a [Webhook]) {
+        let down =
+            |webhook: &Webhook| self.service(&webhook.client_config.service.clone()?.link(SERVICE));
+        let dead: Vec<_> =
+            webhooks.iter().filter_map(|webhook| Some((webhook, down(webhook)?))).collect();
+        let is_all_dead = dead.len() == webhooks.len();
+        for (webhook, down) in
+            dead.into_iter().filter(|(it, _)| it.failure_policy.as_deref() != Some("Ignore"))
+        {
+            let removal = match is_all_dead {
+                true => self.kubectl.delete(&object),
+                false => {
+                    let patch = json!({"webhooks": [{"name": webhook.name, "$patch": "delete"}]});
+                    self.kubectl.patch(&object, "strategic", &patch)
+                }
+            };
+            let advice = "Reinstall what served the webhook. If that is gone for good, remove the webhook, which ends its checks:";
+            let is_conditional = webhook.match_conditions.as_ref().is_some_and(|it| !it.is_empty());
+            let outage = Outage {
+                message: format!(
+                    "{object} fails closed{} in its webhook {}, whose {}",
+                    if is_conditional { ", if its matchConditions hold," } else { "" },
+                    quoted(&webhook.name, 253),
+                    down.words
+                ),
+                object: object.clone(),
+                likelihood: if is_conditional { Likelihood::Possible } else { down.likelihood },
+                is_foreseen: down.is_foreseen,
+                steps: down
+                    .revive
+                    .into_iter()
+                    .chain([Rank::Unblock.step(advice, removal)])
+                    .collect(),
+            };
+            self.webhooks.push((webhook, outage));
+        }
+    }
+
+    fn add_conversion(&mut self, crd: usize) {
+        let object = &self.graph.objects[crd];
+        let Some(down) = object.links.first().and_then(|link| self.service(link)) else { return };
+        let advice = "Reinstall what served the conversion webhook. If that is gone for good, turn conversion off. \
+            An object that is then written in another version than it was stored in can lose fields:";
+        let patch = json!({"spec": {"conversion": {"strategy": "None", "webhook": null}}});
+        let turn_off =
+            Rank::Unblock.step(advice, self.kubectl.patch(&object.name(), "merge", &patch));
+        let outage = Outage {
+            message: format!("{} has a conversion webhook whose {}", object.name(), down.words),
+            object: object.name(),
+            // It is needed only for objects that are stored in another version.
+            likelihood: down.likelihood.min(Likelihood::Likely),
+            is_foreseen: down.is_foreseen,
+            steps: down.revive.into_iter().chain([turn_off]).collect(),
+        };
+        self.conversions.insert(crd, outage);
+    }
+
+    fn add_api_service(&mut self, index: usize, is_available: Option<bool>) {
+        let object = &self.graph.objects[index];
+        let Some(link) = object.links.first() else { return };
+        let is_doomed = self.graph.follow(object, link).is_some_and(self.is_deleted);
+        let down = self.service(link);
+        let likelihood = match (is_available, &down) {
+            (Some(false), _) => Likelihood::Certain,
+            (Some(true), _) if !is_doomed => return,
+            (_, Some(down)) => down.likelihood,
+            (_, None) => return,
+        };
+        let state = if is_doomed { "would stop answering" } else { "is not available" };
+        let outage = self.api_outage(object.name(), state, down);
+        self.api_services.insert(
+            object.metadata.name.clone(),
+            Outage { likelihood, is_foreseen: is_doomed, ..outage },
+        );
+    }
+
+    /// The APIService of an `apiVersion` that is known only by its failure to answer.
+    pub fn silent_api(&self, api_version: &str) -> Option<Outage> {
+        let (group, version) = api_version.split_once('/')?;
+        let object =
+            named("apiregistration.k8s.io/v1", API_SERVICE, "", &format!("{version}.{group}"));
+        Some(self.api_outage(
+            object,
+            &format!("does not answer for {}", printable(api_version, 320)),
+            None,
+        ))
+    }
+
+    fn api_outage(&self, object: ObjectName, state: &str, down: Option<Down>) -> Outage {
+        let cause = down.as_ref().map(|down| format!(": its {}", down.words)).unwrap_or_default();
+        let look = || {
+            Rank::Unblock
+                .step("See why the APIService does not answer:", self.kubectl.describe(&object))
+        };
+        let first = down.map_or_else(|| Some(look()), |down| down.revive);
+        let advice = "Reinstall the server behind the APIService. If that is gone for good, delete the APIService:";
+        let steps = first
+            .into_iter()
+            .chain([Rank::Unblock.step(advice, self.kubectl.delete(&object))])
+            .collect();
+        Outage {
+            message: format!("{object} {state}{cause}"),
+            object,
+            likelihood: Likelihood::Certain,
+            is_foreseen: false,
+            steps,
+        }
+    }
+
+    /// The admission and conversion webhooks that would fail a write to an object.
+    pub fn refusing(&self, operation: Operation, index: usize) -> Vec<&Outage> {
+        let object = &self.graph.objects[index];
+        let called = self
+            .webhooks
+            .iter()
+            .filter(|(it, _)| webhooks::is_called(it, operation, object, self.graph));
+        let crd = (!self.conversions.is_empty()).then(|| self.graph.crd_of(object)).flatten();
+        called
+            .map(|(_, outage)| outage)
+            .chain(crd.and_then(|crd| self.conversions.get(&crd)))
+            .collect()
+    }
+
+    /// What keeps the namespace controller from listing the contents of any namespace.
+    pub fn hiding_contents(&self) -> impl Iterator<Item = &Outage> {
+        let conversions = self.conversions.iter().filter(|&(&crd, _)| {
+            let defined =
+                self.graph.inventory.kinds.defined_by(&self.graph.objects[crd].metadata.name);
+            defined.is_some_and(|served| served.namespaced)
+        });
+        self.api_services.values().chain(conversions.map(|(_, outage)| outage))
+    }
+
+    /// The dead webhook of this name, which some error has named.
+    pub fn webhook(&self, name: &str) -> Option<&Outage> {
+        self.webhooks.iter().find(|(webhook, _)| webhook.name == name).map(|(_, outage)| outage)
+    }
+
+    /// The Node of a pod or a VolumeAttachment, if it is gone or not ready.
+    pub fn node(&self, index: usize) -> Option<Outage> {
+        let from = &self.graph.objects[index];
+        let link = from.links.iter().find(|link| link.kind == NODE)?;
+        let object = named("v1", NODE, "", &link.name);
+        let (state, likelihood, steps) = match self.graph.follow(from, link) {
+            // Nearly every dump of pods leaves their Nodes out.
+            None => self
+                .absence(NODE, "")
+                .filter(|it| it.1 > Likelihood::Possible)
+                .map(|it| (it.0, it.1, Vec::new()))?,
+            Some(node) if (self.is_deleted)(node) => return None,
+            Some(node)
+                if matches!(
+                    self.graph.objects[node].details,
+                    Details::Node { is_ready: Some(false) }
+                ) =>
+            {
+                let advice = "Bring the node back, so that its kubelet can finish. This shows why it is not ready:";
+                (
+                    "is not ready",
+                    Likelihood::Likely,
+                    vec![Rank::Cure.step(advice, self.kubectl.describe(&object))],
+                )
+            }
+            Some(_) => return None,
+        };
+        Some(Outage {
+            message: format!("{object} {state}"),
+            object,
+            likelihood,
+            is_foreseen: false,
+            steps,
+        })
+    }
+}
+
+fn named(api_version: &str, (_, kind): Kind, namespace: &str, name: &str) -> ObjectName {
+    let [api_version, kind, namespace, name] =
+        [api_version, kind, namespace, name].map(String::from);
+    ObjectName { api_version, kind, namespace, name }
+}

@@ -1,0 +1,92 @@
+//! `ownerrefs impact`: what would this deletion do?
+
+mod collector;
+mod hangs;
+mod losses;
+mod tree;
+
+use anyhow::Result;
+use owner_references_policy::Settings;
+
+use self::collector::{Fate, Forecast, Keeper};
+use crate::{
+    arguments::{Cascade, Common, Impact},
+    deletion::{graph::Graph, kubectl::Kubectl, outages::Outages},
+    inventory::{
+        self, Source, Target,
+        kinds::{CRD, NAMESPACE},
+    },
+    report::{Preview, Report, owner_in_words, some_of},
+};
+
+pub async fn run(arguments: &Impact, common: &Common) -> Result<Report> {
+    let mut report = Report::default();
+    let target = Target::parse(&arguments.target)?;
+    let (mut inventory, source) =
+        inventory::gather(common, &Settings::default(), Some(&target), &mut report.notes).await?;
+    let target = inventory.target.expect("a target was asked for");
+    if let Source::Cluster(live) = &source {
+        let deleted: Vec<_> =
+            collector::forecast(&Graph::new(&inventory), target, arguments.cascade)
+                .deleted()
+                .collect();
+        inventory::read_details(live, &mut inventory, &deleted).await;
+    } else {
+        report.notes.push("only the objects in the files were considered".into());
+    }
+
+    let graph = Graph::new(&inventory);
+    let forecast = collector::forecast(&graph, target, arguments.cascade);
+    let (kubectl, is_deleted) =
+        (Kubectl::new(common, &inventory.kinds), |index| forecast.is_deleted(index));
+    let losses = losses::find(&graph, &forecast);
+    let hangs = hangs::find(&graph, &forecast, &Outages::new(&graph, &kubectl, &is_deleted));
+    let names = |wanted: fn(&Fate) -> bool| {
+        forecast
+            .fates()
+            .filter(|(_, fate)| wanted(fate))
+            .map(|(index, _)| graph.objects[index].name())
+            .collect()
+    };
+    report.preview = Some(Preview {
+        incomplete: gaps(&graph, &forecast, &mut report.notes),
+        deleted: names(|fate| matches!(fate, Fate::Deleted(..))),
+        orphaned: names(|fate| matches!(fate, Fate::Orphaned)),
+        surviving: names(|fate| matches!(fate, Fate::Kept(_))),
+        trees: tree::draw(&graph, &forecast, &losses, &hangs),
+    });
+    report.findings =
+        losses.into_iter().map(|(_, entry)| entry).chain(hangs::findings(&graph, hangs)).collect();
+    report.unlisted = inventory.coverage.unlisted();
+
+    let object = &graph.objects[target];
+    if arguments.cascade == Cascade::Orphan && (object.is(NAMESPACE) || object.is(CRD)) {
+        report.notes.push(format!("--cascade=orphan does not spare what a {} holds", object.kind));
+    }
+    Ok(report)
+}
+
+/// What could make the forecast wrong. Gaps that cannot go into `notes`.
+fn gaps(graph: &Graph, forecast: &Forecast, notes: &mut Vec<String>) -> Vec<String> {
+    let coverage = &graph.inventory.coverage;
+    // A namespaced object can own nothing that is cluster-scoped.
+    let reaches_all = forecast.deleted().any(|index| graph.objects[index].namespace.is_empty());
+    let mut gaps: Vec<_> = coverage.discovery_in_words().collect();
+    gaps.extend(coverage.gaps_in_words(graph.objects, |kind| reaches_all || kind.namespaced));
+    let beside = coverage.gaps_in_words(graph.objects, |kind| !reaches_all && !kind.namespaced);
+    notes.extend(
+        beside.into_iter().map(|gap| format!("volumes, nodes and webhooks may be missed: {gap}")),
+    );
+
+    let unknown = forecast.fates().filter_map(|(_, fate)| match fate {
+        Fate::Kept(Keeper::Unknown(reference)) => Some(owner_in_words(reference)),
+        _ => None,
+    });
+    match unknown.collect::<std::collections::BTreeSet<_>>() {
+        owners if owners.is_empty() => {}
+        owners => {
+            gaps.push(format!("cannot tell whether these other owners exist: {}", some_of(owners)))
+        }
+    }
+    gaps
+}
