@@ -14,9 +14,7 @@ annotations:
   kubewarden/questions-ui: |
     questions:
     - default: deny
-      description: >-
-        What to do about a newly blocking reference without `update` on the owner's
-        `finalizers`.
+      description: "What to do about setting `blockOwnerDeletion: true` without permission to `update` the owner's `finalizers`."
       group: Settings
       label: blockOwnerDeletion
       options:
@@ -28,7 +26,9 @@ annotations:
       type: enum
       variable: blockOwnerDeletion
     - default: deny
-      description: What to do about changed references without `delete` on the object.
+      description: >-
+        What to do about changing an object's `ownerReferences` without permission to
+        `delete` the object.
       group: Settings
       label: changeOwners
       options:
@@ -49,8 +49,8 @@ annotations:
       variable: claimProtectionControllers
     - default: warn
       description: >-
-        What to do about a volume claim template whose PVCs the StatefulSet controller
-        may not create.
+        What to do about a StatefulSet whose `volumeClaimTemplates` have an owner
+        reference that the StatefulSet controller may not set.
       group: Settings
       label: claimTemplates
       options:
@@ -62,8 +62,8 @@ annotations:
       variable: claimTemplates
     - default: ignore
       description: >-
-        What to do about removing `kubernetes.io/pvc-protection` from a PVC that a pod
-        uses.
+        What to do about removing the `kubernetes.io/pvc-protection` finalizer from a
+        PersistentVolumeClaim that a pod uses.
       group: Settings
       label: claimsInUse
       options:
@@ -73,19 +73,21 @@ annotations:
       required: false
       type: enum
       variable: claimsInUse
-    - description: Group names.
+    - description: Requests by members of these groups are not checked. `*` matches any characters.
       group: Settings
       label: exempt.groups
       required: false
       type: array[
       variable: exempt.groups
-    - description: Namespace names. A request outside any namespace matches none.
+    - description: >-
+        Requests in these namespaces are not checked. `*` matches any characters. A
+        request that has no namespace never matches.
       group: Settings
       label: exempt.namespaces
       required: false
       type: array[
       variable: exempt.namespaces
-    - description: User names.
+    - description: Requests by these users are not checked. `*` matches any characters.
       group: Settings
       label: exempt.users
       required: false
@@ -93,8 +95,8 @@ annotations:
       variable: exempt.users
     - default: warn
       description: >-
-        What to do about removing `orphan` or `foregroundDeletion` without `update` on
-        the object's `finalizers`.
+        What to do about removing the `orphan` or `foregroundDeletion` finalizer
+        without permission to `update` the object's `finalizers`.
       group: Settings
       label: finalizers
       options:
@@ -104,14 +106,18 @@ annotations:
       required: false
       type: enum
       variable: finalizers
-    - description: Finalizers that `finalizers` guards besides `orphan` and `foregroundDeletion`.
+    - description: >-
+        Finalizers that the `finalizers` rule guards besides `orphan` and
+        `foregroundDeletion`.
       group: Settings
       label: guardedFinalizers
       required: false
       type: array[
       variable: guardedFinalizers
     - default: warn
-      description: What to do about a new reference that the garbage collector cannot honour.
+      description: >-
+        What to do about a new owner reference that makes the garbage collector delete
+        the object, or never collect it.
       group: Settings
       label: invalidOwners
       options:
@@ -122,14 +128,16 @@ annotations:
       type: enum
       variable: invalidOwners
     - default: true
-      description: Whether to list CustomResourceDefinitions to find an irregular plural.
+      description: >-
+        Whether the policy may list all CustomResourceDefinitions to find a kind with
+        an irregular plural.
       group: Settings
       label: listCrds
       required: false
       type: boolean
       variable: listCrds
     - default: deny
-      description: A question that the host could not answer.
+      description: What to do when a SubjectAccessReview or a look-up in the cluster fails.
       group: Settings
       label: onHostError
       options:
@@ -138,18 +146,20 @@ annotations:
       required: false
       type: enum
       variable: onHostError
-    - description: Owner kinds that are known without a look-up. `ownerrefs kinds` prints them.
+    - description: >-
+        Owner kinds with their resource and scope, so that the policy need not look
+        them up. `ownerrefs kinds` prints them.
       group: Settings
       label: ownerKinds
       required: false
       sequence_questions:
-      - description: Such as `zoo.example.com/v1`.
+      - description: The owner's API group and version, such as `zoo.example.com/v1`.
         group: Settings
         label: apiVersion
         required: true
         type: string
         variable: apiVersion
-      - description: Such as `Mouse`.
+      - description: The owner's kind, such as `Mouse`.
         group: Settings
         label: kind
         required: true
@@ -161,7 +171,7 @@ annotations:
         required: true
         type: boolean
         variable: namespaced
-      - description: The plural name, such as `mice`.
+      - description: The plural resource name that RBAC rules use, such as `mice`.
         group: Settings
         label: resource
         required: true
@@ -170,26 +180,30 @@ annotations:
       type: sequence[
       variable: ownerKinds
     - default: system:serviceaccount:kube-system:statefulset-controller
-      description: The user that creates a StatefulSet's PVCs.
+      description: >-
+        The user name under which the StatefulSet controller creates
+        PersistentVolumeClaims.
       group: Settings
       label: statefulSetController
       required: false
       type: string
       variable: statefulSetController
     - description: >-
-        Owner kinds that `invalidOwners` gets, to see that the owner exists with that
-        UID.
+        Owner kinds for which `invalidOwners` reads the owner, to check that it exists
+        and has the referenced UID.
       group: Settings
       label: verifyOwners
       required: false
       sequence_questions:
-      - description: The version to get it in, as in `contextAwareResources`.
+      - description: >-
+          The API group and version in which to read the owner, as listed in
+          `contextAwareResources`.
         group: Settings
         label: apiVersion
         required: true
         type: string
         variable: apiVersion
-      - description: Such as `PersistentVolumeClaim`.
+      - description: The owner's kind, such as `PersistentVolumeClaim`.
         group: Settings
         label: kind
         required: true
@@ -212,7 +226,7 @@ containersImages:
 - image: registry.example.com/owner-references-policy:v0.1.0
   name: policy
 createdAt: "2026-12-25T03:56:57Z"
-description: Checks the right to block an owner's deletion, says what to grant, and can repair the request
+description: Checks who may set blockOwnerDeletion on an owner reference, names the missing RBAC rule, and can repair the request
 displayName: Owner References
 install: |
   Apply a Kustomize variant or the Helm chart from the repository's `deploy/` folder. Do not use `kwctl scaffold manifest`: its manifest has no `matchConditions`, and deadlocks the policy server.

@@ -1,5 +1,5 @@
 # Deploy from deploy/, not from `kwctl scaffold manifest`: without matchConditions, these rules
-# send the policy server's own access reviews back to it, and it deadlocks.
+# send the policy server's own SubjectAccessReviews back to it, and it deadlocks.
 rules:
   - apiGroups: ["*"]
     apiVersions: ["*"]
@@ -30,7 +30,7 @@ annotations:
   io.kubewarden.hidden-ui: "true"
   io.kubewarden.policy.title: owner-references-policy
   io.kubewarden.policy.version: 0.1.0
-  io.kubewarden.policy.description: Checks the right to block an owner's deletion, says what to grant, and can repair the request
+  io.kubewarden.policy.description: Checks who may set blockOwnerDeletion on an owner reference, names the missing RBAC rule, and can repair the request
   io.kubewarden.policy.license: Apache-2.0
   io.kubewarden.policy.category: Resource validation
   io.kubewarden.policy.severity: medium

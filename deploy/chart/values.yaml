@@ -1,66 +1,73 @@
-# kubewarden, gatekeeper, or kubernetes for a cluster with no policy engine. See docs/engines.md.
+# What runs the rules: kubewarden, gatekeeper, or kubernetes for a cluster with no policy engine. See docs/engines.md.
 engine: kubewarden
 
-# warn: never refuses. enforce: refuses. repair: turns blockOwnerDeletion off, and refuses what that cannot cure.
+# What happens to a write that breaks a rule that is set to deny.
+#   warn:    it is admitted with a warning.
+#   enforce: it is refused.
+#   repair:  blockOwnerDeletion is set to false if that makes the write acceptable. Otherwise it is refused.
 variant: warn
 
-# If any are named, enforce and repair act only in these namespaces. Everything else gets warnings.
+# If this list is not empty, enforce and repair act only in these namespaces. All other writes get warnings.
 enforcedNamespaces: []
 
-# The policy's settings: see docs/settings.md. RBAC and matchConditions follow from them.
+# The policy's settings: see docs/settings.md. The chart derives its RBAC and matchConditions from them.
 settings: {}
 
-# Writes in other namespaces are not looked at.
+# Writes in namespaces that this selector does not match are not checked at all.
 namespaceSelector:
-  # Some Kubewarden releases drop matchLabels from a cluster policy.
+  # There is no matchLabels, because some Kubewarden releases drop it from a ClusterAdmissionPolicy.
   matchExpressions: []
 
-# What happens to a write that a rule on deny must judge, when it cannot be evaluated. Defaults to Fail.
-# Rules on warn always fail open. Gatekeeper follows settings.onHostError instead.
+# What happens to a write when the rules that are set to deny cannot be evaluated: Fail (the default) or Ignore.
+# Rules that are set to warn always fail open. With Gatekeeper, settings.onHostError applies instead.
 failurePolicy: ""
 timeoutSeconds: 10
 
 rbac:
-  # Without these grants the policy guesses plurals, and cannot check pods or owners.
+  # Creates the ClusterRole that the settings need. Without those permissions, the policy guesses the
+  # resource names of custom kinds, and cannot read pods or owners.
   create: true
 
 flowSchema:
-  # Without it, the server's access reviews queue behind the very writes that wait for them.
+  # Gives the server its own API priority level. Without it, the server's SubjectAccessReviews queue
+  # behind the writes that are waiting for their answers.
   create: true
 
 # ---- engine: kubewarden
 
 module:
-  # Without a tag or digest. The chart refuses the placeholder registry.example.com/owner-references-policy.
+  # The module's OCI repository, without a tag or digest.
+  # The chart refuses the placeholder registry.example.com/owner-references-policy.
   repository: registry.example.com/owner-references-policy
   # Defaults to the chart's version, with a leading v.
   tag: ""
-  # Wins over the tag. `make push` prints it.
+  # If set, it is used instead of the tag. `make push` prints it.
   digest: ""
 
-# When Kubewarden cuts an evaluation off. Defaults to one second less than timeoutSeconds.
+# The seconds after which Kubewarden stops an evaluation. Defaults to one second less than timeoutSeconds.
 timeoutEvalSeconds: null
 
 policyServer:
-  # Recommended: a PolicyServer for this policy alone, with a ServiceAccount of its own.
+  # Recommended. Creates a PolicyServer for this policy alone, with a ServiceAccount of its own.
   create: false
-  # For `create`: the policy-server image that matches your Kubewarden controller.
+  # If create is true: the policy-server image that matches your Kubewarden controller.
   image: ""
   replicas: 2
-  # For `create`: further fields of the PolicyServer's spec, such as imagePullSecret or verificationConfig.
+  # If create is true: further fields of the PolicyServer's spec, such as imagePullSecret or verificationConfig.
   spec: {}
   # Where Kubewarden is installed.
   namespace: kubewarden
-  # The existing PolicyServer to use without `create`, and its ServiceAccount.
+  # If create is false: the existing PolicyServer to use, and its ServiceAccount.
   name: default
   serviceAccount: policy-server
 
 # ---- engine: gatekeeper
 
 gatekeeper:
-  # Where Gatekeeper is installed. The provider runs there too.
+  # Where Gatekeeper is installed. The chart's external data provider runs there too.
   namespace: gatekeeper-system
-  # Set this to false for the first install, until the provider is ready and Gatekeeper has made the constraints' CRD.
+  # Set this to false for the first install, until the provider is ready and Gatekeeper has created the
+  # CustomResourceDefinition of the constraints.
   constraints: true
   # The provider's image, from `make push-image`.
   image:
@@ -78,11 +85,11 @@ gatekeeper:
     secretName: ""
     # A cert-manager issuer, such as {kind: ClusterIssuer, name: internal-ca}.
     issuerRef: {}
-    # The CA that signs the certificate, as PEM or as PEM in base64. Gatekeeper trusts the provider by it.
+    # The CA that signs the certificate, as PEM or as PEM in base64. Gatekeeper uses it to verify the provider.
     caBundle: ""
   # How the provider recognizes Gatekeeper.
   client:
     # The Secret whose ca.crt signs Gatekeeper's client certificate.
     caSecretName: gatekeeper-webhook-server-cert
-    # A name in that certificate. Defaults to gatekeeper-webhook-service.<namespace>.svc.
+    # A DNS name that the client certificate must have. Defaults to gatekeeper-webhook-service.<namespace>.svc.
     dnsName: ""

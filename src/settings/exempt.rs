@@ -4,18 +4,18 @@ use serde::Deserialize;
 
 use crate::{json::or_default, request::Request};
 
-/// Requests that no rule sees. In each entry, `*` stands for any run of characters.
+/// Requests that are admitted without any check. In each entry, `*` matches any characters.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Exempt {
-    /// User names.
+    /// Requests by these users are not checked. `*` matches any characters.
     #[serde(deserialize_with = "or_default")]
     pub users: Vec<String>,
-    /// Group names.
+    /// Requests by members of these groups are not checked. `*` matches any characters.
     #[serde(deserialize_with = "or_default")]
     pub groups: Vec<String>,
-    /// Namespace names. A request outside any namespace matches none.
+    /// Requests in these namespaces are not checked. `*` matches any characters. A request that has no namespace never matches.
     #[serde(deserialize_with = "or_default")]
     pub namespaces: Vec<String>,
 }

@@ -32,23 +32,23 @@ macro_rules! declare_settings {
                 #[doc = concat!("What a finding of [`Rule::", stringify!($variant), "`] does.")]
                 pub $home: Option<$setting>,
             )*
-            /// A question that the host could not answer.
+            /// What to do when a SubjectAccessReview or a look-up in the cluster fails.
             pub on_host_error: Option<OnHostError>,
-            /// Requests that no rule sees.
+            /// The users, groups and namespaces whose requests are admitted without any check.
             #[serde(deserialize_with = "map")]
             pub exempt: Exempt,
-            /// Owner kinds that are known without a look-up. `ownerrefs kinds` prints them.
+            /// Owner kinds with their resource and scope, so that the policy need not look them up. `ownerrefs kinds` prints them.
             #[serde(deserialize_with = "maps")]
             pub owner_kinds: Vec<OwnerKind>,
-            /// Whether to list CustomResourceDefinitions to find an irregular plural.
+            /// Whether the policy may list all CustomResourceDefinitions to find a kind with an irregular plural.
             pub list_crds: Option<bool>,
-            /// Owner kinds that `invalidOwners` gets, to see that the owner exists with that UID.
+            /// Owner kinds for which `invalidOwners` reads the owner, to check that it exists and has the referenced UID.
             #[serde(deserialize_with = "maps")]
             pub verify_owners: Vec<VerifiedKind>,
-            /// Finalizers that `finalizers` guards besides `orphan` and `foregroundDeletion`.
+            /// Finalizers that the `finalizers` rule guards besides `orphan` and `foregroundDeletion`.
             #[serde(deserialize_with = "or_default")]
             pub guarded_finalizers: Vec<String>,
-            /// The user that creates a StatefulSet's PVCs.
+            /// The user name under which the StatefulSet controller creates PersistentVolumeClaims.
             pub stateful_set_controller: Option<String>,
             /// The users that `claimsInUse` trusts to remove `kubernetes.io/pvc-protection`.
             #[serde(deserialize_with = "or_default")]
@@ -75,7 +75,7 @@ for_each_rule!(declare_settings);
 pub enum Mode {
     /// Refuse the request.
     Deny,
-    /// Turn `blockOwnerDeletion` off, and warn.
+    /// Keep `blockOwnerDeletion` from becoming true, and admit the request with a warning.
     Mutate,
     /// Admit the request with a warning.
     Warn,
@@ -107,7 +107,7 @@ impl From<Action> for Mode {
     }
 }
 
-/// What to do when the host cannot answer for a rule on `deny` or `mutate`.
+/// What to do when a SubjectAccessReview or a look-up fails for a rule that is set to `deny` or `mutate`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(variant_identifier, rename_all = "lowercase", expecting = "`deny` or `allow`")]
@@ -123,24 +123,24 @@ pub enum OnHostError {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct OwnerKind {
-    /// Such as `zoo.example.com/v1`.
+    /// The owner's API group and version, such as `zoo.example.com/v1`.
     pub api_version: String,
-    /// Such as `Mouse`.
+    /// The owner's kind, such as `Mouse`.
     pub kind: String,
-    /// The plural name, such as `mice`.
+    /// The plural resource name that RBAC rules use, such as `mice`.
     pub resource: String,
     /// Whether objects of the kind live in a namespace.
     pub namespaced: bool,
 }
 
-/// An owner kind to get. It covers references to that group and kind in any version.
+/// A kind whose owners are read from the cluster. It covers references to that group and kind in any version.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct VerifiedKind {
-    /// The version to get it in, as in `contextAwareResources`.
+    /// The API group and version in which to read the owner, as listed in `contextAwareResources`.
     pub api_version: String,
-    /// Such as `PersistentVolumeClaim`.
+    /// The owner's kind, such as `PersistentVolumeClaim`.
     pub kind: String,
 }
 

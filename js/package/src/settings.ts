@@ -4,32 +4,32 @@ export type Action = "deny" | "warn" | "ignore";
 
 /** The policy's settings. Absent, null and empty mean the default. */
 export interface Settings {
-  /** What to do about a newly blocking reference without `update` on the owner's `finalizers`. */
+  /** What to do about setting `blockOwnerDeletion: true` without permission to `update` the owner's `finalizers`. */
   blockOwnerDeletion?: "deny" | "mutate" | "warn" | "ignore";
-  /** What to do about changed references without `delete` on the object. */
+  /** What to do about changing an object's `ownerReferences` without permission to `delete` the object. */
   changeOwners?: "deny" | "warn" | "ignore";
   /** The users that `claimsInUse` trusts to remove `kubernetes.io/pvc-protection`. */
   claimProtectionControllers?: string[];
-  /** What to do about a volume claim template whose PVCs the StatefulSet controller may not create. */
+  /** What to do about a StatefulSet whose `volumeClaimTemplates` have an owner reference that the StatefulSet controller may not set. */
   claimTemplates?: "deny" | "warn" | "ignore";
-  /** What to do about removing `kubernetes.io/pvc-protection` from a PVC that a pod uses. */
+  /** What to do about removing the `kubernetes.io/pvc-protection` finalizer from a PersistentVolumeClaim that a pod uses. */
   claimsInUse?: "deny" | "warn" | "ignore";
-  /** Requests that no rule sees. */
+  /** The users, groups and namespaces whose requests are admitted without any check. */
   exempt?: { groups?: string[]; namespaces?: string[]; users?: string[] };
-  /** What to do about removing `orphan` or `foregroundDeletion` without `update` on the object's `finalizers`. */
+  /** What to do about removing the `orphan` or `foregroundDeletion` finalizer without permission to `update` the object's `finalizers`. */
   finalizers?: "deny" | "warn" | "ignore";
-  /** Finalizers that `finalizers` guards besides `orphan` and `foregroundDeletion`. */
+  /** Finalizers that the `finalizers` rule guards besides `orphan` and `foregroundDeletion`. */
   guardedFinalizers?: string[];
-  /** What to do about a new reference that the garbage collector cannot honour. */
+  /** What to do about a new owner reference that makes the garbage collector delete the object, or never collect it. */
   invalidOwners?: "deny" | "warn" | "ignore";
-  /** Whether to list CustomResourceDefinitions to find an irregular plural. */
+  /** Whether the policy may list all CustomResourceDefinitions to find a kind with an irregular plural. */
   listCrds?: boolean;
-  /** A question that the host could not answer. */
+  /** What to do when a SubjectAccessReview or a look-up in the cluster fails. */
   onHostError?: "deny" | "allow";
-  /** Owner kinds that are known without a look-up. `ownerrefs kinds` prints them. */
+  /** Owner kinds with their resource and scope, so that the policy need not look them up. `ownerrefs kinds` prints them. */
   ownerKinds?: { apiVersion: string; kind: string; namespaced: boolean; resource: string }[];
-  /** The user that creates a StatefulSet's PVCs. */
+  /** The user name under which the StatefulSet controller creates PersistentVolumeClaims. */
   statefulSetController?: string;
-  /** Owner kinds that `invalidOwners` gets, to see that the owner exists with that UID. */
+  /** Owner kinds for which `invalidOwners` reads the owner, to check that it exists and has the referenced UID. */
   verifyOwners?: { apiVersion: string; kind: string }[];
 }

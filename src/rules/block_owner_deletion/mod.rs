@@ -13,7 +13,7 @@ use crate::{
 
 pub(super) const DEFINITION: Definition = Definition {
     id: "blockOwnerDeletion",
-    summary: "a newly blocking reference without `update` on the owner's `finalizers`",
+    summary: "setting `blockOwnerDeletion: true` without permission to `update` the owner's `finalizers`",
     default: Mode::Deny,
     reads: Field::OwnerReferences,
     applies: |request, _| request.changes_references(),

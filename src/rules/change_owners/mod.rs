@@ -10,7 +10,7 @@ use crate::{
 
 pub(super) const DEFINITION: Definition = Definition {
     id: "changeOwners",
-    summary: "changed references without `delete` on the object",
+    summary: "changing an object's `ownerReferences` without permission to `delete` the object",
     default: Mode::Deny,
     reads: Field::OwnerReferences,
     applies: |request, _| request.operation == Operation::Update && request.changes_references(),

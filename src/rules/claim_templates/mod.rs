@@ -13,7 +13,7 @@ use crate::{
 
 pub(super) const DEFINITION: Definition = Definition {
     id: "claimTemplates",
-    summary: "a volume claim template whose PVCs the StatefulSet controller may not create",
+    summary: "a StatefulSet whose `volumeClaimTemplates` have an owner reference that the StatefulSet controller may not set",
     default: Mode::Warn,
     reads: Field::Spec,
     applies: |request, _| !request.new.claim_templates.is_empty(),

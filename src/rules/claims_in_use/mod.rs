@@ -17,7 +17,7 @@ use crate::{
 
 pub(super) const DEFINITION: Definition = Definition {
     id: "claimsInUse",
-    summary: "removing `kubernetes.io/pvc-protection` from a PVC that a pod uses",
+    summary: "removing the `kubernetes.io/pvc-protection` finalizer from a PersistentVolumeClaim that a pod uses",
     default: Mode::Ignore,
     reads: Field::Finalizers,
     applies,

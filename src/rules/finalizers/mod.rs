@@ -11,7 +11,7 @@ use crate::{
 
 pub(super) const DEFINITION: Definition = Definition {
     id: "finalizers",
-    summary: "removing `orphan` or `foregroundDeletion` without `update` on the object's `finalizers`",
+    summary: "removing the `orphan` or `foregroundDeletion` finalizer without permission to `update` the object's `finalizers`",
     default: Mode::Warn,
     reads: Field::Finalizers,
     applies: |request, settings| !removed(request, settings).is_empty(),

@@ -20,7 +20,7 @@ use crate::{
 
 pub(super) const DEFINITION: Definition = Definition {
     id: "invalidOwners",
-    summary: "a new reference that the garbage collector cannot honour",
+    summary: "a new owner reference that makes the garbage collector delete the object, or never collect it",
     default: Mode::Warn,
     reads: Field::OwnerReferences,
     applies: |request, _| {
