@@ -55,7 +55,7 @@ impl<'a> Causes<'a> {
 
     pub fn last_resort(&self, index: usize, finalizer: &Finalizer) -> Step {
         let skipping = finalizer.known.map_or(
-            "its controller's clean-up is skipped, and what that would delete, such as cloud resources, stays",
+            "its controller does not clean up, which can leave cloud resources or data behind",
             |known| known.skipping,
         );
         let removal = self.kubectl.remove_finalizer(&self.graph.objects[index].name(), finalizer);
@@ -175,7 +175,7 @@ impl<'a> Causes<'a> {
             );
         }
         let mut causes: Vec<_> =
-            silent.iter().map(|it| self.report_as("some cannot be listed", it)).collect();
+            silent.iter().map(|it| self.report_as("not every kind can be listed", it)).collect();
         causes.extend(self.of_conditions(index, namespace, left));
         causes
     }
@@ -190,8 +190,10 @@ impl<'a> Causes<'a> {
         let (graph, mut causes) = (self.graph, Vec::new());
         if let Some(webhooks) = conditions::failed_deletion(namespace) {
             let by = webhooks.iter().map(|name| format!(", at the webhook {}", quoted(name, 253)));
-            let message =
-                format!("the namespace controller failed to delete some{}", by.collect::<String>());
+            let message = format!(
+                "the namespace controller failed to delete some objects{}",
+                by.collect::<String>()
+            );
             let dead = webhooks.iter().filter_map(|name| self.outages.webhook(name));
             causes.push(Holder {
                 held_by: dead.map(|it| self.report(it)).collect(),

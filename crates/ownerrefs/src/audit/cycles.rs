@@ -36,7 +36,7 @@ pub fn findings(graph: &Graph, kubectl: &Kubectl) -> Vec<Entry> {
         let (index, (place, reference, owner)) = inner.min_by_key(|(_, it)| it.1.controller == Some(true))?;
         let [dependent, owner] = [index, owner].map(|index| graph.objects[index].name());
         let message = format!(
-            "{} own each other: they outlive any other owner, and can hang if two are deleted in the foreground at once",
+            "a cycle of owners runs through {}: they outlive any other owner, and can hang if two are deleted in the foreground at once",
             some_of(members.iter().map(|&index| graph.objects[index].name().to_string()))
         );
         let advice = format!(

@@ -20,6 +20,8 @@ use crate::{
     report::{Holder, Likelihood, ObjectName},
 };
 
+const NOT_IN_FILES: &str = "is gone, or was left out of the files";
+
 #[derive(Clone)]
 pub struct Outage {
     pub object: ObjectName,
@@ -92,10 +94,8 @@ impl<'a> Outages<'a> {
         match (inventory.is_live, inventory.coverage.has(kind, namespace)) {
             (true, true) => Some(("is gone", Likelihood::Certain)),
             (true, false) => None,
-            (false, true) => Some(("is gone, or is not in the files", Likelihood::Likely)),
-            (false, false) => {
-                Some(("is gone, unless the files just leave out its kind", Likelihood::Possible))
-            }
+            (false, true) => Some((NOT_IN_FILES, Likelihood::Likely)),
+            (false, false) => Some((NOT_IN_FILES, Likelihood::Possible)),
         }
     }
 
@@ -154,9 +154,9 @@ impl<'a> Outages<'a> {
             let is_conditional = webhook.match_conditions.as_ref().is_some_and(|it| !it.is_empty());
             let outage = Outage {
                 message: format!(
-                    "{object} fails closed{} in its webhook {}, whose {}",
-                    if is_conditional { ", if its matchConditions hold," } else { "" },
+                    "{object} has the webhook {}, which fails closed{}, and whose {}",
                     quoted(&webhook.name, 253),
+                    if is_conditional { " where its matchConditions hold" } else { "" },
                     down.words
                 ),
                 object: object.clone(),

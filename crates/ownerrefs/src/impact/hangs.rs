@@ -38,7 +38,7 @@ pub fn find<'a>(graph: &'a Graph, forecast: &'a Forecast, outages: &'a Outages) 
     let mut search = Search { graph, forecast, outages, now: Timestamp::now(), hangs: Vec::new() };
     for (index, fate) in forecast.fates() {
         if let Fate::Deleted(cascade, reason) = fate {
-            search.dependents(index, cascade);
+            search.dependents(index, cascade, reason);
             search.finalizers(index);
             search.servers(index, cascade, reason);
         }
@@ -73,13 +73,16 @@ impl Search<'_> {
             .for_each(|outage| self.add(index, outage.likelihood, outage.message.clone()));
     }
 
-    fn dependents(&mut self, index: usize, cascade: Cascade) {
+    fn dependents(&mut self, index: usize, cascade: Cascade, reason: Reason) {
+        // A dependent is deleted in the foreground only if its owner still waits when its turn comes.
+        let likelihood =
+            if reason == Reason::Asked { Likelihood::Certain } else { Likelihood::Likely };
         for &(dependent, reference) in self.graph.dependents(index) {
             let is_awaited = cascade == Cascade::Foreground && reference.is_blocking();
             match self.forecast.fate(dependent) {
                 _ if is_awaited && dependent == index => self.add(
                     index,
-                    Likelihood::Certain,
+                    likelihood,
                     "it blocks its own deletion in the foreground".into(),
                 ),
                 Some(Fate::Kept(Keeper::Unresolvable(other))) if is_awaited => {
@@ -88,7 +91,7 @@ impl Search<'_> {
                         self.graph.objects[dependent].name(),
                         owner_in_words(other)
                     );
-                    self.add(index, Likelihood::Certain, why);
+                    self.add(index, likelihood, why);
                 }
                 Some(Fate::Kept(_) | Fate::Orphaned)
                     if is_awaited || cascade == Cascade::Orphan =>

@@ -34,17 +34,21 @@ pub fn draw<'a>(
     forecast
         .fates()
         .for_each(|(index, _)| children.entry(forecast.cause(index)).or_default().push(index));
-    let mut alarms: HashMap<_, Vec<_>> = HashMap::new();
+    let mut worst = HashMap::new();
+    for Hang { index, likelihood, .. } in hangs {
+        let so_far = worst.entry(*index).or_insert(*likelihood);
+        *so_far = *likelihood.max(so_far);
+    }
     let lost = losses.iter().map(|(index, it)| (*index, it.likelihood, ["DATA LOSS", "DATA KEPT"]));
-    let hanging = hangs.iter().map(|hang| (hang.index, hang.likelihood, ["HANGS", "MAY HANG"]));
-    for (index, likelihood, words) in lost.chain(hanging) {
-        let (word, marks) = (
-            words[usize::from(likelihood == Likelihood::Possible)],
-            alarms.entry(index).or_default(),
-        );
-        if !marks.contains(&word) {
-            marks.push(word);
-        }
+    let hanging =
+        worst.into_iter().map(|(index, likelihood)| (index, likelihood, ["HANGS", "MAY HANG"]));
+    let mut alarms: HashMap<_, Vec<_>> = HashMap::new();
+    for (index, likelihood, [sure, possible]) in lost.chain(hanging) {
+        alarms.entry(index).or_default().push(if likelihood == Likelihood::Possible {
+            possible
+        } else {
+            sure
+        });
     }
     let roots = children.remove(&None).unwrap_or_default().into();
     let mut drawing = Drawing { graph, forecast, children, alarms, roots };
@@ -92,26 +96,31 @@ impl Drawing<'_> {
 
     fn fate(&self, index: usize) -> String {
         match self.forecast.fate(index) {
-            Some(Fate::Deleted(_, Reason::Reclaimed)) => "is deleted with its storage".into(),
-            Some(Fate::Deleted(_, Reason::OnDeletedNode)) => "is deleted with its node".into(),
-            Some(Fate::Deleted(..)) => "is deleted".into(),
-            Some(Fate::Orphaned) => "is orphaned".into(),
+            Some(Fate::Deleted(_, Reason::Reclaimed)) => "would be deleted with its storage".into(),
+            Some(Fate::Deleted(_, Reason::OnDeletedNode)) => {
+                "would be deleted with its node".into()
+            }
+            Some(Fate::Deleted(..)) => "would be deleted".into(),
+            Some(Fate::Orphaned) => "would be orphaned".into(),
             Some(Fate::Kept(Keeper::Owner(owner))) if owner == index => {
-                "survives, since it owns itself".into()
+                "would survive, since it owns itself".into()
             }
             Some(Fate::Kept(Keeper::Owner(owner))) => {
-                format!("survives through its other owner {}", self.graph.objects[owner].name())
+                format!(
+                    "would survive through its other owner {}",
+                    self.graph.objects[owner].name()
+                )
             }
             Some(Fate::Kept(Keeper::Unknown(owner))) => {
-                format!("survives if its other owner {} exists", owner_in_words(owner))
+                format!("would survive if its other owner {} exists", owner_in_words(owner))
             }
             Some(Fate::Kept(Keeper::Unresolvable(owner))) => {
                 format!(
-                    "survives, since the garbage collector cannot look up its owner {}",
+                    "would survive, since the garbage collector cannot look up its owner {}",
                     owner_in_words(owner)
                 )
             }
-            Some(Fate::Kept(Keeper::Policy)) | None => "is kept".into(),
+            Some(Fate::Kept(Keeper::Policy)) | None => "would be kept".into(),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod audit;
 mod check;
+mod deletions;
 mod install;
 mod kinds;
 mod lint;

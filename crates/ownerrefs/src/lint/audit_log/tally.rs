@@ -96,7 +96,7 @@ impl Tally {
             ),
         };
         let notes = [
-            (true, format!("the audit log holds {}, of which {} are writes and {with_bodies} of those have a body", counted(events, "event"), writes)),
+            (true, format!("the audit log holds {}, among them {}, {with_bodies} with a body", counted(events, "event"), counted(writes, "write"))),
             (
                 with_bodies == 0 && !self.has_annotations,
                 "with no bodies and no annotation of the policy, the log shows only refusals: log at level Request, or install the variant warn".into(),

@@ -1,4 +1,4 @@
-//! Time and peak memory of `ownerrefs audit` on a dump of many objects.
+//! Time and peak memory of `ownerrefs audit` and `ownerrefs impact` on a dump of many objects.
 
 use std::{
     fs::{self, File},
@@ -6,11 +6,17 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use testkit::process::{built, command, output};
+use testkit::{
+    objects::blocking,
+    process::{built, command},
+};
 
 use crate::{table, verdict};
 
-/// Every tenth object is a ReplicaSet, which owns the nine Pods after it.
+const RBAC: &str = "rbac.authorization.k8s.io/v1";
+const OBJECTS: usize = 100_000;
+
+/// Every tenth object is a ReplicaSet, which owns the nine Pods after it. A ClusterRole owns the ReplicaSets.
 fn object(index: usize) -> Value {
     let uid = |index: usize| format!("6f1d3c1e-8f0a-4b52-9c3d-{index:012}");
     let owner = index - index % 10;
@@ -22,7 +28,9 @@ fn object(index: usize) -> Value {
             "labels": {"app.kubernetes.io/name": "web", "pod-template-hash": "5d4f7c9b8"},
         },
     });
-    if index != owner {
+    if index == owner {
+        object["metadata"]["ownerReferences"] = json!([blocking(RBAC, "ClusterRole", "top")]);
+    } else {
         (object["apiVersion"], object["kind"]) = ("v1".into(), "Pod".into());
         object["metadata"]["ownerReferences"] = json!([{
             "apiVersion": "apps/v1", "kind": "ReplicaSet", "name": format!("web-{owner}"), "uid": uid(owner),
@@ -37,40 +45,72 @@ fn object(index: usize) -> Value {
     object
 }
 
+fn healthy() -> Vec<Value> {
+    let top = json!({"apiVersion": RBAC, "kind": "ClusterRole", "metadata": {"name": "top", "uid": "top"}});
+    (0..OBJECTS).map(object).chain([top]).collect()
+}
+
+fn without_owners() -> Vec<Value> {
+    (0..).filter(|index| index % 10 > 0).take(OBJECTS).map(object).collect()
+}
+
+fn sharing_a_uid() -> Vec<Value> {
+    let twin = |mut object: Value| {
+        let metadata = &mut object["metadata"];
+        (metadata["uid"], metadata["finalizers"]) = ("same".into(), json!(["foregroundDeletion"]));
+        metadata["ownerReferences"] = json!([blocking("v1", "Pod", "same")]);
+        metadata["deletionTimestamp"] = "2026-01-01T00:00:00Z".into();
+        object
+    };
+    (0..3000).map(object).map(twin).collect()
+}
+
 pub fn run() {
+    table(&["command", "input", "file", "time", "peak memory"]);
+    // Each command comes with a text that its output must hold.
+    let on_healthy =
+        [("audit", "no findings"), ("impact clusterrole/top -o json", "\"web-99999\"")];
+    measure("100,000 objects", healthy(), "YAML", &on_healthy);
+    measure("100,000 objects", healthy(), "JSON", &on_healthy);
+    let on_faulty = [("audit -o json", "ownerMissing"), ("audit -o sarif", "ownerMissing")];
+    measure("100,000 Pods whose owner is missing", without_owners(), "JSON", &on_faulty);
+    measure(
+        "3,000 terminating objects with one UID",
+        sharing_a_uid(),
+        "JSON",
+        &[("audit", "terminating")],
+    );
+}
+
+fn measure(input: &str, objects: Vec<Value>, format: &str, commands: &[(&str, &str)]) {
     let folder = tempfile::TempDir::new().unwrap();
-    let usage = folder.path().join("usage");
-    table(&["one `List` in", "objects", "file", "time", "peak memory"]);
-    for format in ["YAML", "JSON"] {
-        for count in [10_000, 100_000] {
-            let path = folder.path().join("dump");
-            let list = json!({"apiVersion": "v1", "kind": "List", "items": (0..count).map(object).collect::<Vec<_>>()});
-            let mut file = BufWriter::new(File::create(&path).unwrap());
-            match format {
-                "YAML" => serde_saphyr::to_io_writer(&mut file, &list).unwrap(),
-                _ => serde_json::to_writer_pretty(&mut file, &list).unwrap(),
-            }
-            file.flush().unwrap();
-            let mut timed = command("time");
-            timed
-                .args(["--format=%e %M", "--output"])
-                .arg(&usage)
-                .arg(built("ownerrefs"))
-                .args(["audit", "--from"])
-                .arg(&path);
-            assert_eq!(output(&mut timed), "no findings\n");
-            let measured: Vec<f64> = fs::read_to_string(&usage)
-                .unwrap()
-                .split_whitespace()
-                .map(|number| number.parse().unwrap())
-                .collect();
-            let (seconds, megabytes) = (measured[0], measured[1] * 1024.0 / 1e6);
-            let size = fs::metadata(&path).unwrap().len() / 1_000_000;
-            println!(
-                "| {format} | {count} | {size} MB | {seconds:.2} s{} | {megabytes:.0} MB{} |",
-                verdict(seconds < 10.0),
-                verdict(megabytes < 500.0)
-            );
-        }
+    let [dump, usage, printed] = ["dump", "usage", "printed"].map(|name| folder.path().join(name));
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
+    let mut file = BufWriter::new(File::create(&dump).unwrap());
+    match format {
+        "YAML" => serde_saphyr::to_io_writer(&mut file, &list).unwrap(),
+        _ => serde_json::to_writer_pretty(&mut file, &list).unwrap(),
+    }
+    file.flush().unwrap();
+    let size = fs::metadata(&dump).unwrap().len() / 1_000_000;
+    for (arguments, expected) in commands {
+        let mut timed = command("time");
+        timed.args(["--quiet", "--format=%e %M", "--output"]).arg(&usage).arg(built("ownerrefs"));
+        timed.args(arguments.split(' ')).arg("--from").arg(&dump);
+        let errors = timed.stdout(File::create(&printed).unwrap()).output().unwrap().stderr;
+        assert!(
+            fs::read_to_string(&printed).unwrap().contains(expected),
+            "{}",
+            String::from_utf8_lossy(&errors)
+        );
+        let measured = fs::read_to_string(&usage).unwrap();
+        let measured: Vec<f64> =
+            measured.split_whitespace().map(|number| number.parse().unwrap()).collect();
+        let (seconds, megabytes) = (measured[0], measured[1] * 1024.0 / 1e6);
+        println!(
+            "| `{arguments}` | {input} | {size} MB of {format} | {seconds:.1} s{} | {megabytes:.0} MB{} |",
+            verdict(seconds < 10.0),
+            verdict(megabytes < 500.0)
+        );
     }
 }

@@ -22,14 +22,14 @@ pub fn run() {
         "request",
         "Pod",
         "fuel",
-        "target",
-        "a byte",
-        "usual way",
-        "nothing, in all",
+        "fuel target",
+        "fuel per byte",
+        "SDK: fuel per byte",
+        "empty: fuel",
         "MiB",
-        "target",
-        "usual way",
-        "nothing",
+        "MiB target",
+        "SDK: MiB",
+        "empty: MiB",
         "host calls",
     ]);
     for outcome in [Outcome::Unchanged, Outcome::Admitted, Outcome::Repaired] {
@@ -56,7 +56,7 @@ pub fn run() {
         }
     }
 
-    table(&["request", "references", "request size", "fuel a byte", "MiB", "host calls"]);
+    table(&["request", "references", "request size", "fuel per byte", "MiB", "host calls"]);
     for outcome in [Outcome::Unchanged, Outcome::Admitted, Outcome::Refused] {
         for owners in [1000, 10_000] {
             let workload = Workload::new(outcome, POD_SIZES[0], owners);
@@ -70,7 +70,7 @@ pub fn run() {
         }
     }
 
-    table(&["`policy.wasm`", "target", "usual way", "nothing"]);
+    table(&["size of `policy.wasm`", "target", "SDK module", "empty module"]);
     let [ours, usual, nothing] =
         MODULES.map(|path| std::fs::metadata(testkit::path(path)).unwrap().len());
     println!(
