@@ -13,13 +13,22 @@ policy.wasm: FORCE
 	$(NEED) cc rust
 	scripts/build-wasm.sh owner-references-policy $@
 
-annotated-policy.wasm: policy.wasm FORCE | host
+# Each of the two builds leaves a core idle at its end, so they run side by side.
+annotated-policy.wasm: FORCE
+	$(NEED) cc rust
+	@echo policy.wasm replayhost | CARGO_TERM_PROGRESS_WHEN=never xargs -n 1 -P 2 $(MAKE) --no-print-directory
 	scripts/kwctl.sh annotate --metadata-path metadata.yml --usage-path docs/settings.md --output-path $@ policy.wasm
 	@scripts/freshness.sh record
 
-host:
+# It stands in for kwctl, unless that is installed.
+replayhost:
 	$(NEED) cc rust
-	@command -v kwctl >/dev/null || cargo build $(WORKSPACE) --bin devhost
+	@command -v kwctl >/dev/null || cargo build $(WORKSPACE) --bin replayhost
+
+# It takes minutes to build, so scripts/kwctl.sh makes it only when it is to ask a cluster.
+devhost:
+	$(NEED) cc rust
+	cargo build $(WORKSPACE) --bin devhost
 
 demo: annotated-policy.wasm
 	$(NEED) jq
@@ -115,4 +124,4 @@ sbom:
 clean:
 	rm -rf target dist js/*/dist js/package/generated policy.wasm annotated-policy.wasm
 
-.PHONY: FORCE host demo test lint rust-tests e2e-tests page-tests npm-package playground bench fuzz generate default-rbac push image push-image sbom clean
+.PHONY: FORCE replayhost devhost demo test lint rust-tests e2e-tests page-tests npm-package playground bench fuzz generate default-rbac push image push-image sbom clean

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The built module through `kwctl run`, or through the development host where there is no kwctl.
+# The built module through `kwctl run`, or through its stand-in where there is no kwctl.
 # A replay mismatch reaches the policy as a host error, so every test asserts the message too.
 
 bats_require_minimum_version 1.5.0

@@ -4,11 +4,10 @@
 //! each call, `contextAwareResources`, field masks, a 5 s cache whose lock is held across a call, a
 //! 2 MB review, monitor mode, the evaluation timeout, and the same error texts.
 
-pub mod admission;
-pub mod calls;
 pub mod live;
-pub mod metadata;
+pub mod masks;
 pub mod meter;
 pub mod module;
-pub mod replay;
 pub mod server;
+
+pub use policy_host::{admission, calls, metadata, replay};

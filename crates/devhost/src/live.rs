@@ -8,12 +8,16 @@ use std::{
 
 use anyhow::{Context, Result, anyhow};
 use kube::Client;
+use kubewarden_policy_sdk::host_capabilities::kubernetes::SubjectAccessReview;
 use owner_references_policy::kinds::Mapping;
 use ownerrefs_kube::{Collection, Detail, Live, is_forbidden};
 use serde_json::{Value, json};
 use tokio::{runtime::Handle, sync::Mutex};
 
-use crate::calls::{Backend, Call, not_found};
+use crate::{
+    calls::{Backend, Call, not_found},
+    masks::masked,
+};
 
 const CACHE_LIFETIME: Duration = Duration::from_secs(5);
 
@@ -58,7 +62,7 @@ impl Kubewarden {
         {
             return Ok(reply.clone());
         }
-        let reply = call.masked(self.answer(call).await?).to_string();
+        let reply = masked(call, self.answer(call).await?).to_string();
         if let Some(cache) = &mut cache {
             cache.insert(call.clone(), (Instant::now(), reply.clone()));
         }
@@ -68,7 +72,8 @@ impl Kubewarden {
     async fn answer(&self, call: &Call) -> Result<Value> {
         let (api_version, kind, namespace) = match call {
             Call::CanI { request, .. } => {
-                return Ok(json!(self.live.send_review(request.clone().into()).await?));
+                let review: SubjectAccessReview = serde_json::from_value(json!(request))?;
+                return Ok(json!(self.live.send_review(review.into()).await?));
             }
             Call::Get { api_version, kind, namespace, .. } => {
                 (api_version, kind, namespace.as_deref())

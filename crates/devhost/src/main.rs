@@ -2,9 +2,8 @@
 
 use std::{
     collections::BTreeMap,
-    fs,
     net::{Ipv4Addr, SocketAddr},
-    path::{Path, PathBuf},
+    path::PathBuf,
     process::ExitCode,
     time::Duration,
 };
@@ -15,12 +14,11 @@ use devhost::{
     admission::Policy,
     calls::{ContextAwareResource, Host},
     live,
-    metadata::Metadata,
-    module::{EVALUATION_TIMEOUT, Module},
-    replay,
+    module::{self, EVALUATION_TIMEOUT, Module},
     server::Server,
 };
-use serde::{Deserialize, de::DeserializeOwned};
+use policy_host::commands::{Annotate, Run, exit_code, read_yaml};
+use serde::Deserialize;
 use serde_json::Value;
 use tokio::{net::TcpListener, runtime::Runtime};
 
@@ -33,34 +31,6 @@ enum Command {
     Run(Run),
     /// Serve a module as admission webhooks on loopback, and print the address
     Serve(Serve),
-}
-
-#[derive(Args)]
-struct Annotate {
-    #[arg(short, long)]
-    metadata_path: PathBuf,
-    #[arg(short, long)]
-    usage_path: Option<PathBuf>,
-    #[arg(short, long)]
-    output_path: PathBuf,
-    module: PathBuf,
-}
-
-#[derive(Args)]
-struct Run {
-    /// An AdmissionReview or its request, as JSON; `-` for standard input
-    #[arg(short, long)]
-    request_path: PathBuf,
-    #[arg(short, long, conflicts_with = "settings_json")]
-    settings_path: Option<PathBuf>,
-    #[arg(long)]
-    settings_json: Option<String>,
-    /// Let the module read the kinds that its metadata names
-    #[arg(long)]
-    allow_context_aware: bool,
-    #[arg(long, value_name = "FILE")]
-    replay_host_capabilities_interactions: Option<PathBuf>,
-    module: String,
 }
 
 #[derive(Args)]
@@ -87,63 +57,16 @@ struct Serve {
 }
 
 fn main() -> ExitCode {
-    let result = match Command::parse() {
-        Command::Annotate(arguments) => annotate(arguments),
+    exit_code(match Command::parse() {
+        Command::Annotate(arguments) => arguments.execute(),
         Command::Run(arguments) => run(arguments),
         Command::Serve(arguments) => serve(arguments),
-    };
-    result
-        .inspect_err(|error| eprintln!("Error: {error:#}"))
-        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
-}
-
-fn read(path: &Path) -> Result<String> {
-    let text = if path == "-" {
-        std::io::read_to_string(std::io::stdin())
-    } else {
-        fs::read_to_string(path)
-    };
-    text.with_context(|| format!("cannot read {}", path.display()))
-}
-
-fn read_yaml<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    // As Kubewarden reads YAML: `off` is text, and a policy's settings can be long.
-    let options = serde_saphyr::options! { strict_booleans: true, budget: None };
-    serde_saphyr::from_str_with_options(&read(path)?, options)
-        .with_context(|| format!("cannot parse {}", path.display()))
-}
-
-fn annotate(arguments: Annotate) -> Result<()> {
-    let mut module = fs::read(&arguments.module)
-        .with_context(|| format!("cannot read {}", arguments.module.display()))?;
-    let usage = arguments.usage_path.as_deref().map(read).transpose()?;
-    read_yaml::<Metadata>(&arguments.metadata_path)?.annotate(&mut module, usage)?;
-    Ok(fs::write(arguments.output_path, module)?)
+    })
 }
 
 fn run(arguments: Run) -> Result<()> {
-    let path = Path::new(arguments.module.trim_start_matches("file://"));
-    let module = Module::load(path, EVALUATION_TIMEOUT)?;
-    let metadata = Metadata::of(&fs::read(path)?)?.filter(|_| arguments.allow_context_aware);
-    let readable = metadata.map(|metadata| metadata.context_aware_resources).unwrap_or_default();
     let runtime = Runtime::new()?;
-    let backend = match &arguments.replay_host_capabilities_interactions {
-        Some(path) => replay::backend(&read(path)?)
-            .with_context(|| format!("cannot parse {}", path.display()))?,
-        None if readable.is_empty() => Host::disconnected().backend,
-        None => live::backend(runtime.handle(), Duration::ZERO)?,
-    };
-    let settings = match (&arguments.settings_path, &arguments.settings_json) {
-        (Some(path), _) => read_yaml(path)?,
-        (None, json) => serde_json::from_str(json.as_deref().unwrap_or("{}"))
-            .context("cannot parse --settings-json")?,
-    };
-    let policy = Policy::new(&module, settings, Host { readable, backend });
-    policy.validate_settings()?;
-    let review: Value = serde_json::from_str(&read(&arguments.request_path)?)
-        .context("cannot parse the request")?;
-    println!("{}", policy.admit(review.get("request").unwrap_or(&review)));
-    Ok(())
+    arguments.execute(module::load, || live::backend(runtime.handle(), Duration::ZERO))
 }
 
 fn serve(arguments: Serve) -> Result<()> {
@@ -157,7 +80,7 @@ fn serve(arguments: Serve) -> Result<()> {
         context_aware_resources: Vec<ContextAwareResource>,
     }
 
-    let module: &Module = Box::leak(Box::new(Module::load(
+    let module: &Module = Box::leak(Box::new(module::load(
         &arguments.module,
         Duration::from_secs(arguments.policy_timeout),
     )?));

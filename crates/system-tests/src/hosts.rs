@@ -6,6 +6,7 @@ use corpus::StandIn;
 use devhost::{
     admission::Policy,
     calls::{Call, ContextAwareResource, Host},
+    masks::masked,
     metadata::Metadata,
 };
 use serde_json::{Value, json};
@@ -28,7 +29,7 @@ pub fn host(objects: &[Value], faults: &HostFaults) -> (Host, Arc<StandIn>) {
             lookup => json!(lookup).as_object().unwrap().values().next().unwrap().clone(),
         };
         let reply = asked.answer_kubewarden(&payload)?;
-        Ok(call.masked(serde_json::from_str(&reply).unwrap()).to_string())
+        Ok(masked(call, serde_json::from_str(&reply).unwrap()).to_string())
     });
     (Host { readable: READABLE.clone(), backend }, cluster)
 }

@@ -10,12 +10,12 @@ pub mod requests;
 
 use std::{sync::LazyLock, time::Duration};
 
-use devhost::module::Module;
+use devhost::module::{self, Module};
 
 /// Long enough for any machine: no test measures time.
 pub const PATIENT: Duration = Duration::from_secs(120);
 
 /// The built `annotated-policy.wasm`.
 pub static MODULE: LazyLock<Module> = LazyLock::new(|| {
-    Module::load(&testkit::process::fresh_module("annotated-policy.wasm"), PATIENT).unwrap()
+    module::load(&testkit::process::fresh_module("annotated-policy.wasm"), PATIENT).unwrap()
 });

@@ -2,3 +2,4 @@
 
 mod manifests;
 mod registry;
+mod stand_ins;

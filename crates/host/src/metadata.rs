@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use wasm_encoder::{CustomSection, Section};
 use wasmparser::{Parser, Payload};
 
 use crate::calls::ContextAwareResource;
 
 const SECTION: &str = "io.kubewarden.metadata";
+const CUSTOM_SECTION_ID: u8 = 0;
 
 /// The contents of `metadata.yml`.
 #[derive(Debug, Serialize, Deserialize)]
@@ -17,7 +17,7 @@ const SECTION: &str = "io.kubewarden.metadata";
 #[allow(missing_docs)] // The fields are Kubewarden's.
 pub struct Metadata {
     pub protocol_version: Option<String>,
-    pub rules: Vec<k8s_openapi::api::admissionregistration::v1::RuleWithOperations>,
+    pub rules: Vec<Rule>,
     pub annotations: BTreeMap<String, String>,
     pub mutating: bool,
     pub background_audit: bool,
@@ -28,6 +28,17 @@ pub struct Metadata {
     pub context_aware_resources: Vec<ContextAwareResource>,
     #[serde(default)]
     pub host_capabilities: Vec<String>,
+}
+
+/// Which writes a module is meant for.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[allow(missing_docs)] // The fields are Kubewarden's.
+pub struct Rule {
+    pub api_groups: Vec<String>,
+    pub api_versions: Vec<String>,
+    pub operations: Vec<String>,
+    pub resources: Vec<String>,
 }
 
 impl Metadata {
@@ -47,8 +58,16 @@ impl Metadata {
     pub fn annotate(mut self, module: &mut Vec<u8>, usage: Option<String>) -> Result<()> {
         self.protocol_version = Some("v1".into());
         self.annotations.extend(usage.map(|usage| ("io.kubewarden.policy.usage".into(), usage)));
-        CustomSection { name: SECTION.into(), data: serde_json::to_vec(&self)?.into() }
-            .append_to(module);
+        let contents = [with_length(SECTION.as_bytes())?, serde_json::to_vec(&self)?].concat();
+        module.push(CUSTOM_SECTION_ID);
+        module.extend(with_length(&contents)?);
         Ok(())
     }
+}
+
+/// `bytes` after their length, as WebAssembly stores names and sections.
+fn with_length(bytes: &[u8]) -> Result<Vec<u8>> {
+    let encoded = bytes.len().try_into().ok().and_then(leb128fmt::encode_u32);
+    let (length, used) = encoded.context("the metadata is too large")?;
+    Ok([&length[..used], bytes].concat())
 }

@@ -2,12 +2,8 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use kubewarden_policy_sdk::host_capabilities::kubernetes::{
-    CanIRequest, GetResourceRequest, ListAllResourcesRequest, ListResourcesByNamespaceRequest,
-    SubjectAccessReview,
-};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// A call, in the shape that `kwctl` records it.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -43,46 +39,48 @@ pub enum Call {
     },
 }
 
+/// May this user do this?
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[allow(missing_docs)] // The fields are the SDK's.
+pub struct SubjectAccessReview {
+    pub groups: Option<Vec<String>>,
+    pub resource_attributes: ResourceAttributes,
+    pub user: String,
+}
+
+/// What the user wants to do.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[allow(missing_docs)] // The fields are the SDK's.
+pub struct ResourceAttributes {
+    pub group: Option<String>,
+    pub name: Option<String>,
+    pub namespace: Option<String>,
+    pub resource: String,
+    pub subresource: Option<String>,
+    pub verb: String,
+    pub version: Option<String>,
+}
+
 impl Call {
     fn parse(operation: &str, payload: &[u8]) -> Result<Self, String> {
+        #[derive(Deserialize)]
+        struct CanI {
+            subject_access_review: SubjectAccessReview,
+            disable_cache: bool,
+        }
+
+        // A get or a list is recorded with the very fields that the module sends.
+        let recorded_as = |variant: &str| {
+            serde_json::from_value(json!({variant: serde_json::from_slice::<Value>(payload)?}))
+        };
         let call = match operation {
-            "can_i" => serde_json::from_slice(payload).map(|call: CanIRequest| Self::CanI {
+            "can_i" => serde_json::from_slice(payload).map(|call: CanI| Self::CanI {
                 request: call.subject_access_review,
                 disable_cache: call.disable_cache,
             }),
-            "get_resource" => serde_json::from_slice(payload).map(|call| {
-                let GetResourceRequest {
-                    api_version,
-                    kind,
-                    name,
-                    namespace,
-                    disable_cache,
-                    field_masks,
-                } = call;
-                Self::Get { api_version, kind, name, namespace, disable_cache, field_masks }
-            }),
-            "list_resources_all" => serde_json::from_slice(payload).map(|call| {
-                let ListAllResourcesRequest {
-                    api_version,
-                    kind,
-                    label_selector,
-                    field_selector,
-                    field_masks,
-                } = call;
-                Self::ListAll { api_version, kind, label_selector, field_selector, field_masks }
-            }),
-            "list_resources_by_namespace" => {
-                serde_json::from_slice(payload).map(|call: ListResourcesByNamespaceRequest| {
-                    Self::ListNamespace {
-                        api_version: call.api_version,
-                        kind: call.kind,
-                        namespace: call.namespace,
-                        label_selector: call.label_selector,
-                        field_selector: call.field_selector,
-                        field_masks: call.field_masks,
-                    }
-                })
-            }
+            "get_resource" => recorded_as("KubernetesGetResource"),
+            "list_resources_all" => recorded_as("KubernetesListResourceAll"),
+            "list_resources_by_namespace" => recorded_as("KubernetesListResourceNamespace"),
             _ => return Err(format!("unknown operation: {operation}")),
         };
         call.map_err(|error| error.to_string())
@@ -100,15 +98,9 @@ impl Call {
         }
     }
 
-    /// The reply to this call, with the field masks applied to each object in it.
-    pub fn masked(&self, mut reply: Value) -> Value {
-        let Some((_, _, Some(masks))) = self.reads() else { return reply };
-        // Kubewarden masks only what lies outside an object's type and metadata.
-        let masks = masks.iter().map(String::as_str).chain(["apiVersion", "kind", "metadata"]);
-        let objects =
-            if matches!(self, Self::Get { .. }) { &mut reply } else { &mut reply["items"] };
-        *objects = ownerrefs_kube::masked(objects.take(), &masks.collect::<Vec<_>>());
-        reply
+    /// The fields that a get or list asks for, unless it wants them all.
+    pub fn field_masks(&self) -> Option<&BTreeSet<String>> {
+        self.reads()?.2
     }
 }
 
