@@ -60,7 +60,7 @@ lint: npm-package
 rust-tests: PROFILE = dev
 # FILTER=name runs only the tests whose name holds it.
 rust-tests: annotated-policy.wasm npm-package image
-	$(NEED) $(CLUSTER_TOOLS) cosign docker-registry git oras script syft
+	$(NEED) $(CLUSTER_TOOLS) cosign docker-registry git oras script syft unzip zip
 	cargo build $(WORKSPACE) --bins
 	cargo test $(WORKSPACE) --no-fail-fast $(FILTER)
 

@@ -11,8 +11,11 @@ jobs:
   test:
     uses: ./.github/workflows/test.yml
 
+  binaries:
+    uses: ./.github/workflows/binaries.yml
+
   release:
-    needs: test
+    needs: [test, binaries]
     runs-on: ubuntu-24.04
     permissions:
       contents: write
@@ -29,6 +32,10 @@ jobs:
           make annotated-policy.wasm sbom npm-package image
           scripts/tools.sh oras cosign
           echo "$PWD/.tools/bin" >>"$GITHUB_PATH"
+      - uses: actions/download-artifact@v4
+        with:
+          name: cli
+          path: dist/cli
       - name: Log in to the registry of metadata.yml
         env:
           REGISTRY_USER: ${{ secrets.REGISTRY_USER || github.actor }}
@@ -52,4 +59,4 @@ jobs:
         run: |
           gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes \
             --notes "Module: \`registry://$REFERENCE\`. Gatekeeper provider: \`$IMAGE\`." \
-            annotated-policy.wasm dist/sbom.spdx.json dist/*.tgz
+            annotated-policy.wasm dist/sbom.spdx.json dist/*.tgz dist/cli/*
