@@ -18,7 +18,7 @@ use crate::{
         details::{Details, Namespace},
         kinds::{NODE, Served},
     },
-    report::{Holder, owner_in_words},
+    report::{Holder, Likelihood, owner_in_words},
 };
 
 pub struct Causes<'a> {
@@ -81,11 +81,22 @@ impl<'a> Causes<'a> {
     }
 
     /// The garbage collector waits for every kind to be listed, so a dead conversion webhook can stall it.
+    fn stalls(&mut self, at_least: Likelihood) -> Vec<Holder> {
+        let conversions = self.outages.conversions.values().filter(|it| it.likelihood >= at_least);
+        conversions.map(|it| self.report_as("the garbage collector may be stalled", it)).collect()
+    }
+
+    /// Why an object whose owner is gone is still there, if an outage tells.
+    pub fn of_garbage(&mut self, index: usize) -> Vec<Holder> {
+        match self.refusals(Operation::Delete, index, "its deletion is refused") {
+            // Files often lack the owner, and just as often the Service.
+            none if none.is_empty() => self.stalls(Likelihood::Likely),
+            refusals => refusals,
+        }
+    }
+
     fn of_idle_collector(&mut self) -> Vec<Holder> {
-        let conversions = self.outages.conversions.values();
-        let stalls = conversions
-            .map(|it| self.report_as("the garbage collector may be stalled", it))
-            .collect();
+        let stalls = self.stalls(Likelihood::Possible);
         let lease = self.kubectl.command(
             "get",
             "leases/kube-controller-manager",
@@ -138,7 +149,13 @@ impl<'a> Causes<'a> {
                         printable(&reference.api_version, 253)
                     )));
                 }
-                Standing::Gone | Standing::Unknown => {}
+                Standing::Unknown => {
+                    let outage = self.outages.api_service(&reference.api_version);
+                    causes.extend(
+                        outage.map(|it| self.report_as("its other owner cannot be looked up", it)),
+                    );
+                }
+                Standing::Gone => {}
             }
         }
         if has_lasting_owner || !causes.is_empty() {

@@ -13,7 +13,7 @@ use crate::{
         graph::Graph,
         steps::{Rank, Step, in_order},
     },
-    inventory::{details::Details, kinds::POD},
+    inventory::kinds::POD,
     report::{Entry, Holder, Level, Likelihood},
 };
 
@@ -146,8 +146,11 @@ impl Forest<'_> {
                 self.causes.refusals(Operation::Update, index, "removing its reference is refused");
             ("not released", Some(refusals).filter(|it| !it.is_empty())?)
         } else if !object.is_terminating() {
-            let is_finished = matches!(&object.details, Details::Pod(pod) if pod.is_finished());
-            let state = if is_finished { "finished, but not yet deleted" } else { "not deleted" };
+            let state = if object.is_finished_pod() {
+                "finished, but not yet deleted"
+            } else {
+                "not deleted"
+            };
             (state, self.causes.of_undeleted(index, known)?)
         } else if object.is_within_grace_period(self.now) {
             ("terminating, within its grace period", Vec::new())

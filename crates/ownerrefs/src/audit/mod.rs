@@ -38,7 +38,9 @@ pub async fn run(arguments: &Audit, common: &Common) -> Result<Report> {
     let objects = inventory.objects.iter().enumerate();
     let terminating: Vec<_> =
         objects.filter(|(_, it)| it.is_terminating()).map(|(index, _)| index).collect();
-    if let (Source::Cluster(live), false) = (&source, terminating.is_empty()) {
+    if let Source::Cluster(live) = &source
+        && (!terminating.is_empty() || references::faults(&Graph::new(&inventory)).next().is_some())
+    {
         inventory::read_details(live, &mut inventory, &terminating).await;
     }
     let Inventory { coverage, objects, kinds, .. } = &inventory;
@@ -47,10 +49,12 @@ pub async fn run(arguments: &Audit, common: &Common) -> Result<Report> {
     report.unlisted = coverage.unlisted();
 
     let (graph, kubectl) = (Graph::new(&inventory), Kubectl::new(common, kinds));
+    let outages = Outages::new(&graph, &kubectl, &|_| false);
+    let mut causes = Causes::new(&graph, &outages, &kubectl);
     for fault in references::faults(&graph) {
         match &source {
             Source::Cluster(live) if !fault.still_holds(live, &inventory).await => {}
-            _ => report.findings.push(fault.into_entry()),
+            _ => report.findings.push(fault.into_entry(&mut causes)),
         }
     }
     match &source {
@@ -60,9 +64,8 @@ pub async fn run(arguments: &Audit, common: &Common) -> Result<Report> {
         }
     }
     report.findings.extend(cycles::findings(&graph, &kubectl));
-    let outages = Outages::new(&graph, &kubectl, &|_| false);
     let older_than = arguments.older_than.unwrap_or_default();
-    let trees = holds::trees(&graph, Causes::new(&graph, &outages, &kubectl), older_than);
+    let trees = holds::trees(&graph, causes, older_than);
     if let Some(object) = inventory.target.map(|index| &objects[index]).filter(|_| trees.is_empty())
     {
         let state = match object.is_terminating() {

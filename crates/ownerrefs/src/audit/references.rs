@@ -8,13 +8,15 @@ use owner_references_policy::{
 };
 use ownerrefs_kube::Live;
 
+use super::causes::Causes;
 use crate::{
-    deletion::graph::Graph,
+    deletion::{graph::Graph, steps::in_order},
     inventory::{Inventory, Object, fetch_metadata},
     report::{Entry, Likelihood, owner_in_words},
 };
 
 pub struct BadReference<'a> {
+    index: usize,
     object: &'a Object,
     reference: &'a OwnerReference,
     fault: Fault,
@@ -30,20 +32,25 @@ struct Problem {
 }
 
 impl BadReference<'_> {
-    pub fn into_entry(self) -> Entry {
-        let Self { object, reference, fault, problem: Problem { id, likelihood, why } } = self;
+    pub fn into_entry(self, causes: &mut Causes) -> Entry {
+        let is_garbage =
+            self.is_about_absence() && self.object.metadata.owner_references.len() == 1;
+        let held_by = if is_garbage { causes.of_garbage(self.index) } else { Vec::new() };
+        let next_steps = in_order(std::mem::take(&mut causes.steps));
+        let Self { object, reference, fault, problem: Problem { id, likelihood, why }, .. } = self;
         let outcome = fault.outcome(object.metadata.owner_references.len());
         let owner = owner_in_words(reference);
-        object.entry(
-            id,
-            likelihood,
-            format!("{} {outcome}: its owner {owner} {why}", object.name()),
-        )
+        let message = format!("{} {outcome}: its owner {owner} {why}", object.name());
+        Entry { held_by, next_steps, ..object.entry(id, likelihood, message) }
+    }
+
+    fn is_about_absence(&self) -> bool {
+        matches!(self.fault, Fault::OwnerMissing | Fault::OwnerRecreated)
     }
 
     /// The lists were made one after another, so an owner may have come since, or both may have gone.
     pub async fn still_holds(&self, live: &Live, inventory: &Inventory) -> bool {
-        if !matches!(self.fault, Fault::OwnerMissing | Fault::OwnerRecreated) {
+        if !self.is_about_absence() {
             return true;
         }
         let Self { object, reference, .. } = *self;
@@ -65,6 +72,7 @@ pub fn faults<'a>(graph: &'a Graph) -> impl Iterator<Item = BadReference<'a>> {
         object.metadata.owner_references.iter().filter_map(move |reference| {
             let fault = graph.owner(index, reference).err()?;
             Some(BadReference {
+                index,
                 object,
                 reference,
                 fault,

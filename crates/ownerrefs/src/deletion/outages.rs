@@ -57,8 +57,8 @@ struct Down {
     words: String,
     likelihood: Likelihood,
     is_foreseen: bool,
-    /// The step to take first, if it still exists.
-    revive: Option<Step>,
+    /// What to try before giving up on it.
+    first_step: Option<Step>,
 }
 
 impl<'a> Outages<'a> {
@@ -106,11 +106,17 @@ impl<'a> Outages<'a> {
             words: format!("{name} {state}"),
             likelihood,
             is_foreseen: false,
-            revive: None,
+            first_step: None,
         };
         let Some(service) = graph.find(SERVICE, namespace, &link.name) else {
             let (state, likelihood) = self.absence(SERVICE, namespace)?;
-            return Some(down(state, likelihood));
+            let get = self.kubectl.on("get", &name, &["--ignore-not-found"]);
+            let check = Rank::Unblock
+                .step("Make sure that the Service is gone. If so, this prints nothing:", get);
+            return Some(Down {
+                first_step: (likelihood < Likelihood::Certain).then_some(check),
+                ..down(state, likelihood)
+            });
         };
         if (self.is_deleted)(service) {
             return Some(Down {
@@ -130,8 +136,8 @@ impl<'a> Outages<'a> {
             return None;
         }
         let advice = "Bring back the pods behind the Service. This shows its selector:";
-        let revive = Some(Rank::Unblock.step(advice, self.kubectl.describe(&name)));
-        Some(Down { revive, ..down("has no ready endpoint", Likelihood::Likely) })
+        let first_step = Some(Rank::Unblock.step(advice, self.kubectl.describe(&name)));
+        Some(Down { first_step, ..down("has no ready endpoint", Likelihood::Likely) })
     }
 
     fn add_webhooks(&mut self, object: ObjectName, webhooks: &'a [Webhook]) {
@@ -163,7 +169,7 @@ impl<'a> Outages<'a> {
                 likelihood: if is_conditional { Likelihood::Possible } else { down.likelihood },
                 is_foreseen: down.is_foreseen,
                 steps: down
-                    .revive
+                    .first_step
                     .into_iter()
                     .chain([Rank::Unblock.step(advice, removal)])
                     .collect(),
@@ -173,7 +179,17 @@ impl<'a> Outages<'a> {
     }
 
     fn add_conversion(&mut self, crd: usize) {
-        let object = &self.graph.objects[crd];
+        let (inventory, object) = (self.graph.inventory, &self.graph.objects[crd]);
+        // Nothing is converted if every object is stored in the version that clients ask for.
+        if let Details::Crd { versions, stored_versions } = &object.details
+            && let [stored] = &stored_versions[..]
+        {
+            let preferred =
+                inventory.kinds.defined_by(&object.metadata.name).filter(|_| inventory.is_live);
+            if *versions == 1 || preferred.is_some_and(|served| served.version == *stored) {
+                return;
+            }
+        }
         let Some(down) = object.links.first().and_then(|link| self.service(link)) else { return };
         let advice = "Reinstall what served the conversion webhook. If that is gone for good, turn conversion off. \
             An object that is then written in another version than it was stored in can lose fields:";
@@ -186,7 +202,7 @@ impl<'a> Outages<'a> {
             // It is needed only for objects that are stored in another version.
             likelihood: down.likelihood.min(Likelihood::Likely),
             is_foreseen: down.is_foreseen,
-            steps: down.revive.into_iter().chain([turn_off]).collect(),
+            steps: down.first_step.into_iter().chain([turn_off]).collect(),
         };
         self.conversions.insert(crd, outage);
     }
@@ -228,7 +244,7 @@ impl<'a> Outages<'a> {
             Rank::Unblock
                 .step("See why the APIService does not answer:", self.kubectl.describe(&object))
         };
-        let first = down.map_or_else(|| Some(look()), |down| down.revive);
+        let first = down.map_or_else(|| Some(look()), |down| down.first_step);
         let advice = "Reinstall the server behind the APIService. If that is gone for good, delete the APIService:";
         let steps = first
             .into_iter()
@@ -265,6 +281,12 @@ impl<'a> Outages<'a> {
             defined.is_some_and(|served| served.namespaced)
         });
         self.api_services.values().chain(conversions.map(|(_, outage)| outage))
+    }
+
+    /// The dead APIService that serves an `apiVersion`.
+    pub fn api_service(&self, api_version: &str) -> Option<&Outage> {
+        let (group, version) = api_version.split_once('/')?;
+        self.api_services.get(&format!("{version}.{group}"))
     }
 
     /// The dead webhook of this name, which some error has named.

@@ -13,7 +13,7 @@ use crate::{
         outages::{Outage, Outages},
         steps::grouped,
     },
-    inventory::kinds::{NAMESPACE, POD, PVC},
+    inventory::kinds::{NAMESPACE, NODE, POD, PVC},
     report::{Entry, Likelihood, owner_in_words, some_of},
 };
 
@@ -151,7 +151,11 @@ impl Search<'_> {
             self.add_outages(index, outages.refusing(Operation::Update, index));
         }
         self.add_outages(index, outages.conversions.get(&index));
-        if object.is(POD) {
+        // No kubelet is needed for a pod that has finished, or whose Node has been deleted.
+        if object.is(POD)
+            && !object.is_finished_pod()
+            && self.graph.linked(index, NODE).next().is_some()
+        {
             self.add_outages(index, &outages.node(index));
         } else if object.is(NAMESPACE) && IMMORTAL_NAMESPACES.contains(&&*object.metadata.name) {
             self.add(

@@ -63,10 +63,16 @@ pub enum Details {
         is_available: Option<bool>,
     },
     ClaimTemplates(Vec<Metadata>),
+    Crd {
+        versions: usize,
+        stored_versions: Vec<String>,
+    },
     EndpointSlice {
         has_ready_endpoint: bool,
     },
     ExternalNameService,
+    /// One that names no PVC.
+    FinishedPod,
     Namespace(Box<Namespace>),
     Node {
         is_ready: Option<bool>,
@@ -170,6 +176,10 @@ pub(super) fn read<F: Fields>(object: &Object, fields: &F) -> Result<Details, F:
     };
     Ok(match object.group_and_kind() {
         API_SERVICE => Details::ApiService { is_available: holds("Available")? },
+        CRD => Details::Crd {
+            versions: fields.or_default::<Vec<serde::de::IgnoredAny>>("/spec/versions")?.len(),
+            stored_versions: fields.or_default("/status/storedVersions")?,
+        },
         ENDPOINT_SLICE => {
             let endpoints: Vec<Value> = fields.or_default("/endpoints")?;
             let has_ready_endpoint = endpoints.iter().any(|it| it["conditions"]["ready"] != false);
@@ -183,9 +193,16 @@ pub(super) fn read<F: Fields>(object: &Object, fields: &F) -> Result<Details, F:
             Details::Namespace(Box::new(Namespace { finalizers, conditions: conditions()? }))
         }
         NODE => Details::Node { is_ready: holds("Ready")? },
-        POD if fields.value()["spec"]["volumes"].is_array() => {
-            let pod: Box<Pod> = fields.or_default("")?;
-            if pod.claim_names().next().is_some() { Details::Pod(pod) } else { Details::None }
+        POD => {
+            let has_volumes = fields.value()["spec"]["volumes"].is_array();
+            let pod: Box<Pod> = if has_volumes { fields.or_default("")? } else { Box::default() };
+            if pod.claim_names().next().is_some() {
+                Details::Pod(pod)
+            } else if is_finished(&text("/status/phase")?) {
+                Details::FinishedPod
+            } else {
+                Details::None
+            }
         }
         PV => Details::Storage { policy: text("/spec/persistentVolumeReclaimPolicy")? },
         PVC if text("/status/phase")? == "Pending" && text("/spec/volumeName")?.is_empty() => {
@@ -204,6 +221,10 @@ pub(super) fn read<F: Fields>(object: &Object, fields: &F) -> Result<Details, F:
         ),
         _ => Details::None,
     })
+}
+
+fn is_finished(phase: &str) -> bool {
+    ["Succeeded", "Failed"].contains(&phase)
 }
 
 /// Only links that can hold a deletion up, or pass one on.
@@ -230,7 +251,7 @@ pub(super) fn links<F: Fields>(object: &Object, fields: &F) -> Result<Vec<Link>,
             let jobs = owners.filter(|it| (group_of(&it.api_version), &*it.kind) == JOB);
             let jobs = jobs.map(|job| Link { kind: JOB, namespace: None, name: job.name.clone() });
             let mut links = vec![by_name(NODE, "/spec/nodeName")?];
-            if !["Succeeded", "Failed"].contains(&&*text("/status/phase")?) {
+            if !is_finished(&text("/status/phase")?) {
                 links.push(by_name(POD_GROUP, "/spec/schedulingGroup/podGroupName")?);
             }
             jobs.chain(links).collect()

@@ -107,6 +107,13 @@ impl Object {
         self.metadata.finalizers.iter().any(|has| has == finalizer)
     }
 
+    pub fn is_finished_pod(&self) -> bool {
+        match &self.details {
+            Details::Pod(pod) => pod.is_finished(),
+            other => matches!(other, Details::FinishedPod),
+        }
+    }
+
     pub fn is_terminating(&self) -> bool {
         self.metadata.deletion_timestamp.is_some()
     }

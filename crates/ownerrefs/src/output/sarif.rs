@@ -116,9 +116,13 @@ fn physical(location: &Location) -> Value {
 fn uri(file: &str) -> String {
     let (path, here) = (Path::new(file), env::current_dir().unwrap_or_default());
     let path = path.strip_prefix(here).unwrap_or(path);
-    let scheme = if path.has_root() { "file://" } else { "" };
     let file = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-    format!("{scheme}{}", utf8_percent_encode(file.trim_start_matches("./"), NOT_IN_A_PATH))
+    let (prefix, rest) = match file.split_once(':') {
+        _ if !path.has_root() => (String::new(), file.trim_start_matches("./")),
+        Some((drive, rest)) if !file.starts_with('/') => (format!("file:///{drive}:"), rest),
+        _ => ("file://".into(), &*file),
+    };
+    format!("{prefix}{}", utf8_percent_encode(rest, NOT_IN_A_PATH))
 }
 
 /// Tells a finding from others, and stays as lines move and as the evidence changes.

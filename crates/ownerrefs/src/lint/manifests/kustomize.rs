@@ -158,7 +158,9 @@ fn paths_in<'a>(field: &str, entries: &'a Value) -> Vec<&'a str> {
 /// Kustomize takes these for a URL or a Git repository, even if a folder of that name exists.
 fn is_remote(path: &str) -> bool {
     let host = path.split('/').next().unwrap_or_default().to_ascii_lowercase();
-    host.contains([':', '@']) || host == "github.com" || path.contains("?ref=")
+    // On Windows, an absolute path has a colon too.
+    !Path::new(path).is_absolute()
+        && (host.contains([':', '@']) || host == "github.com" || path.contains("?ref="))
 }
 
 /// Where the parts of a rendered kustomization come from.

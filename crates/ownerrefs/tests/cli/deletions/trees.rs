@@ -33,7 +33,8 @@ fn each_example_gives_one_finding_with_its_cause_and_cure() {
             &[
                 r#"removing a finalizer from it is refused: ValidatingWebhookConfiguration "herd-admission""#,
                 r#"Service "barn/gone" is gone"#,
-                "next step: Reinstall what served the webhook.",
+                "next step: Make sure that the Service is gone",
+                "kubectl delete validatingwebhookconfigurations.admissionregistration.k8s.io/herd-admission",
             ],
         ),
         (
@@ -52,9 +53,9 @@ fn removing_a_finalizer_comes_last_and_only_for_the_innermost() {
     let report = on(&example("webhook-left-behind-refuses-the-cure"), "audit -o json").json();
     let steps = items(&report["findings"][0]["nextSteps"]);
     let last_resorts: Vec<_> = steps.iter().map(|step| &step["lastResort"]).collect();
-    assert_eq!(last_resorts, [false, false, true]);
+    assert_eq!(last_resorts, [false, false, false, true]);
     assert_mentions(
-        &steps[2].to_string(),
+        &steps[3].to_string(),
         &["does not clean up", "patch herds.farm.example/north"],
     );
 }
@@ -121,6 +122,19 @@ fn a_webhook_is_named_only_if_it_would_refuse() {
         json_patch::merge(&mut objects[3]["webhooks"][0], &change);
         let shown = on(&[objects, others].concat(), "audit").stdout;
         assert_eq!(shown.contains("herd-admission"), is_named, "{change}: {shown}");
+    }
+}
+
+#[test]
+fn a_dead_conversion_webhook_explains_garbage_that_stays() {
+    let mut objects = example("what-goes-if-i-delete-this");
+    objects[1] = stored("v1", "Service", "barn/other", "");
+    objects[0]["spec"]["conversion"] =
+        yaml("{strategy: Webhook, webhook: {clientConfig: {service: {namespace: a, name: b}}}}");
+    for (stored_versions, is_named) in [(json!(["v1alpha1", "v1"]), true), (json!(["v1"]), false)] {
+        objects[0]["status"] = json!({"storedVersions": stored_versions});
+        let shown = on(&objects, "audit").stdout;
+        assert_eq!(shown.contains("the garbage collector may be stalled"), is_named, "{shown}");
     }
 }
 
