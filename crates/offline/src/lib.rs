@@ -2,6 +2,7 @@
 #![cfg_attr(not(test), deny(clippy::panic, clippy::unwrap_used))]
 
 pub mod catalog;
+pub mod check;
 pub mod fix;
 pub mod manifest;
 pub mod rbac;

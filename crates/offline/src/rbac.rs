@@ -287,9 +287,8 @@ fn binding(
         "ClusterRole" => "",
         "Role" if !namespace.is_empty() => namespace,
         _ => {
-            return Err(document
-                .location
-                .error("`roleRef.kind` must be ClusterRole, or Role in a RoleBinding"));
+            let cause = "`roleRef.kind` must be ClusterRole, or Role in a RoleBinding";
+            return Err(document.error_at("/roleRef/kind", cause));
         }
     };
     let role = (role_namespace.into(), document.parse("/roleRef/name")?);

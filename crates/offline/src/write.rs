@@ -3,7 +3,7 @@
 use owner_references_policy::{
     cluster::User,
     kinds::{Mapping, conventional_plural, split_api_version},
-    object::Metadata,
+    object::{Metadata, StatefulSetSpec},
 };
 use serde_json::{Value, json};
 
@@ -26,23 +26,22 @@ pub struct Write<'a> {
 impl Write<'_> {
     /// The request. Without a `mapping`, the object's kind is taken to be conventional and namespaced.
     pub fn to_request(&self, mapping: Option<Mapping>) -> Result<Value, Error> {
+        self.object.parse::<Option<String>>("/apiVersion")?;
+        self.object.parse::<Option<String>>("/kind")?;
         let (api_version, kind) = (self.object.text("/apiVersion"), self.object.text("/kind"));
         let Some((group, version)) = split_api_version(api_version).filter(|_| !kind.is_empty())
         else {
-            return Err(self
-                .object
-                .location
-                .error("an object needs `kind`, and `apiVersion` as group/version"));
+            let cause = "an object needs `kind`, and `apiVersion` as group/version";
+            return Err(self.object.error_at("/apiVersion", cause));
         };
         if kind.ends_with("List") && self.object.value.get("items").is_some() {
             return Err(self.object.location.error("expected one object, and found a list"));
         }
         for document in [self.object].into_iter().chain(self.old) {
-            document.parse::<Option<Metadata>>("/metadata")?;
+            check_types(document, "")?;
             if !document.is(group, kind) {
-                return Err(document
-                    .location
-                    .error(format!("the old object must be a {kind} too")));
+                let cause = format!("the old object must be a {kind} too");
+                return Err(document.error_at("/kind", cause));
             }
         }
         let (resource, namespaced) = mapping.map_or_else(
@@ -75,6 +74,17 @@ impl Write<'_> {
         }
         Ok(request)
     }
+}
+
+/// Checks what the rules read of the object at `pointer`.
+pub(crate) fn check_types(document: &Document, pointer: &str) -> Result<(), Error> {
+    document.parse::<Option<Metadata>>(&format!("{pointer}/metadata"))?;
+    document.parse::<Option<String>>(&format!("{pointer}/metadata/namespace"))?;
+    let text = |key: &str| document.text(&format!("{pointer}/{key}"));
+    if text("kind") == "StatefulSet" && text("apiVersion").starts_with("apps/") {
+        document.parse::<Option<StatefulSetSpec>>(&format!("{pointer}/spec"))?;
+    }
+    Ok(())
 }
 
 /// A requester with the groups that authentication adds.

@@ -74,6 +74,11 @@ fn lists_and_json_are_taken_apart() {
         ),
         ("[\n{\"apiVersion\":\"v1\",\"kind\":\"A\"}]", "A@2"),
         ("{\"apiVersion\":\"v1\",\"kind\":\"A\"}\n---\n{apiVersion: v1, kind: B}", "A@1 B@3"),
+        // YAML's parser would refuse the first of these, and read the second as one document.
+        (
+            "{\"apiVersion\":\"v1\",\n\t\"kind\":\"A\",\"x\":\"\\ud83d\\ude00\"}\n{\"apiVersion\":\"v1\",\"kind\":\"B\"}\n---\napiVersion: v1\nkind: C",
+            "A@1 B@3 C@5",
+        ),
         ("apiVersion: x.io/v1\nkind: AccessList\nspec: {}", "AccessList@1"),
         ("", ""),
     ] {
@@ -133,6 +138,17 @@ fn written_text_reads_back_as_text() {
 }
 
 #[test]
+fn written_text_hides_and_reorders_nothing() {
+    let texts =
+        ["a\u{202e}b", "é \u{2066}: 'x' \"y\" \\ 😀", "\u{200f}", "\u{9b}2J\u{202d}\n", "\u{fffe}"];
+    let value = json!({"a\u{202e}": texts, "flow": [{"b": texts}], "plain": "café"});
+    for written in [manifest::to_yaml(&value), manifest::to_yaml(&serde_saphyr::FlowMap(&value))] {
+        assert!(written.replace("café", "").is_ascii() && written.contains("café"), "{written}");
+        assert_eq!(manifest::read_single("f", written.as_bytes()).unwrap().unwrap().value, value);
+    }
+}
+
+#[test]
 fn long_text_keeps_every_character() {
     for padding in 0..9 {
         let text = "x".repeat(padding) + &"é語😀".repeat(1000);
@@ -186,13 +202,13 @@ fn an_error_gives_file_line_and_cause_but_no_value() {
             "f:4:",
             "helm template",
         ),
-        (format!("{role}metadata:\n  name: r-{{{{ .Release.Name }}}}\n"), "f:1:", "helm template"),
+        (format!("{role}metadata:\n  name: r-{{{{ .Release.Name }}}}\n"), "f:4:", "helm template"),
         (
             format!("{role}metadata: {{name: r}}\nrules: [{{verbs: hunter2}}]"),
-            "f:1:",
-            "rules.[0].verbs: expected a sequence",
+            "f:4:",
+            "rules[0].verbs: expected a sequence",
         ),
-        (format!("{role}metadata: {{name: no}}"), "f:1:", "as a boolean"),
+        (format!("{role}metadata: {{name: no}}"), "f:3:", "as a boolean"),
         (r#"{"a": 1,"#.to_owned(), "f:1:", "invalid YAML"),
     ] {
         let message = error(&text);
@@ -200,6 +216,93 @@ fn an_error_gives_file_line_and_cause_but_no_value() {
         assert!(!message.contains("hunter2"), "{message}");
     }
     assert!(error(b"a: 1\nb: caf\xe9").starts_with("f:2: this is neither UTF-8"));
+}
+
+#[test]
+fn a_wrong_type_is_reported_at_the_line_of_its_value() {
+    let role = |rule| {
+        json!({
+            "apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role",
+            "metadata": {"name": "r"}, "rules": [{"verbs": ["get"]}, rule],
+        })
+    };
+    let good = role(json!({"verbs": ["list"]}));
+    let with = |key: &str, value| {
+        let mut role = good.clone();
+        role["metadata"][key] = value;
+        role
+    };
+    for bad in [
+        role(json!({"resources": ["pods"], "verbs": ["get", 777]})),
+        role(json!({"resources": ["pods"], "verbs": 777})),
+        with("labels", json!({"a": "b", "example.com/a~b": 777})),
+        with("namespace", json!(777)),
+        json!({"apiVersion": "v1", "kind": 777, "metadata": {}}),
+    ] {
+        let untyped = |object: &serde_json::Value| {
+            let mut object = object.clone();
+            object.as_object_mut().unwrap().remove("apiVersion");
+            object
+        };
+        let list =
+            |kind, items| json!({"apiVersion": good["apiVersion"], "kind": kind, "items": items});
+        for documents in [
+            vec![good.clone(), bad.clone(), good.clone()],
+            vec![json!([good, bad])],
+            vec![list("List", json!([good, bad, good]))],
+            vec![list("List", json!([good, list("List", json!([good, bad]))]))],
+            vec![
+                good.clone(),
+                list("RoleList", json!([untyped(&good), good, null, untyped(&bad)])),
+            ],
+        ] {
+            let yaml: String =
+                documents.iter().map(|it| format!("---\n{}", manifest::to_yaml(it))).collect();
+            let json: String = documents.iter().map(|it| format!("{it:#}\n")).collect();
+            for text in [format!("{good:#}\n{yaml}"), yaml, json] {
+                let line = 1 + text.lines().position(|line| line.contains("777")).unwrap();
+                let message = error(&text);
+                assert!(message.starts_with(&format!("f:{line}: ")), "{text}\n=> {message}");
+                assert!(message.contains("expected a") && !message.contains("777"), "{message}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_tab_or_a_fence_is_named_at_its_line() {
+    let text = testkit::read("examples/check/operator.yaml");
+    let lines: Vec<_> = text.lines().collect();
+    let edited = |index: usize, line: &str| {
+        [&lines[..index], &[line], &lines[index + 1..]].concat().join("\n")
+    };
+    for (index, line) in lines.iter().enumerate().filter(|(_, line)| line.starts_with("  ")) {
+        let place = format!("f:{}: ", index + 1);
+        for tabbed in
+            [format!("\t{}", line.trim_start()), line.replace("  ", "\t"), format!("\t{line}")]
+        {
+            let message = error(edited(index, &tabbed));
+            assert!(
+                message.starts_with(&place) && message.contains("not tabs"),
+                "{tabbed}: {message}"
+            );
+        }
+    }
+    let json = "{\"apiVersion\": \"v1\", \"kind\": \"A\"}\n";
+    for (text, line) in [
+        (format!("```yaml\n{text}```\n"), 1),
+        (format!("~~~\n{text}~~~\n"), 1),
+        (format!("Try this:\n\n```yaml\n{text}```\n"), 3),
+        (format!("Try this\n```\n{text}```\n"), 1),
+        (format!("{text}```"), lines.len() + 1),
+        (format!("```json\n{json}```"), 1),
+        (format!("{json}```"), 2),
+    ] {
+        let message = error(&text);
+        assert!(message.starts_with(&format!("f:{line}: ")), "{text}\n=> {message}");
+        testkit::assert_mentions(&message, &["Markdown fence"]);
+    }
+    assert_eq!(found("apiVersion: v1\nkind: A\ndata: |\n  ```\n  \tcode\n  ```\n"), "A@1");
 }
 
 #[test]

@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use owner_references_policy::Settings;
-use ownerrefs_offline::manifest::{self, Document, MAX_BYTES};
+use ownerrefs_offline::manifest::{self, Document, MAX_BYTES, Source};
 use walkdir::{DirEntry, WalkDir};
 
 /// Visits every object under `paths`, and notes each document that is no Kubernetes object.
@@ -38,19 +38,20 @@ pub fn read_objects(
 
 /// The one document of a file.
 pub fn read_document(path: &Path) -> Result<Document> {
-    manifest::read_single(&name_of(path), &read(path)?)?
+    Ok(read_source(path)?.document)
+}
+
+/// The one document of a file, with what it takes to find the lines of its values.
+pub fn read_source(path: &Path) -> Result<Source> {
+    Source::read(&name_of(path), read(path)?)?
         .with_context(|| format!("{} is empty", name_of(path)))
 }
 
 /// The settings in a file, or the defaults.
 pub fn read_settings(path: Option<&Path>) -> Result<Settings> {
-    let document = path
-        .map(|path| anyhow::Ok(manifest::read_single(&name_of(path), &read(path)?)?))
-        .transpose()?;
-    match document.flatten() {
-        Some(Document { value, location, .. }) => Settings::from_value(value).context(location),
-        None => Ok(Settings::default()),
-    }
+    let Some(path) = path else { return Ok(Settings::default()) };
+    let source = Source::read(&name_of(path), read(path)?)?;
+    Ok(source.map(|source| source.settings()).transpose()?.unwrap_or_default())
 }
 
 pub fn name_of(path: &Path) -> String {

@@ -26,7 +26,9 @@ pub async fn record(
     let recorder = Recorder::new(cluster);
     evaluate(request, settings, &CarefulLists::new(&recorder)).await;
     let entries: Vec<_> = recorder.finish().into_iter().map(entry).collect();
-    Ok(serde_saphyr::to_string(&entries)?)
+    // Blocks of text are easier to read, but cannot escape a character that hides or reorders text.
+    let in_blocks = serde_saphyr::to_string(&entries)?;
+    Ok(if in_blocks.is_ascii() { in_blocks } else { to_yaml(&entries) })
 }
 
 fn entry(exchange: Exchange) -> Value {

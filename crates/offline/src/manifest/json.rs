@@ -7,16 +7,36 @@ use serde_json::{Deserializer, Value, value::RawValue};
 
 use super::{
     Document, Error, Lists, Location, MAX_DEPTH, MAX_NODES, Visit, encoding::newlines, is_object,
+    keep_item,
 };
 
-/// Whether the text is a stream of JSON documents. Flow-style YAML also starts with a bracket.
-pub(super) fn is_json(text: &str) -> bool {
-    text.trim_start().starts_with(['{', '['])
-        && Deserializer::from_str(text).into_iter::<IgnoredAny>().all(|document| document.is_ok())
+/// The JSON documents that the text starts with, and the YAML that follows them after a `---`.
+/// Either may be empty. Flow-style YAML also starts with a bracket.
+pub(super) fn split(text: &str) -> (&str, &str) {
+    if !text.trim_start().starts_with(['{', '[']) {
+        return ("", text);
+    }
+    let mut documents = Deserializer::from_str(text).into_iter::<IgnoredAny>();
+    let mut end = 0;
+    while let Some(Ok(_)) = documents.next() {
+        end = documents.byte_offset();
+    }
+    let (json, rest) = text.split_at(end);
+    match rest.trim_start_matches([' ', '\t', '\r', '\n']) {
+        "" => (json, ""),
+        yaml if yaml.starts_with("---") && text[..text.len() - yaml.len()].ends_with('\n') => {
+            text.split_at(text.len() - yaml.len())
+        }
+        _ => ("", text),
+    }
 }
 
 pub(super) fn read(file: &Arc<str>, text: &str, lists: Lists, visit: Visit) -> Result<(), Error> {
     let mut reader = Reader { file, text, offset: 0, line: 1 };
+    let mut visit = |raw: &RawValue, document: Document| {
+        let start = document.location.clone();
+        visit(document).map_err(|error| error.pinpoint(&start, |steps| line_of(text, raw, steps)))
+    };
     for raw in Deserializer::from_str(text).into_iter::<&RawValue>().flatten() {
         let location = reader.locate(raw);
         let mut fields = fields(raw);
@@ -24,14 +44,18 @@ pub(super) fn read(file: &Arc<str>, text: &str, lists: Lists, visit: Visit) -> R
         let Some(items) =
             items.filter(|items| lists == Lists::Split && items.get().starts_with('['))
         else {
-            visit(reader.document(raw, location)?)?;
+            visit(raw, reader.document(raw, location)?)?;
             continue;
         };
         let mut rest = Vec::new();
-        for item in elements(items) {
+        for (index, item) in elements(items).into_iter().enumerate() {
             let location = reader.locate(item);
             let document = reader.document(item, location)?;
-            if is_object(&document.value) { visit(document)? } else { rest.push(document.value) }
+            if is_object(&document.value) {
+                visit(item, document)?
+            } else {
+                keep_item(&mut rest, index, document.value)
+            }
         }
         let mut value = Value::Array(rest);
         if !raw.get().starts_with('[') {
@@ -40,7 +64,7 @@ pub(super) fn read(file: &Arc<str>, text: &str, lists: Lists, visit: Visit) -> R
                 fields.chain([Ok(("items".into(), value))]).collect::<Result<_, Error>>()?,
             );
         }
-        visit(Document { value, location, rule_lines: Vec::new() })?;
+        visit(raw, Document { value, location, rule_lines: Vec::new() })?;
     }
     Ok(())
 }
@@ -56,7 +80,7 @@ struct Reader<'a> {
 impl Reader<'_> {
     /// Where `raw` starts. Each call must be for a later place than the last.
     fn locate(&mut self, raw: &RawValue) -> Location {
-        let offset = raw.get().as_ptr().addr() - self.text.as_ptr().addr();
+        let offset = offset_of(self.text, raw);
         self.line += newlines(&self.text.as_bytes()[self.offset..offset]);
         self.offset = offset;
         Location { file: self.file.clone(), line: self.line }
@@ -72,6 +96,19 @@ impl Reader<'_> {
         let rule_lines = rules.into_iter().map(|rule| self.locate(rule).line).collect();
         Ok(Document { value, location, rule_lines })
     }
+}
+
+fn offset_of(text: &str, raw: &RawValue) -> usize {
+    raw.get().as_ptr().addr() - text.as_ptr().addr()
+}
+
+/// The line of the deepest value that `steps` reach from `raw`.
+fn line_of(text: &str, raw: &RawValue, steps: &[String]) -> Option<usize> {
+    let (step, rest) = steps.split_first()?;
+    let inner = fields(raw).remove(step);
+    let inner = inner.or_else(|| elements(raw).into_iter().nth(step.parse().ok()?))?;
+    line_of(text, inner, rest)
+        .or_else(|| Some(1 + newlines(&text.as_bytes()[..offset_of(text, inner)])))
 }
 
 fn parse(raw: &RawValue, location: &Location) -> Result<Value, Error> {

@@ -2,14 +2,21 @@
 
 mod encoding;
 mod json;
+mod lines;
+mod pasted;
 mod scalar;
+mod source;
+mod typed;
+mod writer;
 mod yaml;
 
 use std::{fmt, sync::Arc};
 
 use owner_references_policy::{kinds::group_of, words::printable};
-use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
+
+pub(crate) use self::{lines::step, typed::dotted};
+pub use self::{source::Source, writer::to_yaml};
 
 /// The largest input, in bytes.
 pub const MAX_BYTES: usize = 256 << 20;
@@ -32,7 +39,7 @@ pub struct Location {
 impl Location {
     /// A problem at this place.
     pub fn error(&self, cause: impl Into<String>) -> Error {
-        Error { location: self.clone(), cause: cause.into() }
+        Error { location: self.clone(), cause: cause.into(), pointer: None }
     }
 }
 
@@ -49,6 +56,28 @@ pub struct Error {
     pub location: Location,
     /// What. It quotes no value, since manifests hold Secrets.
     pub cause: String,
+    /// The value at fault, for as long as `location` is that of its whole document.
+    pointer: Option<String>,
+}
+
+impl Error {
+    /// The same problem, seen from a document that holds the present one at `pointer`.
+    pub fn below(mut self, pointer: &str) -> Self {
+        self.pointer.get_or_insert_default().insert_str(0, pointer);
+        self
+    }
+
+    /// Moves an error about the document at `start` to the line of its value.
+    fn pinpoint(
+        mut self,
+        start: &Location,
+        line_of: impl FnOnce(&[String]) -> Option<usize>,
+    ) -> Self {
+        if let Some(pointer) = self.pointer.take_if(|_| self.location == *start) {
+            self.location.line = line_of(&lines::steps(&pointer)).unwrap_or(start.line);
+        }
+        self
+    }
 }
 
 impl fmt::Display for Error {
@@ -88,22 +117,10 @@ impl Document {
             .unwrap_or(default)
     }
 
-    /// Reads the part at a JSON pointer. An absent part is read as `null`.
-    pub fn parse<T: DeserializeOwned>(&self, pointer: &str) -> Result<T, Error> {
-        serde_path_to_error::deserialize(self.value.pointer(pointer).unwrap_or(&Value::Null)).map_err(|error| {
-            let path = format!("{}.{}", pointer.replace('/', "."), error.path());
-            let text = error.inner().to_string();
-            // Serde's message quotes the value between these two parts.
-            let cause = match text.rsplit_once(", expected ") {
-                Some((found, expected)) if found.starts_with("invalid type: boolean") => {
-                    format!("expected {expected} (YAML reads a bare yes, no, y, n, on or off as a boolean)")
-                }
-                Some((_, expected)) if expected.starts_with("struct ") => "expected a map".into(),
-                Some((_, expected)) => format!("expected {expected}"),
-                None => text,
-            };
-            self.location.error(format!("{}: {}: {cause}", self.text("/kind"), path.trim_matches('.')))
-        })
+    /// A problem with the value at a JSON pointer. It gets that value's line when it is returned to
+    /// [`read_objects`], or given to [`Source::pinpoint`].
+    pub fn error_at(&self, pointer: &str, cause: impl Into<String>) -> Error {
+        self.location.error(cause).below(pointer)
     }
 }
 
@@ -132,12 +149,6 @@ pub fn read_single(file: &str, bytes: &[u8]) -> Result<Option<Document>, Error> 
     Ok(single)
 }
 
-/// One YAML document, with every string quoted that kubectl would read as something else.
-pub fn to_yaml(value: &impl Serialize) -> String {
-    let options = serde_saphyr::ser_options! { prefer_block_scalars: false };
-    serde_saphyr::to_string_with_options(value, options).expect("our types have text keys")
-}
-
 /// Whether the objects in a document's `items` are handed over by themselves.
 #[derive(Clone, Copy, PartialEq)]
 enum Lists {
@@ -153,10 +164,16 @@ fn read(file: &str, bytes: &[u8], lists: Lists, visit: Visit) -> Result<(), Erro
         .map_err(|(line, cause)| Location { file: file.clone(), line }.error(cause))?;
     let visit =
         &mut |document: Document| if document.value.is_null() { Ok(()) } else { visit(document) };
-    if json::is_json(&text) {
-        json::read(&file, &text, lists, visit)
-    } else {
-        yaml::read(&file, &text, lists, visit)
+    let (json, rest) = json::split(&text);
+    json::read(&file, json, lists, visit)?;
+    match (json, rest) {
+        (_, "") => Ok(()),
+        ("", yaml) => yaml::read(&file, yaml, lists, visit),
+        // Empty lines in place of the JSON keep the line numbers.
+        (_, yaml) => {
+            let padded = "\n".repeat(encoding::newlines(json.as_bytes())) + yaml;
+            yaml::read(&file, &padded, lists, visit)
+        }
     }
 }
 
@@ -164,6 +181,12 @@ fn is_object(value: &Value) -> bool {
     ["apiVersion", "kind"]
         .iter()
         .all(|key| value[key].as_str().is_some_and(|text| !text.is_empty()))
+}
+
+/// Keeps an item that was not handed over at its own index, by which an error finds its line.
+fn keep_item(items: &mut Vec<Value>, index: usize, item: Value) {
+    items.resize(index, Value::Null);
+    items.push(item);
 }
 
 fn classify(
@@ -180,14 +203,14 @@ fn classify(
         Value::Object(fields) if item_kind.is_some() => match fields.get_mut("items") {
             Some(Value::Array(items)) => Some(std::mem::take(items)),
             Some(Value::Null) => Some(Vec::new()),
-            Some(_) => return Err(document.location.error("`items` must be a list")),
+            Some(_) => return Err(document.error_at("/items", "`items` must be a list")),
             None => None,
         },
         Value::Object(_) => None,
         other => {
             let hint = other
                 .as_str()
-                .and_then(yaml::hint)
+                .and_then(pasted::hint_in_plain_text)
                 .map(|hint| format!(" ({hint})"))
                 .unwrap_or_default();
             return Err(document
@@ -196,7 +219,9 @@ fn classify(
         }
     };
     if let Some(items) = items {
-        for mut value in items.into_iter().filter(|item| !item.is_null()) {
+        let list = if document.value.is_array() { "" } else { "/items" };
+        for (index, mut value) in items.into_iter().enumerate().filter(|(_, item)| !item.is_null())
+        {
             // The API server leaves the type out of the items of a typed list.
             if let (Value::Object(fields), Some(kind)) =
                 (&mut value, item_kind.as_deref().filter(|kind| !kind.is_empty()))
@@ -209,7 +234,8 @@ fn classify(
                     Document { value, location: document.location.clone(), rule_lines: Vec::new() },
                     visit,
                     skipped,
-                )?;
+                )
+                .map_err(|error| error.below(&format!("{list}/{index}")))?;
             } else if skipped.last() != Some(&document.location) {
                 skipped.push(document.location.clone());
             }
@@ -218,10 +244,16 @@ fn classify(
     }
     if is_object(&document.value) {
         reject_templates(&document)?;
+        // `namespace: 2024` would otherwise be read as no namespace.
+        if !matches!(document.value["metadata"]["namespace"], Value::Null | Value::String(_)) {
+            document.parse::<String>("/metadata/namespace")?;
+        }
         return visit(document);
     }
     let has = |key| document.value.get(key).is_some();
     if has("metadata") && (has("apiVersion") || has("kind")) {
+        document.parse::<Option<String>>("/apiVersion")?;
+        document.parse::<Option<String>>("/kind")?;
         return Err(document.location.error("an object needs both `apiVersion` and `kind`"));
     }
     skipped.push(document.location);
@@ -244,17 +276,16 @@ fn reject_templates(document: &Document) -> Result<(), Error> {
     let value = &document.value;
     let metadata = &value["metadata"];
     let mut fields = vec![
-        &value["apiVersion"],
-        &metadata["name"],
-        &metadata["namespace"],
-        &metadata["ownerReferences"],
+        ("/apiVersion", &value["apiVersion"]),
+        ("/metadata/name", &metadata["name"]),
+        ("/metadata/namespace", &metadata["namespace"]),
+        ("/metadata/ownerReferences", &metadata["ownerReferences"]),
     ];
     if value["apiVersion"] == "rbac.authorization.k8s.io/v1" {
-        fields.extend([&value["rules"], &value["subjects"], &value["roleRef"]]);
+        fields.extend(["/rules", "/subjects", "/roleRef"].map(|it| (it, &value[&it[1..]])));
     }
-    if fields.into_iter().any(has_template) {
-        Err(document.location.error(UNRENDERED))
-    } else {
-        Ok(())
+    match fields.into_iter().find(|(_, value)| has_template(value)) {
+        Some((pointer, _)) => Err(document.error_at(pointer, UNRENDERED)),
+        None => Ok(()),
     }
 }

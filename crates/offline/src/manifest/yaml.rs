@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use super::{
     Document, Error, Lists, Location, MAX_ALIAS_BYTES, MAX_DEPTH, MAX_NODES, UNRENDERED, Visit,
-    encoding::newlines, is_object, scalar,
+    encoding::newlines, is_object, keep_item, lines, pasted, scalar,
 };
 
 /// The parser's number for a value with no anchor.
@@ -25,6 +25,7 @@ pub(super) fn read(file: &Arc<str>, text: &str, lists: Lists, visit: Visit) -> R
         lists,
         visit,
         anchors: HashMap::new(),
+        events: 0,
         nodes: 0,
         alias_bytes: 0,
         rule_lines: Vec::new(),
@@ -38,8 +39,9 @@ pub(super) fn read(file: &Arc<str>, text: &str, lists: Lists, visit: Visit) -> R
                 _,
             ) => {}
             (event, line) => {
+                let first_event = reader.events;
                 let document = reader.document(event, line, Place::Document, 0)?;
-                (reader.visit)(document)?;
+                reader.hand_over(document, first_event)?;
             }
         }
     }
@@ -68,6 +70,8 @@ struct Reader<'a> {
     lists: Lists,
     visit: Visit<'a>,
     anchors: HashMap<usize, Anchored>,
+    /// How many have been read.
+    events: usize,
     nodes: usize,
     alias_bytes: usize,
     rule_lines: Vec<usize>,
@@ -108,6 +112,7 @@ impl<'a> Reader<'a> {
     fn next(&mut self) -> Result<(Event<'a>, usize), Error> {
         let parsed = self.parser.next_event().transpose().map_err(|error| self.explain(&error))?;
         let (event, span) = parsed.ok_or_else(|| self.error(1, "invalid YAML: it ends early"))?;
+        self.events += 1;
         match event {
             Event::Scalar { tag: Some(_), value, style: ScalarStyle::Plain { .. }, .. }
                 if value.is_empty() =>
@@ -128,10 +133,20 @@ impl<'a> Reader<'a> {
             ErrorKind::RecursionLimitExceeded => return self.too_deep(line),
             _ => error.info(),
         };
+        if let Some((line, cause)) = pasted::culprit(self.text, error) {
+            return self.error(line, format!("invalid YAML: {cause}"));
+        }
         let nearby = self.text.lines().take(line).skip(line.saturating_sub(3));
-        let hint = nearby.filter_map(hint).last().map(|hint| format!(" ({hint})"));
+        let hint = nearby.filter_map(pasted::hint).last().map(|hint| format!(" ({hint})"));
         let cause = format!("invalid YAML: {problem}{}", hint.unwrap_or_default());
         self.syntax_error(line.saturating_sub(2), line, cause)
+    }
+
+    fn hand_over(&mut self, document: Document, first_event: usize) -> Result<(), Error> {
+        let start = document.location.clone();
+        (self.visit)(document).map_err(|error| {
+            error.pinpoint(&start, |steps| lines::in_yaml(self.text, first_event, steps))
+        })
     }
 
     fn document(
@@ -224,17 +239,19 @@ impl<'a> Reader<'a> {
     }
 
     fn sequence(&mut self, place: Place, is_list: bool, depth: usize) -> Result<Value, Error> {
-        let mut items = Vec::new();
+        let (mut items, mut index) = (Vec::new(), 0);
         loop {
             match self.next()? {
                 (Event::SequenceEnd { .. }, _) => return Ok(Value::Array(items)),
                 (event, line) if is_list => {
+                    let first_event = self.events;
                     let item = self.document(event, line, Place::Item, depth + 1)?;
                     if is_object(&item.value) {
-                        (self.visit)(item)?
+                        self.hand_over(item, first_event)?
                     } else {
-                        items.push(item.value)
+                        keep_item(&mut items, index, item.value)
                     }
+                    index += 1;
                 }
                 (event, line) => {
                     self.rule_lines.extend((place == Place::Rules).then_some(line));
@@ -298,18 +315,6 @@ impl<'a> Reader<'a> {
         }
         Ok(Value::Object(fields))
     }
-}
-
-/// What pasting from elsewhere has left in a line.
-pub(super) fn hint(line: &str) -> Option<&'static str> {
-    let start = line.trim_start_matches(' ');
-    let hints = [
-        (start.starts_with('\t'), "YAML is indented with spaces, not tabs"),
-        (start.starts_with("```"), "remove the Markdown fence"),
-        (start.starts_with("//"), "comments start with `#`"),
-        (line.contains('\u{a0}'), "there is a no-break space where a plain one belongs"),
-    ];
-    hints.into_iter().find_map(|(applies, hint)| applies.then_some(hint))
 }
 
 /// About how much memory a copy of `value` takes, and how deep it is.

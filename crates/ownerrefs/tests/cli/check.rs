@@ -1,5 +1,9 @@
 //! `ownerrefs check`.
 
+mod input;
+mod reasons;
+mod warnings;
+
 use serde_json::{Value, json};
 use testkit::{
     assert_mentions,
@@ -26,6 +30,19 @@ fn lay_out(scratch: &Scratch, case: &Case) -> String {
         arguments += &format!(" --old old.yaml --subresource={}", case.subresource);
     }
     arguments
+}
+
+/// A folder that holds the files of `examples/check/<folder>`.
+fn example(folder: &str) -> Scratch {
+    let scratch = Scratch::new();
+    for entry in std::fs::read_dir(testkit::path(&format!("examples/check/{folder}"))).unwrap() {
+        let path = entry.unwrap().path();
+        if path.is_file() {
+            scratch
+                .write(path.file_name().unwrap().to_str().unwrap(), std::fs::read(&path).unwrap());
+        }
+    }
+    scratch
 }
 
 fn errors(report: &Value) -> Option<String> {
