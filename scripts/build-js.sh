@@ -13,7 +13,7 @@ npm --prefix js run --silent build
 rm -rf dist/*.tgz dist/playground
 mkdir -p dist/playground/{package,playground/dist}
 cp js/playground/{index.html,style.css} dist/playground
-cp js/playground/dist/{main,view,examples}.js dist/playground/playground/dist
+cp js/playground/dist/{main,dom,drafts,editor,examples,view}.js dist/playground/playground/dist
 cp -R js/package/{dist,generated} dist/playground/package
 
 # The version comes from Cargo.toml, so it is added to a copy.

@@ -1,23 +1,22 @@
 //! A write decided from manifests, with all that the playground shows of it.
 
 use owner_references_policy::{
-    Decision, Request, Settings, cluster::poll_once, evaluate, words::quoted,
+    Decision, Request, Settings, cluster::poll_once, evaluate, finding::Rule, settings::Mode,
+    words::quoted,
 };
 use ownerrefs_offline::{
+    Manifests,
+    check::{AccountHint, Files, Input, Note, Remarks, service_accounts},
     fix,
-    manifest::{Document, Location, read_single},
+    manifest::{Error, Location, Source, read_objects},
     recorder::{Exchange, Recorder},
-    write::{Write, requester},
+    write::requester,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
 use wasm_bindgen::prelude::*;
 
-use crate::{
-    admission_response,
-    host::resource_attributes,
-    manifests::{Offline, thrown},
-};
+use crate::{admission_response, host::resource_attributes, manifests::thrown};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -34,52 +33,106 @@ struct Scenario {
 /// Takes a `Scenario` and returns an `Explanation`, as `js/package/src/types.ts` has them.
 #[wasm_bindgen]
 pub fn explain(scenario: &str) -> Result<String, String> {
-    let problem = |input: &str, cause: &dyn ToString| {
-        thrown(Location { file: input.into(), line: 1 }.error(cause.to_string()))
-    };
-    let scenario: Scenario =
-        serde_json::from_str(scenario).map_err(|error| problem("scenario", &error))?;
-    let read = |input, text: &str| read_single(input, text.as_bytes()).map_err(thrown);
-    let object: Document = read("object", &scenario.object)?
-        .ok_or_else(|| problem("object", &"there is no object"))?;
-    let old = read("oldObject", &scenario.old_object)?;
-    let default_namespace = object.namespace_or("default");
-    let offline = Offline::new(&scenario.manifests, default_namespace)?;
+    let explained = poll_once(explanation(scenario));
+    let explained = explained.unwrap_or_else(|| Err(problem("manifests", "no answer")));
+    explained.map(|explanation| explanation.to_string()).map_err(thrown)
+}
 
-    let user = requester(&scenario.user, &scenario.groups);
-    let mapping =
-        offline.manifests.catalog.mapping(object.text("/apiVersion"), object.text("/kind"));
-    let write = Write {
+fn problem(input: &str, cause: impl ToString) -> Error {
+    Location { file: input.into(), line: 1 }.error(cause.to_string())
+}
+
+async fn explanation(scenario: &str) -> Result<Value, Error> {
+    let scenario: Scenario =
+        serde_json::from_str(scenario).map_err(|error| problem("scenario", error))?;
+    let object = Source::read("object", scenario.object)?
+        .ok_or_else(|| problem("object", "there is no object"))?;
+    let old = Source::read("oldObject", scenario.old_object)?;
+    let document = &object.document;
+    let mut files = Files::new(document.namespace_or("default"));
+    let skipped = read_objects("manifests", scenario.manifests.as_bytes(), |it| files.add(&it))?;
+    let cluster = &files.manifests;
+
+    let input = Input {
         object: &object,
         old: old.as_ref(),
-        user: &user,
+        user: &requester(&scenario.user, &scenario.groups),
         subresource: &scenario.subresource,
-        default_namespace,
+        default_namespace: None,
     };
-    let request = write.to_request(mapping).map_err(thrown)?;
-    let request =
-        Request::from_json(&request.to_string()).map_err(|error| problem("object", &error))?;
-    let settings =
-        Settings::from_value(scenario.settings).map_err(|error| problem("settings", &error))?;
+    let write = input
+        .prepare(cluster.catalog.mapping(document.text("/apiVersion"), document.text("/kind")))?;
+    let request = &write.request;
+    let settings = Settings::from_value(scenario.settings.clone())
+        .map_err(|error| problem("settings", error))?;
 
-    let recorder = Recorder::new(&offline.manifests);
-    let decision = poll_once(evaluate(&request, &settings, &recorder))
-        .ok_or_else(|| problem("manifests", &"no answer"))?;
-    let reviews = recorder.finish().into_iter().filter_map(|exchange| match exchange {
-        Exchange::Review(user, access, answer) => {
-            Some(json!({"user": user.name, "resourceAttributes": resource_attributes(&access), "allowed": answer.ok()?}))
-        }
-        Exchange::Lookup(..) => None,
-    });
+    let recorder = Recorder::new(cluster);
+    let mut decision = evaluate(request, &settings, &recorder).await;
+    let exchanges = recorder.finish();
+    let Remarks { reason, warnings, notes } =
+        write.remarks(&settings, &mut decision, &exchanges, cluster, &files).await;
+    let deciding = deciding_exchanges(request, &settings, scenario.settings, cluster).await;
+    let warnings = warnings.iter().map(|it| json!({"id": it.id, "message": it.message}));
     let grants = decision.findings.iter().filter_map(|(_, finding)| finding.grant());
-    let explanation = json!({
-        "response": admission_response(&request, &settings, &decision),
-        "reviews": reviews.collect::<Vec<_>>(),
-        "diff": diff(&request, &decision),
+    let mut explanation = json!({
+        "response": admission_response(request, &settings, &decision),
+        "warnings": warnings.collect::<Vec<_>>(),
+        "notes": notes.iter().map(note).collect::<Vec<_>>(),
+        "reviews": reviews(&exchanges, deciding),
+        "diff": diff(request, &decision),
         "fix": fix::to_yaml(grants.map(|grant| (grant.user.as_str(), &grant.access))),
-        "skipped": offline.skipped(),
+        "skipped": skipped.iter().map(|location| location.line).collect::<Vec<_>>(),
+        "undefinedKinds": files.undefined_kinds(&decision),
+        "serviceAccounts": service_accounts(&cluster.rbac),
     });
-    Ok(explanation.to_string())
+    if let Some(reason) = reason {
+        explanation["reason"] = reason.into();
+    }
+    if let Some(hint) = AccountHint::from_files(&cluster.rbac, &scenario.user, &decision) {
+        explanation["accountHint"] =
+            json!({"accounts": hint.accounts, "message": hint.message("")});
+    }
+    Ok(explanation)
+}
+
+fn note(Note { location, message }: &Note) -> Value {
+    match location {
+        Some(Location { file, line }) => json!({"input": **file, "line": line, "message": message}),
+        None => json!({"message": message}),
+    }
+}
+
+/// How many exchanges it takes to decide. The policy asks for hints last, and only to word a
+/// refusal, so these are the exchanges that remain when every rule only warns.
+async fn deciding_exchanges(
+    request: &Request,
+    settings: &Settings,
+    mut written: Value,
+    cluster: &Manifests,
+) -> usize {
+    if !written.is_object() {
+        written = json!({});
+    }
+    for rule in Rule::ALL.into_iter().filter(|rule| settings.mode(*rule) == Mode::Deny) {
+        written[rule.id()] = "warn".into();
+    }
+    let recorder = Recorder::new(cluster);
+    evaluate(request, &Settings::from_value(written).unwrap_or_default(), &recorder).await;
+    recorder.finish().len()
+}
+
+fn reviews(exchanges: &[Exchange], deciding: usize) -> Vec<Value> {
+    let reviews = exchanges.iter().enumerate().filter_map(|(index, exchange)| {
+        let Exchange::Review(user, access, Ok(allowed)) = exchange else { return None };
+        let purpose = match &*access.resource {
+            _ if index >= deciding => "hint",
+            "*" => "alternative",
+            _ => "required",
+        };
+        let attributes = resource_attributes(access);
+        Some(json!({"user": user.name, "resourceAttributes": attributes, "allowed": allowed, "purpose": purpose}))
+    });
+    reviews.collect()
 }
 
 /// The repaired references, as the lines of a unified diff.

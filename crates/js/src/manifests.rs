@@ -1,20 +1,24 @@
 //! A host that answers from manifests.
 
-use owner_references_policy::cluster::{Access, Cluster, Query, User, poll_once};
+use owner_references_policy::{
+    cluster::{Access, Cluster, Query, User, poll_once},
+    words::printable,
+};
 use ownerrefs_offline::{Manifests, manifest};
 use serde_json::{Value, json};
 use wasm_bindgen::prelude::*;
 
 /// Throws as JSON text, from which the package makes a `ManifestError`.
 pub fn thrown(error: manifest::Error) -> String {
-    json!({"input": *error.location.file, "line": error.location.line, "reason": error.cause})
+    let reason = printable(&error.cause, 1024);
+    json!({"input": *error.location.file, "line": error.location.line, "reason": reason})
         .to_string()
 }
 
 /// Roles, bindings, definitions and other objects, on top of Kubernetes' defaults.
 #[wasm_bindgen]
 pub struct Offline {
-    pub(crate) manifests: Manifests,
+    manifests: Manifests,
     skipped: Vec<usize>,
 }
 

@@ -96,12 +96,36 @@ export interface Scenario {
   settings?: Settings;
 }
 
+/** An access review that the policy asked for. */
+export interface Review {
+  user: string;
+  resourceAttributes: ResourceAttributes;
+  allowed: boolean;
+  /**
+   * `required` is a permission that the write needs. `alternative` is `update` on the finalizers of every resource,
+   * which would do instead. A `hint` is asked only to tell whether a grant came close.
+   */
+  purpose: "required" | "alternative" | "hint";
+}
+
 export interface Explanation {
   response: AdmissionResponse;
-  reviews: { user: string; resourceAttributes: ResourceAttributes; allowed: boolean }[];
+  /** Why the write is admitted, if the policy had nothing to check or one of `warnings` foretells harm. */
+  reason?: string;
+  /** What the manifests prove will go wrong even if the policy admits the write, as in `ownerrefs check`. */
+  warnings: { id: string; message: string }[];
+  /** What was assumed, or looks like a slip. `input` is the key of the `Scenario`. */
+  notes: { message: string; input?: string; line?: number }[];
+  reviews: Review[];
   /** The repair, as the lines of a diff. */
   diff: string[];
   /** The roles and bindings that are missing, as YAML. */
   fix: string;
   skipped: number[];
+  /** Owner kinds, such as `Database.example.com`, whose CustomResourceDefinitions the manifests lack. */
+  undefinedKinds: string[];
+  /** The user names of the ServiceAccounts that the manifests' bindings name. */
+  serviceAccounts: string[];
+  /** Set if `user` was probably meant to be one of these ServiceAccounts. */
+  accountHint?: { accounts: string[]; message: string };
 }

@@ -1,11 +1,7 @@
-export interface Example {
-  title: string;
-  user: string;
-  mode: string;
-  object: string;
-  oldObject?: string;
-  manifests: string;
-}
+/** The ids of the form's fields. */
+export const FIELDS = ["user", "mode", "groups", "subresource", "object", "oldObject", "manifests"] as const;
+
+export type Values = Record<(typeof FIELDS)[number], string>;
 
 const OPERATOR = "system:serviceaccount:db:operator";
 
@@ -69,12 +65,12 @@ spec:
 
 const LACKING = withRole("databases, databases/status", "get, watch, update");
 const GRANTED = withRole("databases/finalizers", "update");
-const BASE = { user: OPERATOR, mode: "deny", object: OWNED };
+const BASE = { user: OPERATOR, mode: "deny", groups: "", subresource: "", object: OWNED, oldObject: "" };
 
-export const EXAMPLES: Example[] = [
+export const EXAMPLES: (Values & { title: string })[] = [
   { ...BASE, title: "An operator lacks the finalizers rule", manifests: LACKING },
   { ...BASE, title: "The policy repairs the request", mode: "mutate", manifests: LACKING },
   { ...BASE, title: "The rule grants patch, not update", manifests: withRole("databases/finalizers", "patch") },
   { ...BASE, title: "Adopting an object takes delete", oldObject: UNOWNED, manifests: GRANTED },
-  { ...BASE, title: "A claim template stops a StatefulSet", object: STATEFUL_SET, manifests: GRANTED },
+  { ...BASE, title: "A volume claim template stops a StatefulSet", object: STATEFUL_SET, manifests: GRANTED },
 ];

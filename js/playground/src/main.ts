@@ -1,76 +1,76 @@
-import { explain, ManifestError, type Settings } from "../../package/dist/browser.js";
-import { EXAMPLES } from "./examples.js";
-import { element, showExplanation, showVerdict } from "./view.js";
+import type * as Package from "../../package/dist/browser.js";
+import { element } from "./dom.js";
+import { Drafts } from "./drafts.js";
+import { appendDocuments, pasteDocumentsAtEnd } from "./editor.js";
+import { FIELDS, type Values } from "./examples.js";
+import { showExplanation, showInputError, showMissingRequester, showVerdict } from "./view.js";
 
 const example = element("example", HTMLSelectElement);
-const mode = element("mode", HTMLSelectElement);
-const user = element("user", HTMLInputElement);
-const groups = element("groups", HTMLInputElement);
-const subresource = element("subresource", HTMLInputElement);
-const object = element("object", HTMLTextAreaElement);
-const oldObject = element("oldObject", HTMLTextAreaElement);
 const manifests = element("manifests", HTMLTextAreaElement);
-const showLine = element("show-line", HTMLButtonElement);
 const fix = element("fix", HTMLElement);
-const editors = new Map([
-  [object, "Object"],
-  [oldObject, "Old object"],
-  [manifests, "RBAC and CRDs"],
-]);
+const details = element("details", HTMLElement);
+const fields = {
+  user: element("user", HTMLInputElement),
+  mode: element("mode", HTMLSelectElement),
+  groups: element("groups", HTMLInputElement),
+  subresource: element("subresource", HTMLInputElement),
+  object: element("object", HTMLTextAreaElement),
+  oldObject: element("oldObject", HTMLTextAreaElement),
+  manifests,
+};
+const drafts = new Drafts();
+let policy: typeof Package | undefined;
 
-function decide(): void {
-  showLine.hidden = true;
-  for (const editor of editors.keys()) {
-    editor.ariaInvalid = null;
+function readForm(): Values {
+  return Object.fromEntries(FIELDS.map((id) => [id, fields[id].value])) as Values;
+}
+
+/** Brings the form, the menu and the verdict into line with the selected example or draft. */
+function refresh(): void {
+  const values = drafts.values ?? readForm();
+  // Setting a value moves the caret, even if the text is the same.
+  for (const id of FIELDS.filter((id) => fields[id].value !== values[id])) {
+    fields[id].value = values[id];
   }
-  if (user.value.trim() === "") {
-    showVerdict("Name a requester", "caution", []);
-    return;
+  example.append(...drafts.titles.slice(example.length).map((title) => new Option(title)));
+  example.selectedIndex = drafts.selected;
+  element("kept", HTMLElement).hidden = drafts.setAside === undefined;
+  element("unsaved", HTMLElement).hidden = drafts.isSaved;
+  if (policy) {
+    decide(policy, values);
   }
+}
+
+function decide({ explain, ManifestError }: typeof Package, { mode, ...values }: Values): void {
+  const user = values.user.trim();
   try {
-    showExplanation(
-      explain({
-        object: object.value,
-        oldObject: oldObject.value,
-        manifests: manifests.value,
-        user: user.value.trim(),
-        groups: groups.value.split(",").map((group) => group.trim()).filter(Boolean),
-        subresource: subresource.value.trim(),
-        settings: { blockOwnerDeletion: mode.value as Settings["blockOwnerDeletion"] },
-      }),
-    );
+    const explanation = explain({
+      ...values,
+      user,
+      groups: values.groups.split(",").map((group) => group.trim()).filter(Boolean),
+      subresource: values.subresource.trim(),
+      settings: { blockOwnerDeletion: mode as Package.Settings["blockOwnerDeletion"] },
+    });
+    if (user === "") {
+      showMissingRequester(explanation.serviceAccounts);
+    } else {
+      showExplanation(explanation, user);
+    }
   } catch (error) {
-    showError(error);
+    if (error instanceof ManifestError) {
+      showInputError(error);
+    } else {
+      showVerdict("Could not decide", "no", [String(error)]);
+    }
   }
 }
 
-function showError(error: unknown): void {
-  const [editor, label] = [...editors].find(([{ id }]) => error instanceof ManifestError && id === error.input) ?? [];
-  if (!(error instanceof ManifestError && editor && label)) {
-    showVerdict("Could not decide", "no", [String(error)]);
-    return;
-  }
-  const lines = editor.value.split("\n");
-  const line = lines[error.line - 1] ?? "";
-  showVerdict("Cannot read the input", "no", [`${label}, line ${error.line}: ${error.reason}`, line.trim()]);
-  editor.ariaInvalid = "true";
-  showLine.hidden = false;
-  showLine.onclick = (): void => {
-    const start = lines.slice(0, error.line - 1).reduce((length, before) => length + before.length + 1, 0);
-    editor.setSelectionRange(start, start + line.length);
-    editor.focus();
-  };
-}
-
-function loadExample(): void {
-  const chosen = EXAMPLES[example.selectedIndex];
-  if (chosen) {
-    user.value = chosen.user;
-    mode.value = chosen.mode;
-    object.value = chosen.object;
-    oldObject.value = chosen.oldObject ?? "";
-    manifests.value = chosen.manifests;
-    groups.value = subresource.value = "";
+/** On a slow connection the form can be used before this script runs. */
+function keepEarlyInput(): void {
+  const isEdited = (id: keyof Values): boolean => (id === "mode" ? fields.mode.selectedIndex > 0 : fields[id].value !== "");
+  const edited = FIELDS.filter(isEdited).map((id): [string, string] => [id, fields[id].value]);
+  if (edited.length > 0) {
+    drafts.add({ ...readForm(), ...drafts.values, ...Object.fromEntries(edited) });
   }
 }
 
@@ -84,19 +84,64 @@ async function copyFix(): Promise<string> {
   }
 }
 
-example.append(...EXAMPLES.map(({ title }) => new Option(title)));
-// This runs before the event reaches the form, which then decides.
-example.addEventListener("input", loadExample);
-element("scenario", HTMLFormElement).addEventListener("input", decide);
-element("copy", HTMLButtonElement).addEventListener("click", () => {
+function onClick(id: string, listener: (event: MouseEvent) => void): void {
+  element(id, HTMLElement).addEventListener("click", listener);
+}
+
+element("scenario", HTMLFormElement).addEventListener("input", ({ target }) => {
+  if (target === example) {
+    drafts.select(example.selectedIndex);
+  } else {
+    drafts.edit(readForm());
+  }
+  refresh();
+});
+pasteDocumentsAtEnd(manifests);
+// These three buttons vanish when used, and the keyboard needs somewhere to be.
+onClick("restore", () => {
+  drafts.select(drafts.setAside ?? drafts.selected);
+  refresh();
+  example.focus();
+});
+onClick("add", () => {
+  appendDocuments(manifests, fix.textContent);
+  details.focus({ preventScroll: true });
+});
+onClick("accounts", ({ target }) => {
+  if (target instanceof HTMLButtonElement) {
+    drafts.edit({ ...readForm(), user: target.value });
+    refresh();
+    details.focus({ preventScroll: true });
+  }
+});
+onClick("copy", () => {
   void copyFix().then((outcome) => (element("copied", HTMLElement).textContent = outcome));
 });
-element("add", HTMLButtonElement).addEventListener("click", () => {
-  manifests.value = `${manifests.value.trimEnd()}\n${fix.textContent}`;
-  decide();
-  // The button is gone now, and the keyboard needs somewhere to be.
-  manifests.focus({ preventScroll: true });
+onClick("show-details", () => {
+  details.scrollIntoView();
+  details.focus({ preventScroll: true });
+});
+// Some browsers empty a form without autocomplete when Back returns to it.
+addEventListener("pageshow", ({ persisted }) => {
+  if (persisted) {
+    refresh();
+  }
+});
+addEventListener("beforeunload", (event) => {
+  if (!drafts.isSaved) {
+    event.preventDefault();
+  }
 });
 
-loadExample();
-decide();
+keepEarlyInput();
+refresh();
+showVerdict("Loading…", "caution", ["The policy is still loading. You can start typing."]);
+try {
+  policy = await import("../../package/dist/browser.js");
+  refresh();
+} catch (error) {
+  showVerdict("Could not load the policy", "no", [
+    "Its WebAssembly module did not load. Check that this browser allows WebAssembly, and reload the page: your input is kept.",
+    String(error),
+  ]);
+}
