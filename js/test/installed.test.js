@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { setTimeout } from "node:timers/promises";
 
-import { evaluate, hostFromManifests, ManifestError, validateSettings } from "owner-references-policy";
+import { evaluate, explain, hostFromManifests, ManifestError, validateSettings } from "owner-references-policy";
 
 const corpus = JSON.parse(readFileSync("corpus.json", "utf8"));
 const { request } = corpus.find(({ name }) => name === "a permitted built-in owner costs one call");
@@ -73,4 +73,12 @@ test("bad input names its cause", async () => {
   assert.match(validateSettings({ changeOwners: "mutate" }).message, /changeOwners.*`deny`, `warn`, `ignore`/);
   assert.throws(() => hostFromManifests("a: 1\nb: c: d"), (error) => error instanceof ManifestError && error.line === 2);
   assert.throws(() => hostFromManifests(undefined), TypeError);
+});
+
+test("explain tells the required review from the others, and says why it admits", () => {
+  const scenario = { object: JSON.stringify({ apiVersion: "v1", kind: "ConfigMap", metadata: request.object.metadata }), user: "ann" };
+  const refused = explain(scenario);
+  assert.deepEqual(refused.reviews.map(({ purpose }) => purpose), ["required", "alternative", "hint", "hint", "hint"]);
+  assert.equal(refused.reason, undefined);
+  assert.match(explain({ ...scenario, oldObject: scenario.object }).reason, /unchanged/);
 });

@@ -26,8 +26,8 @@ pub struct StoredObject {
 
 /// What has the name that a reference gives.
 pub enum Found {
-    /// This object.
-    Object(StoredObject),
+    /// The object with this metadata.
+    Object(Metadata),
     /// Certainly nothing.
     Nothing,
     /// Nothing that the files hold, which may be only part of a cluster.
@@ -181,7 +181,7 @@ async fn standing(
         true => (Found::Unknown, ""),
         false => (owners.by_name(reference, &mapping, namespace).await?, namespace),
     };
-    if let Found::Object(StoredObject { metadata, .. }) = &found
+    if let Found::Object(metadata) = &found
         && metadata.uid == reference.uid
     {
         let orphans = metadata.finalizers.iter().any(|finalizer| finalizer == "orphan");
@@ -194,7 +194,7 @@ async fn standing(
         (None, Found::Object(namesake)) => {
             let why = format!(
                 "has another UID, as if recreated under the same name; its UID is now {}",
-                quoted(&namesake.metadata.uid, 63)
+                quoted(&namesake.uid, 63)
             );
             Standing::Faulty(Fault::OwnerRecreated, why)
         }

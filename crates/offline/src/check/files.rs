@@ -114,7 +114,7 @@ impl Owners for Files {
             stated => stated == namespace,
         });
         let best = in_place.max_by_key(|object| is_owner(object));
-        Ok(best.cloned().map_or(Found::Unknown, Found::Object))
+        Ok(best.map_or(Found::Unknown, |object| Found::Object(object.metadata.clone())))
     }
 
     async fn by_uid(&self, reference: &OwnerReference, _: &Mapping) -> Option<StoredObject> {

@@ -91,7 +91,7 @@ impl Owners for LiveOwners<'_> {
         Ok(match found.map_err(|error| describe(&error))? {
             // Some aggregated APIs give their objects no UID.
             Some(owner) if owner.metadata.rest.uid.is_empty() => Found::Unknown,
-            Some(owner) => Found::Object(owner.of_kind(reference)),
+            Some(owner) => Found::Object(owner.metadata.rest),
             None => Found::Nothing,
         })
     }
