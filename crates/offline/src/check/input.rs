@@ -7,6 +7,7 @@ use owner_references_policy::{
     request::Resource,
     words::{printable, quoted},
 };
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::Note;
@@ -124,13 +125,24 @@ impl<'a> Input<'a, '_> {
 
 /// The core's error cannot say which value has the wrong type, so this looks at each in turn.
 fn check_request_types(document: &Document, request: &str) -> Result<(), Error> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "UPPERCASE", variant_identifier)]
+    #[serde(expecting = "CREATE, UPDATE, DELETE or CONNECT")]
+    enum Operation {
+        Create,
+        Update,
+        Delete,
+        Connect,
+    }
+
     let at = |field: &str| format!("{request}/{field}");
     for field in ["kind", "resource", "userInfo", "object", "oldObject"] {
         document.parse::<Option<Map<String, Value>>>(&at(field))?;
     }
-    for field in ["operation", "kind/kind", "subResource", "namespace", "name"] {
+    for field in ["kind/kind", "subResource", "namespace", "name"] {
         document.parse::<Option<String>>(&at(field))?;
     }
+    document.parse::<Operation>(&at("operation"))?;
     document.parse::<Option<User>>(&at("userInfo"))?;
     document.parse::<Option<Resource>>(&at("resource"))?;
     check_types(document, &at("object"))?;

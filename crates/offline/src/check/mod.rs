@@ -148,7 +148,7 @@ fn written_object(request: &Request) -> String {
 }
 
 /// The first few of `items`, and how many more there are.
-fn some_of(items: impl IntoIterator<Item = String>) -> String {
+pub fn some_of(items: impl IntoIterator<Item = String>) -> String {
     let mut items = items.into_iter();
     let shown = items.by_ref().take(5).collect::<Vec<_>>().join(", ");
     match items.count() {

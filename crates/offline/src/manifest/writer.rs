@@ -1,7 +1,7 @@
 //! Writes YAML that reads back as the same text, and that a terminal or a reviewer sees in full.
 
 use granit_parser::{Event, Parser};
-use owner_references_policy::words::printable;
+use owner_references_policy::words::is_unprintable;
 use serde::Serialize;
 
 /// One YAML document, with every string quoted that kubectl would read as something else.
@@ -41,5 +41,5 @@ fn double_quoted(text: &str) -> String {
 }
 
 fn is_hidden(c: char) -> bool {
-    !c.is_ascii() && printable(c.encode_utf8(&mut [0; 4]), 16).is_ascii()
+    !c.is_ascii() && is_unprintable(c)
 }

@@ -95,6 +95,7 @@ fn every_command_points_to_a_value_of_the_wrong_type() {
         (stateful_set("db", "s", std::slice::from_ref(&wrong)), "--as u"),
         (review(owned(config_map("db", "c"), &[wrong]), json!([])), ""),
         (review(config_map("db", "c"), json!("hunter2")), ""),
+        (json!({"kind": {}, "object": {}, "operation": "hunter2"}), ""),
     ] {
         let text = format!("{document:#}");
         scratch.write("f.json", &text);
