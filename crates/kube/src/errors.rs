@@ -22,7 +22,7 @@ pub fn host_error(error: kube::Error) -> HostError {
 /// The server's message, or the innermost cause.
 pub fn describe(error: &kube::Error) -> String {
     match error {
-        kube::Error::Api(status) => status.message.clone(),
+        kube::Error::Api(status) => status.message.trim().into(),
         // The parser's message may quote an object.
         kube::Error::SerdeError(_) => "the reply is unreadable".into(),
         other => anyhow::Chain::new(other).last().map(ToString::to_string).unwrap_or_default(),

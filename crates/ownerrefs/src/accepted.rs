@@ -7,7 +7,7 @@ use owner_references_policy::{
     kinds::group_of,
     words::{printable, quoted},
 };
-use ownerrefs_offline::manifest::{self, Location};
+use ownerrefs_offline::manifest::{Location, Source};
 use serde::Deserialize;
 
 use crate::{
@@ -70,22 +70,12 @@ pub fn read(config: Option<&Path>, paths: &[PathBuf]) -> Result<Vec<Acceptance>>
     let folders = paths.iter().map(PathBuf::as_path).chain([Path::new("")]);
     let found = || folders.map(|folder| folder.join(FILE_NAME)).find(|path| path.is_file());
     let Some(path) = config.map(Path::to_owned).or_else(found) else { return Ok(Vec::new()) };
-    let bytes = input::read(&path)?;
-    let Some(document) = manifest::read_single(&crate::lint::shown(&path), &bytes)? else {
+    let Some(source) = Source::read(&crate::lint::shown(&path), input::read(&path)?)? else {
         return Ok(Vec::new());
     };
-    let entries = serde_path_to_error::deserialize::<_, Config>(&document.value)
-        .map_err(|error| document.location.error(error.to_string()))?
-        .accept
-        .unwrap_or_default();
-
-    let text = String::from_utf8_lossy(&bytes);
-    let starts = text.lines().zip(1..).filter(|(text, _)| text.trim_start().starts_with("- "));
-    let starts: Vec<_> = starts.map(|(_, line)| line).collect();
-    let is_aligned = starts.len() == entries.len();
+    let entries = source.parse::<Config>("")?.accept.unwrap_or_default();
     let located = entries.into_iter().enumerate().map(|(index, written)| {
-        let line = if is_aligned { starts[index] } else { document.location.line };
-        let location = Location { line, ..document.location.clone() };
+        let location = source.location_of(&format!("/accept/{index}"));
         ensure!(!written.reason.trim().is_empty(), "{location}: accept[{index}] needs a `reason`");
         ensure!(
             !written.subjects().is_empty(),

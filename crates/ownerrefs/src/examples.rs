@@ -74,3 +74,26 @@ Examples:
 
   # Install them for fish
   ownerrefs completions fish > ~/.config/fish/completions/ownerrefs.fish";
+
+#[cfg(test)]
+mod tests {
+    use clap::{CommandFactory, Parser};
+
+    use crate::arguments::Arguments;
+
+    #[test]
+    fn each_command_has_examples_that_parse() {
+        let root = Arguments::command();
+        for command in root.get_subcommands().chain([&root]) {
+            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            let lines = help.lines().filter(|line| !line.contains('#'));
+            let examples: Vec<_> =
+                lines.filter_map(|line| Some(&line[line.find("ownerrefs ")?..])).collect();
+            assert!(!examples.is_empty(), "{}", command.get_name());
+            for example in examples {
+                let words = example.split(['>', ')']).next().unwrap().split_whitespace();
+                assert!(Arguments::try_parse_from(words).is_ok(), "{example}");
+            }
+        }
+    }
+}

@@ -7,6 +7,7 @@ use owner_references_policy::{
     object::OwnerReference,
     words::{printable, quoted},
 };
+pub use ownerrefs_offline::check::some_of;
 use ownerrefs_offline::manifest::Location;
 use serde::{Serialize, Serializer, ser::SerializeMap};
 use serde_json::{Value, json};
@@ -88,16 +89,6 @@ pub struct Repaired {
 /// `1 file` or `2 files`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-/// The first few of `items`, and how many more there are.
-pub fn some_of(items: impl IntoIterator<Item = String>) -> String {
-    let mut items = items.into_iter();
-    let shown = items.by_ref().take(5).collect::<Vec<_>>().join(", ");
-    match items.count() {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
-    }
 }
 
 /// Such as `Deployment "web"`.

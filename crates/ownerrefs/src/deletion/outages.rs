@@ -283,6 +283,14 @@ impl<'a> Outages<'a> {
         self.api_services.values().chain(conversions.map(|(_, outage)| outage))
     }
 
+    /// The outages that only the previewed deletion would bring about.
+    pub fn foreseen(&self) -> impl Iterator<Item = &Outage> {
+        let webhooks = self.webhooks.iter().map(|(_, outage)| outage);
+        let conversions =
+            self.conversions.iter().filter(|&(&crd, _)| !(self.is_deleted)(crd)).map(|it| it.1);
+        webhooks.chain(conversions).chain(self.api_services.values()).filter(|it| it.is_foreseen)
+    }
+
     /// The dead APIService that serves an `apiVersion`.
     pub fn api_service(&self, api_version: &str) -> Option<&Outage> {
         let (group, version) = api_version.split_once('/')?;

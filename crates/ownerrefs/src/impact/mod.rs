@@ -5,6 +5,8 @@ mod hangs;
 mod losses;
 mod tree;
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use owner_references_policy::Settings;
 
@@ -40,7 +42,8 @@ pub async fn run(arguments: &Impact, common: &Common) -> Result<Report> {
     let (kubectl, is_deleted) =
         (Kubectl::new(common, &inventory.kinds), |index| forecast.is_deleted(index));
     let losses = losses::find(&graph, &forecast);
-    let hangs = hangs::find(&graph, &forecast, &Outages::new(&graph, &kubectl, &is_deleted));
+    let outages = Outages::new(&graph, &kubectl, &is_deleted);
+    let hangs = hangs::find(&graph, &forecast, &outages);
     let names = |wanted: fn(&Fate) -> bool| {
         forecast
             .fates()
@@ -59,6 +62,14 @@ pub async fn run(arguments: &Impact, common: &Common) -> Result<Report> {
         losses.into_iter().map(|(_, entry)| entry).chain(hangs::findings(&graph, hangs)).collect();
     report.unlisted = inventory.coverage.unlisted();
 
+    let stranded: BTreeSet<_> =
+        outages.foreseen().map(|outage| outage.object.to_string()).collect();
+    if !stranded.is_empty() {
+        let stranded = some_of(stranded);
+        report.notes.push(format!(
+            "requests would fail afterwards, since these would lose their Service: {stranded}"
+        ));
+    }
     let object = &graph.objects[target];
     if arguments.cascade == Cascade::Orphan && (object.is(NAMESPACE) || object.is(CRD)) {
         report.notes.push(format!("--cascade=orphan does not spare what a {} holds", object.kind));
@@ -66,7 +77,7 @@ pub async fn run(arguments: &Impact, common: &Common) -> Result<Report> {
     Ok(report)
 }
 
-/// What could make the forecast wrong. Gaps that cannot go into `notes`.
+/// What could make the forecast wrong. A gap that hides no dependent only goes into `notes`.
 fn gaps(graph: &Graph, forecast: &Forecast, notes: &mut Vec<String>) -> Vec<String> {
     let coverage = &graph.inventory.coverage;
     // A namespaced object can own nothing that is cluster-scoped.
@@ -82,7 +93,7 @@ fn gaps(graph: &Graph, forecast: &Forecast, notes: &mut Vec<String>) -> Vec<Stri
         Fate::Kept(Keeper::Unknown(reference)) => Some(owner_in_words(reference)),
         _ => None,
     });
-    match unknown.collect::<std::collections::BTreeSet<_>>() {
+    match unknown.collect::<BTreeSet<_>>() {
         owners if owners.is_empty() => {}
         owners => {
             gaps.push(format!("cannot tell whether these other owners exist: {}", some_of(owners)))

@@ -62,8 +62,8 @@ impl Default for Part {
 
 impl Part {
     pub fn add(&mut self, document: &Document, namespace: &str) -> Result<(), Error> {
-        for embedded in olm::embedded(document) {
-            self.add(&embedded, namespace)?;
+        for (pointer, embedded) in olm::embedded(document) {
+            self.add(&embedded, namespace).map_err(|error| error.below(&pointer))?;
         }
         let mut single = Self::default().rbac;
         single.add(document, namespace)?;

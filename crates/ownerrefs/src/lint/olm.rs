@@ -4,7 +4,8 @@ use ownerrefs_offline::{manifest::Document, rbac::GROUP};
 use serde_json::{Value, json};
 
 /// The objects that OLM would create from `document`, in the namespace that it is installed to.
-pub fn embedded(document: &Document) -> Vec<Document> {
+/// Each comes with the JSON pointer to its entry.
+pub fn embedded(document: &Document) -> Vec<(String, Document)> {
     if !document.is("operators.coreos.com", "ClusterServiceVersion") {
         return Vec::new();
     }
@@ -16,6 +17,7 @@ pub fn embedded(document: &Document) -> Vec<Document> {
         .any(|mode| mode["type"] == "AllNamespaces" && mode["supported"] == true);
     let namespaced = if is_lifted { "ClusterRole" } else { "Role" };
 
+    let pointer = |field: &str, index: usize| format!("/spec/install/spec/{field}/{index}");
     let mut objects = Vec::new();
     for (field, kind) in [("permissions", namespaced), ("clusterPermissions", "ClusterRole")] {
         for (index, permission) in listed(field).iter().enumerate() {
@@ -27,15 +29,18 @@ pub fn embedded(document: &Document) -> Vec<Document> {
                 (format!("{kind}Binding").into(), json!({"kind": kind, "name": name}));
             binding["subjects"] =
                 json!([{"kind": "ServiceAccount", "name": permission["serviceAccountName"]}]);
-            objects.extend([role, binding]);
+            objects.extend([role, binding].map(|object| (pointer(field, index), object)));
         }
     }
-    objects.extend(listed("deployments").iter().map(|deployment| {
-        json!({"apiVersion": "apps/v1", "kind": "Deployment", "spec": deployment["spec"]})
+    objects.extend(listed("deployments").iter().enumerate().map(|(index, deployment)| {
+        (
+            pointer("deployments", index),
+            json!({"apiVersion": "apps/v1", "kind": "Deployment", "spec": deployment["spec"]}),
+        )
     }));
     let located =
         |value| Document { value, location: document.location.clone(), rule_lines: Vec::new() };
-    objects.into_iter().map(located).collect()
+    objects.into_iter().map(|(pointer, value)| (pointer, located(value))).collect()
 }
 
 fn items(value: &Value) -> &[Value] {

@@ -98,6 +98,16 @@ pub fn of(id: &str) -> Help {
             "A reference needs an apiVersion, a kind, a name and a UID, and may not name an Event.",
             CORRECT_THE_REFERENCE,
         ),
+        "invalidFinalizers" => (
+            "The API server will reject the finalizers",
+            "No finalizer can be added to an object that is being deleted, and `orphan` excludes `foregroundDeletion`.",
+            "Leave the finalizer out.",
+        ),
+        "ownerTerminating" => (
+            "The owner is being deleted",
+            "The garbage collector deletes the object with its only owner.",
+            "Do not create dependents for an owner that has a `deletionTimestamp`.",
+        ),
         "terminating" => (
             "A deletion is under way",
             "The object stays until its finalizers are removed. The message shows what each waits for.",

@@ -113,6 +113,9 @@ fn what_would_hang_is_named() {
         &["APIService \"v1.example.com\" would stop answering"],
     );
     assert_eq!(on(&objects, "impact ns/b").code, 0);
+    let service_alone = on(&objects, "impact svc/api");
+    assert_mentions(&service_alone.stderr, &["would lose their Service: APIService"]);
+    assert_eq!(service_alone.code, 0);
 }
 
 #[test]
