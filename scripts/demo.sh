@@ -17,5 +17,5 @@ show() {
 echo "An operator creates a ConfigMap that blocks the deletion of a ReplicaSet (examples/request.json)."
 echo "Recorded answers stand in for the cluster."
 show "1. It lacks the right, so it is refused:" not-granted '{}'
-show "2. With blockOwnerDeletion: mutate, the flag is turned off instead:" not-granted-mutate '{"blockOwnerDeletion":"mutate"}'
+show "2. With blockOwnerDeletion: mutate, the field is set to false instead:" not-granted-mutate '{"blockOwnerDeletion":"mutate"}'
 show "3. Once the rule is granted, it is admitted as it is:" granted '{}'
