@@ -420,16 +420,15 @@ spec:
         "template.openshift.io/v1":{"":"template.openshift.io","Template":"templates","TemplateInstance":"templateinstances"},
         }[?r.apiVersion].orValue({})].exists(api,
         // invalidOwners
-        ((((r.kind in api) ? (request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' &&
-        request.resource.group == '')) : !((size(r.apiVersion) + size(r.kind) <= 400) ?
+        ((((r.kind in api) ? !has(object.metadata.namespace) : !((size(r.apiVersion) + size(r.kind) <= 400) ?
         [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['',
         '', 'Cluster'])].filter(found, found[0] == r.kind && ('/' +
         r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
         !(entry[2] == 'Namespaced') || !(request.?namespace.orValue('') == '' ||
         (request.resource.resource == 'namespaces' && request.resource.group == '')))) ||
-        ((r.uid in [object.metadata.?uid.orValue('')]) || (r.kind == request.kind.kind &&
-        r.name == object.?metadata.?name.orValue('')) || [].exists(verified,
-        verified.kind.lowerAscii() == r.kind.lowerAscii()))) && (oldObject != null || !has(request.subResource))))
+        ((r.kind == request.kind.kind && r.name == object.?metadata.?name.orValue('')) ||
+        (size([]) > 0 && [].exists(verified,
+        verified.kind.lowerAscii() == r.kind.lowerAscii())))) && (oldObject != null || !has(request.subResource))))
         ) :
         // invalidOwners
         ((object.?metadata.?ownerReferences.orValue([]) != (oldObject == null ? [] :
@@ -445,11 +444,12 @@ spec:
         r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
         !(entry[2] == 'Namespaced') || !(request.?namespace.orValue('') == '' ||
         (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
-        ((r.uid in [object.metadata.?uid.orValue('')]) || (r.kind == request.kind.kind &&
-        r.name == object.?metadata.?name.orValue('')) || [].exists(verified,
-        verified.kind.lowerAscii() == r.kind.lowerAscii()))) && (!([r.uid, r.apiVersion, r.kind,
-        r.name] in (oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])).map(stored,
-        [stored.uid, stored.apiVersion, stored.kind, stored.name])))))) ||
+        (r.uid in [object.metadata.?uid.orValue('')]) || ((r.kind == request.kind.kind &&
+        r.name == object.?metadata.?name.orValue('')) || (size([]) > 0 &&
+        [].exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())))) && (!([r.uid,
+        r.apiVersion, r.kind, r.name] in (oldObject == null ? [] :
+        oldObject.?metadata.?ownerReferences.orValue([])).map(stored, [stored.uid, stored.apiVersion, stored.kind,
+        stored.name])))))) ||
         // finalizers
         ((size((oldObject == null || (oldObject == null ? [] :
         oldObject.?metadata.?finalizers.orValue([])) == object.?metadata.?finalizers.orValue([]) ? [] :

@@ -29,7 +29,7 @@ pub struct Report {
     pub findings: Vec<Entry>,
     /// What was skipped, guessed, or not allowed to be read.
     pub notes: Vec<String>,
-    /// Every resource that could not be listed in full, of which the notes name a few.
+    /// Everything that could not be listed in full, of which the notes name a few.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unlisted: Vec<String>,
     /// Only for `lint`.

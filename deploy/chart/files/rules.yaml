@@ -611,11 +611,12 @@ rules:
       r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
       !(entry[2] == 'Namespaced') || !(request.?namespace.orValue('') == '' ||
       (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
-      ((r.uid in [object.metadata.?uid.orValue('')]) || (r.kind == request.kind.kind &&
-      r.name == object.?metadata.?name.orValue('')) || ${settings.verifyOwners}.exists(verified,
-      verified.kind.lowerAscii() == r.kind.lowerAscii()))) && (!([r.uid, r.apiVersion, r.kind,
-      r.name] in (oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])).map(stored,
-      [stored.uid, stored.apiVersion, stored.kind, stored.name])))))
+      (r.uid in [object.metadata.?uid.orValue('')]) || ((r.kind == request.kind.kind &&
+      r.name == object.?metadata.?name.orValue('')) || (size(${settings.verifyOwners}) > 0 &&
+      ${settings.verifyOwners}.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())))) && (!([r.uid,
+      r.apiVersion, r.kind, r.name] in (oldObject == null ? [] :
+      oldObject.?metadata.?ownerReferences.orValue([])).map(stored, [stored.uid, stored.apiVersion, stored.kind,
+      stored.name])))))
     couldObjectToAdministrator: |-
       (object.?metadata.?ownerReferences.orValue([]) != (oldObject == null ? [] :
       oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
@@ -630,22 +631,22 @@ rules:
       r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
       !(entry[2] == 'Namespaced') || !(request.?namespace.orValue('') == '' ||
       (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
-      ((r.uid in [object.metadata.?uid.orValue('')]) || (r.kind == request.kind.kind &&
-      r.name == object.?metadata.?name.orValue('')) || ${settings.verifyOwners}.exists(verified,
-      verified.kind.lowerAscii() == r.kind.lowerAscii()))) && (!([r.uid, r.apiVersion, r.kind,
-      r.name] in (oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])).map(stored,
-      [stored.uid, stored.apiVersion, stored.kind, stored.name])))))
+      (r.uid in [object.metadata.?uid.orValue('')]) || ((r.kind == request.kind.kind &&
+      r.name == object.?metadata.?name.orValue('')) || (size(${settings.verifyOwners}) > 0 &&
+      ${settings.verifyOwners}.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())))) && (!([r.uid,
+      r.apiVersion, r.kind, r.name] in (oldObject == null ? [] :
+      oldObject.?metadata.?ownerReferences.orValue([])).map(stored, [stored.uid, stored.apiVersion, stored.kind,
+      stored.name])))))
     couldObjectToOnlyOwner: |-
-      (((r.kind in api) ? (request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' &&
-      request.resource.group == '')) : !((size(r.apiVersion) + size(r.kind) <= 400) ?
+      (((r.kind in api) ? !has(object.metadata.namespace) : !((size(r.apiVersion) + size(r.kind) <= 400) ?
       [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['',
       '', 'Cluster'])].filter(found, found[0] == r.kind && ('/' +
       r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
       !(entry[2] == 'Namespaced') || !(request.?namespace.orValue('') == '' ||
       (request.resource.resource == 'namespaces' && request.resource.group == '')))) ||
-      ((r.uid in [object.metadata.?uid.orValue('')]) || (r.kind == request.kind.kind &&
-      r.name == object.?metadata.?name.orValue('')) || ${settings.verifyOwners}.exists(verified,
-      verified.kind.lowerAscii() == r.kind.lowerAscii()))) && (oldObject != null || !has(request.subResource))
+      ((r.kind == request.kind.kind && r.name == object.?metadata.?name.orValue('')) ||
+      (size(${settings.verifyOwners}) > 0 && ${settings.verifyOwners}.exists(verified,
+      verified.kind.lowerAscii() == r.kind.lowerAscii())))) && (oldObject != null || !has(request.subResource))
   getsKindsOf: verifyOwners
   id: invalidOwners
   isCuredByRepair: false

@@ -12,9 +12,8 @@ parts:
   hasValidScope(owner): $exactEntries($owner).exists(entry, !$isNamespaced(entry) || !$isClusterScoped)
   # The owner could be the object itself, or the policy must get it.
   needsCloserLook(owner): >-
-    $hasOwnUid($owner) ||
-    ($owner.kind == request.kind.kind && $owner.name == $objectName) ||
-    ${settings.verifyOwners}.exists(verified, verified.kind.lowerAscii() == $owner.kind.lowerAscii())
+    ($owner.kind == request.kind.kind && $owner.name == $objectName) || (size(${settings.verifyOwners}) > 0 &&
+    ${settings.verifyOwners}.exists(verified, verified.kind.lowerAscii() == $owner.kind.lowerAscii()))
 
   # Longer lists are not judged.
   newReferences: >-
@@ -44,9 +43,10 @@ parts:
 conditions:
   couldObject: >-
     $referencesChange && $isStored &&
-    (!$listsAreShort || $references.exists(r, (!$hasValidScope(r) || $needsCloserLook(r)) && $isNew(r)))
+    (!$listsAreShort || $references.exists(r, (!$hasValidScope(r) || $hasOwnUid(r) || $needsCloserLook(r)) && $isNew(r)))
+  # A new object's UID is the API server's choice, so no reference holds it.
   couldObjectToOnlyOwner: >-
-    (($hasShortCut ? $isClusterScoped : !$hasValidScope(r)) || $needsCloserLook(r)) && $isStored
+    (($hasShortCut ? !has(object.metadata.namespace) : !$hasValidScope(r)) || $needsCloserLook(r)) && $isStored
 
 kubernetes:
   validations:

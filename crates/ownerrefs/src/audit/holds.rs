@@ -86,7 +86,8 @@ impl Forest<'_> {
         }
         // Removing the later finalizers first keeps the index of each earlier one.
         self.causes.steps.extend(last_resorts.into_iter().rev());
-        if object.is(POD) && (finalizers.is_empty() || object.has_grace_period()) {
+        let may_run = object.has_grace_period() && !object.is_finished_pod();
+        if object.is(POD) && (finalizers.is_empty() || may_run) {
             holders.extend(self.causes.of_running_pod(index));
         }
         if !object.metadata.finalizers.is_empty() {

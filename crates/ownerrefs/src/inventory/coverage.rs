@@ -63,9 +63,10 @@ impl Coverage {
         self.gaps.is_empty() && self.undiscovered.is_empty()
     }
 
-    /// Every resource that could not be listed in full.
+    /// Every resource that could not be listed in full, and every `apiVersion` that did not answer.
     pub fn unlisted(&self) -> Vec<String> {
-        self.gaps.iter().map(|gap| gap.kind.full_name()).collect()
+        let undiscovered = self.undiscovered.iter().map(|(api_version, _)| api_version.clone());
+        self.gaps.iter().map(|gap| gap.kind.full_name()).chain(undiscovered).collect()
     }
 
     pub fn discovery_in_words(&self) -> impl Iterator<Item = String> {

@@ -105,7 +105,9 @@ pub fn verdict(report: &Report) -> String {
         (Some(true), _) if report.patch.is_some() => "admitted after repair".into(),
         (Some(true), _) => format!("admitted{}", reason.collect::<String>()),
         (Some(false), _) => "refused".into(),
-        (None, 0) if !report.incomplete().is_empty() => "no findings in what could be read".into(),
+        (None, 0) if !report.incomplete().is_empty() || !report.unlisted.is_empty() => {
+            "no findings in what could be read".into()
+        }
         (None, 0) => "no findings".into(),
         (None, count) => counted(count, "finding"),
     }

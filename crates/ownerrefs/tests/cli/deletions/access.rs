@@ -47,6 +47,8 @@ fn a_cluster_is_reached_as_kubectl_reaches_it() {
     assert_mentions(&notes, &["from namespace \"shop\" alone", " more\n"]);
     assert!(notes.len() < 400, "{notes}");
     assert!(items(&run(GUEST, "audit -o json").json()["unlisted"]).contains(&"secrets".into()));
+    plane.api.create(&config_map("shop", "sound")).ok();
+    assert_eq!(run(GUEST, "audit cm/sound").stdout, "no findings in what could be read\n");
     let partial = run(GUEST, "impact cm/stray");
     assert!(
         partial.code == 1 && partial.stdout.starts_with("incomplete: not allowed to list"),

@@ -81,6 +81,14 @@ fn a_namespace_alone_tells_what_its_conditions_name() {
 }
 
 #[test]
+fn kubernetes_own_api_is_never_offered_for_deletion() {
+    let mut objects = example("namespace-held-by-a-dead-api-service");
+    objects[0]["status"]["conditions"][0]["message"] = "discovery failed: apps/v1".into();
+    let shown = on(&objects[..1], "audit").stdout;
+    assert!(shown.contains("terminating") && !shown.contains("APIService"), "{shown}");
+}
+
+#[test]
 fn a_webhook_is_named_only_if_it_would_refuse() {
     let service = |fields| stored("v1", "Service", "barn/gone", fields);
     let slice = |ready| {

@@ -1,10 +1,16 @@
 //! Servers and nodes that a deletion needs, and that do not answer.
 
+mod health;
+
 use std::collections::BTreeMap;
 
-use owner_references_policy::words::{printable, quoted};
+use owner_references_policy::{
+    kinds::built_in,
+    words::{printable, quoted},
+};
 use serde_json::json;
 
+use self::health::Down;
 use super::{
     Operation,
     graph::Graph,
@@ -14,13 +20,11 @@ use super::{
 };
 use crate::{
     inventory::{
-        details::{Details, Link, Webhook},
-        kinds::{API_SERVICE, CRD, ENDPOINT_SLICE, Kind, NODE, SERVICE},
+        details::{Details, Webhook},
+        kinds::{API_SERVICE, CRD, Kind, SERVICE},
     },
     report::{Holder, Likelihood, ObjectName},
 };
-
-const NOT_IN_FILES: &str = "is gone, or was left out of the files";
 
 #[derive(Clone)]
 pub struct Outage {
@@ -51,16 +55,6 @@ pub struct Outages<'a> {
     pub conversions: BTreeMap<usize, Outage>,
 }
 
-/// A Service that does not answer.
-struct Down {
-    /// Starts with "Service".
-    words: String,
-    likelihood: Likelihood,
-    is_foreseen: bool,
-    /// What to try before giving up on it.
-    first_step: Option<Step>,
-}
-
 impl<'a> Outages<'a> {
     pub fn new(
         graph: &'a Graph,
@@ -86,58 +80,6 @@ impl<'a> Outages<'a> {
             }
         }
         outages
-    }
-
-    /// How an absence reads, and how sure it is. `None` if it proves nothing.
-    fn absence(&self, kind: Kind, namespace: &str) -> Option<(&'static str, Likelihood)> {
-        let inventory = self.graph.inventory;
-        match (inventory.is_live, inventory.coverage.has(kind, namespace)) {
-            (true, true) => Some(("is gone", Likelihood::Certain)),
-            (true, false) => None,
-            (false, true) => Some((NOT_IN_FILES, Likelihood::Likely)),
-            (false, false) => Some((NOT_IN_FILES, Likelihood::Possible)),
-        }
-    }
-
-    fn service(&self, link: &Link) -> Option<Down> {
-        let (graph, namespace) = (self.graph, link.namespace.as_deref().unwrap_or_default());
-        let name = named("v1", SERVICE, namespace, &link.name);
-        let down = |state: &str, likelihood| Down {
-            words: format!("{name} {state}"),
-            likelihood,
-            is_foreseen: false,
-            first_step: None,
-        };
-        let Some(service) = graph.find(SERVICE, namespace, &link.name) else {
-            let (state, likelihood) = self.absence(SERVICE, namespace)?;
-            let get = self.kubectl.on("get", &name, &["--ignore-not-found"]);
-            let check = Rank::Unblock
-                .step("Make sure that the Service is gone. If so, this prints nothing:", get);
-            return Some(Down {
-                first_step: (likelihood < Likelihood::Certain).then_some(check),
-                ..down(state, likelihood)
-            });
-        };
-        if (self.is_deleted)(service) {
-            return Some(Down {
-                is_foreseen: true,
-                ..down("would be deleted too", Likelihood::Likely)
-            });
-        }
-        let slices: Vec<_> =
-            graph.users(service, ENDPOINT_SLICE).map(|it| &graph.objects[it].details).collect();
-        let is_known = !slices.is_empty()
-            || (graph.inventory.is_live && graph.inventory.coverage.has(ENDPOINT_SLICE, namespace));
-        let answers = matches!(graph.objects[service].details, Details::ExternalNameService)
-            || slices
-                .iter()
-                .any(|it| matches!(it, Details::EndpointSlice { has_ready_endpoint: true }));
-        if answers || !is_known {
-            return None;
-        }
-        let advice = "Bring back the pods behind the Service. This shows its selector:";
-        let first_step = Some(Rank::Unblock.step(advice, self.kubectl.describe(&name)));
-        Some(Down { first_step, ..down("has no ready endpoint", Likelihood::Likely) })
     }
 
     fn add_webhooks(&mut self, object: ObjectName, webhooks: &'a [Webhook]) {
@@ -209,9 +151,8 @@ impl<'a> Outages<'a> {
 
     fn add_api_service(&mut self, index: usize, is_available: Option<bool>) {
         let object = &self.graph.objects[index];
-        let Some(link) = object.links.first() else { return };
-        let is_doomed = self.graph.follow(object, link).is_some_and(self.is_deleted);
-        let down = self.service(link);
+        let down = object.links.first().and_then(|link| self.service(link));
+        let is_doomed = down.as_ref().is_some_and(|down| down.is_foreseen);
         let likelihood = match (is_available, &down) {
             (Some(false), _) => Likelihood::Certain,
             (Some(true), _) if !is_doomed => return,
@@ -231,11 +172,13 @@ impl<'a> Outages<'a> {
         let (group, version) = api_version.split_once('/')?;
         let object =
             named("apiregistration.k8s.io/v1", API_SERVICE, "", &format!("{version}.{group}"));
-        Some(self.api_outage(
-            object,
-            &format!("does not answer for {}", printable(api_version, 320)),
-            None,
-        ))
+        // kube-apiserver answers for its own APIs and for CRDs, so deleting their APIService cures nothing.
+        let stored =
+            self.graph.find(API_SERVICE, "", &object.name).map(|it| &self.graph.objects[it]);
+        let is_local = built_in::is_complete_for(group, version)
+            || stored.is_some_and(|it| it.links.is_empty());
+        let state = format!("does not answer for {}", printable(api_version, 320));
+        (!is_local).then(|| self.api_outage(object, &state, None))
     }
 
     fn api_outage(&self, object: ObjectName, state: &str, down: Option<Down>) -> Outage {
@@ -276,9 +219,9 @@ impl<'a> Outages<'a> {
     /// What keeps the namespace controller from listing the contents of any namespace.
     pub fn hiding_contents(&self) -> impl Iterator<Item = &Outage> {
         let conversions = self.conversions.iter().filter(|&(&crd, _)| {
-            let defined =
-                self.graph.inventory.kinds.defined_by(&self.graph.objects[crd].metadata.name);
-            defined.is_some_and(|served| served.namespaced)
+            let (inventory, name) = (self.graph.inventory, &self.graph.objects[crd].metadata.name);
+            let was_listed = inventory.is_live && !inventory.coverage.unlisted().contains(name);
+            !was_listed && inventory.kinds.defined_by(name).is_some_and(|served| served.namespaced)
         });
         self.api_services.values().chain(conversions.map(|(_, outage)| outage))
     }
@@ -300,42 +243,6 @@ impl<'a> Outages<'a> {
     /// The dead webhook of this name, which some error has named.
     pub fn webhook(&self, name: &str) -> Option<&Outage> {
         self.webhooks.iter().find(|(webhook, _)| webhook.name == name).map(|(_, outage)| outage)
-    }
-
-    /// The Node of a pod or a VolumeAttachment, if it is gone or not ready.
-    pub fn node(&self, index: usize) -> Option<Outage> {
-        let from = &self.graph.objects[index];
-        let link = from.links.iter().find(|link| link.kind == NODE)?;
-        let object = named("v1", NODE, "", &link.name);
-        let (state, likelihood, steps) = match self.graph.follow(from, link) {
-            // Nearly every dump of pods leaves their Nodes out.
-            None => self
-                .absence(NODE, "")
-                .filter(|it| it.1 > Likelihood::Possible)
-                .map(|it| (it.0, it.1, Vec::new()))?,
-            Some(node) if (self.is_deleted)(node) => return None,
-            Some(node)
-                if matches!(
-                    self.graph.objects[node].details,
-                    Details::Node { is_ready: Some(false) }
-                ) =>
-            {
-                let advice = "Bring the node back, so that its kubelet can finish. This shows why it is not ready:";
-                (
-                    "is not ready",
-                    Likelihood::Likely,
-                    vec![Rank::Cure.step(advice, self.kubectl.describe(&object))],
-                )
-            }
-            Some(_) => return None,
-        };
-        Some(Outage {
-            message: format!("{object} {state}"),
-            object,
-            likelihood,
-            is_foreseen: false,
-            steps,
-        })
     }
 }
 
