@@ -81,13 +81,16 @@ pub fn is_policy(object: &Value) -> bool {
     object["kind"] == "ClusterAdmissionPolicy"
 }
 
-/// `objects` with only the condition that prevents a deadlock, so that the module decides everything.
+/// `objects` with only the test that prevents a deadlock, so that the module decides everything.
 pub fn unfiltered(mut objects: Vec<Value>) -> Vec<Value> {
     for policy in objects.iter_mut().filter(|object| is_policy(object)) {
-        policy["spec"]["matchConditions"]
-            .as_array_mut()
-            .unwrap()
-            .retain(|condition| condition["name"] == "not-a-review");
+        let conditions = policy["spec"]["matchConditions"].as_array_mut().unwrap();
+        conditions.retain(|condition| condition["name"] == "a-rule-could-object");
+        for condition in conditions {
+            let (not_a_review, _) =
+                condition["expression"].as_str().unwrap().split_once(" &&").unwrap();
+            condition["expression"] = not_a_review.to_owned().into();
+        }
     }
     objects
 }

@@ -28,10 +28,10 @@ const FRAMES: [&str; 12] = [
     "exemptUserByName",
     "exemptUserByPattern",
     "inNamespaces",
-    "notAReview",
     "notAnAdministrator",
-    "withKinds",
+    "unlessAReview",
     "withApi",
+    "withKinds",
 ];
 
 /// A rule's `engines.yaml`. docs/developing.md describes the keys.

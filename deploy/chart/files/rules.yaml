@@ -37,7 +37,6 @@ frames:
     size(request.userInfo.?username.orValue('')) <= ${maxLength} &&
     request.userInfo.?username.orValue('').matches(${pattern})
   inNamespaces: request.?namespace.orValue('') in ${namespaces}
-  notAReview: "!(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io'])"
   notAnAdministrator: |-
     (oldObject == null && size(object.?metadata.?ownerReferences.orValue([])) == 1) ||
     !(object.?metadata.?ownerReferences.orValue([]) != (oldObject == null ? [] :
@@ -45,6 +44,9 @@ frames:
     (request.resource.resource == 'pods' && request.resource.group == ''))) ||
     ${couldObjectToAdministrator} ||
     !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed()
+  unlessAReview: |-
+    !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
+    ${condition})
   withApi: |-
     [${namespacedApis}[?r.apiVersion].orValue({})].exists(api,
     ${condition})

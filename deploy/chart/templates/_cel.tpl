@@ -134,7 +134,7 @@ The CEL itself is written in src/rules.
 {{/* The matchConditions of a policy with .rules in .scope, as JSON. */}}
 {{- define "cel.matchConditions" -}}
 {{- $frames := .plan.facts.frames -}}
-{{- $conditions := list (dict "name" "not-a-review" "expression" $frames.notAReview) -}}
+{{- $conditions := list -}}
 {{- if eq .scope "inside" -}}
   {{- /* A namespaceSelector also matches every cluster-scoped object. */ -}}
   {{- $with := dict "namespaces" (include "cel.literal" .plan.values.enforcedNamespaces) -}}
@@ -164,6 +164,7 @@ The CEL itself is written in src/rules.
 {{- range $name, $frame := $composed -}}
   {{- $text := include "cel.fill" (dict "text" $frame "with" $tests) -}}
   {{- if contains "kinds[" $text }}{{ $text = replace "${condition}" $text $frames.withKinds }}{{ end -}}
+  {{- if eq $name "a-rule-could-object" }}{{ $text = replace "${condition}" $text $frames.unlessAReview }}{{ end -}}
   {{- $conditions = append $conditions (dict "name" $name "expression" (include "cel.complete" (dict "plan" $.plan "rules" $.rules "text" $text))) -}}
 {{- end -}}
 {{- toJson $conditions -}}

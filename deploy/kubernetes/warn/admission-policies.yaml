@@ -16,9 +16,8 @@ spec:
         operations: [CREATE, UPDATE]
   # Most writes end here, before the API server evaluates what follows.
   matchConditions:
-    - expression: '!(request.resource.group in [''authentication.k8s.io'', ''authorization.k8s.io''])'
-      name: not-a-review
     - expression: |-
+        !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
         [{
         "":{"binding":["Binding","","Namespaced","/v1"],"componentstatus":["ComponentStatus","componentstatuses","Cluster","/v1"],"configmap":["ConfigMap","","Namespaced","/v1"],"endpoints":["Endpoints","endpoints","Namespaced","/v1"],"event":["Event","","Namespaced","/v1"],"limitrange":["LimitRange","","Namespaced","/v1"],"namespace":["Namespace","","Cluster","/v1"],"node":["Node","","Cluster","/v1"],"persistentvolume":["PersistentVolume","","Cluster","/v1"],"persistentvolumeclaim":["PersistentVolumeClaim","","Namespaced","/v1"],"pod":["Pod","","Namespaced","/v1"],"podtemplate":["PodTemplate","","Namespaced","/v1"],"replicationcontroller":["ReplicationController","","Namespaced","/v1"],"resourcequota":["ResourceQuota","","Namespaced","/v1"],"secret":["Secret","","Namespaced","/v1"],"service":["Service","","Namespaced","/v1"],"serviceaccount":["ServiceAccount","","Namespaced","/v1"]},
         "admissionregistration.k8s.io":{"mutatingadmissionpolicy":["MutatingAdmissionPolicy","mutatingadmissionpolicies","Cluster","/v1"],"mutatingadmissionpolicybinding":["MutatingAdmissionPolicyBinding","","Cluster","/v1"],"mutatingwebhookconfiguration":["MutatingWebhookConfiguration","","Cluster","/v1"],"validatingadmissionpolicy":["ValidatingAdmissionPolicy","validatingadmissionpolicies","Cluster","/v1"],"validatingadmissionpolicybinding":["ValidatingAdmissionPolicyBinding","","Cluster","/v1"],"validatingwebhookconfiguration":["ValidatingWebhookConfiguration","","Cluster","/v1"]},
@@ -134,7 +133,7 @@ spec:
         ((oldObject != null && (object.?metadata.?ownerReferences.orValue([]) != (oldObject == null ? [] :
         oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
         (request.resource.resource == 'pods' && request.resource.group == '')))) &&
-        !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue('')).namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed()))
+        !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue('')).namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed())))
       name: a-rule-could-object
     - expression: |-
         (oldObject == null && size(object.?metadata.?ownerReferences.orValue([])) == 1) ||
@@ -601,9 +600,8 @@ spec:
         operations: [CREATE, UPDATE]
   # Most writes end here, before the API server evaluates what follows.
   matchConditions:
-    - expression: '!(request.resource.group in [''authentication.k8s.io'', ''authorization.k8s.io''])'
-      name: not-a-review
     - expression: |-
+        !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
         (oldObject == null && size(object.?metadata.?ownerReferences.orValue([])) == 1) ?
         object.metadata.ownerReferences.exists(r,
         // claimTemplates
@@ -624,7 +622,7 @@ spec:
         object.?spec.?volumeClaimTemplates.orValue([]).all(template,
         size(template.?metadata.?ownerReferences.orValue([])) <= 50)) ||
         object.?spec.?volumeClaimTemplates.orValue([]).exists(template,
-        template.?metadata.?ownerReferences.orValue([]).exists(r, (r.?blockOwnerDeletion.orValue(false) == true)))))
+        template.?metadata.?ownerReferences.orValue([]).exists(r, (r.?blockOwnerDeletion.orValue(false) == true))))))
       name: a-rule-could-object
   variables:
     - name: subresource
@@ -1137,9 +1135,8 @@ spec:
         operations: [CREATE, UPDATE]
   # Most writes end here, before the API server evaluates what follows.
   matchConditions:
-    - expression: '!(request.resource.group in [''authentication.k8s.io'', ''authorization.k8s.io''])'
-      name: not-a-review
     - expression: |-
+        !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
         [{
         "":{"binding":["Binding","","Namespaced","/v1"],"componentstatus":["ComponentStatus","componentstatuses","Cluster","/v1"],"configmap":["ConfigMap","","Namespaced","/v1"],"endpoints":["Endpoints","endpoints","Namespaced","/v1"],"event":["Event","","Namespaced","/v1"],"limitrange":["LimitRange","","Namespaced","/v1"],"namespace":["Namespace","","Cluster","/v1"],"node":["Node","","Cluster","/v1"],"persistentvolume":["PersistentVolume","","Cluster","/v1"],"persistentvolumeclaim":["PersistentVolumeClaim","","Namespaced","/v1"],"pod":["Pod","","Namespaced","/v1"],"podtemplate":["PodTemplate","","Namespaced","/v1"],"replicationcontroller":["ReplicationController","","Namespaced","/v1"],"resourcequota":["ResourceQuota","","Namespaced","/v1"],"secret":["Secret","","Namespaced","/v1"],"service":["Service","","Namespaced","/v1"],"serviceaccount":["ServiceAccount","","Namespaced","/v1"]},
         "admissionregistration.k8s.io":{"mutatingadmissionpolicy":["MutatingAdmissionPolicy","mutatingadmissionpolicies","Cluster","/v1"],"mutatingadmissionpolicybinding":["MutatingAdmissionPolicyBinding","","Cluster","/v1"],"mutatingwebhookconfiguration":["MutatingWebhookConfiguration","","Cluster","/v1"],"validatingadmissionpolicy":["ValidatingAdmissionPolicy","validatingadmissionpolicies","Cluster","/v1"],"validatingadmissionpolicybinding":["ValidatingAdmissionPolicyBinding","","Cluster","/v1"],"validatingwebhookconfiguration":["ValidatingWebhookConfiguration","","Cluster","/v1"]},
@@ -1253,7 +1250,7 @@ spec:
         'foregroundDeletion'] + []).filter(finalizer, finalizer in (oldObject == null ?
         [] : oldObject.?metadata.?finalizers.orValue([])) &&
         !(finalizer in object.?metadata.?finalizers.orValue([]))))) > 0) &&
-        !authorizer.group(request.resource.group).resource(request.resource.resource).subresource('finalizers').namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('update').allowed()))
+        !authorizer.group(request.resource.group).resource(request.resource.resource).subresource('finalizers').namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('update').allowed())))
       name: a-rule-could-object
   variables:
     - name: storedFinalizers

@@ -8,8 +8,10 @@ withKinds: |-
   [${kinds}].exists(kinds,
   ${condition})
 
-# Access reviews must not come back to the server that made them.
-notAReview: "!(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io'])"
+# Access reviews must not come back to the server that made them. A condition of its own would slow every write.
+unlessAReview: |-
+  !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
+  ${condition})
 
 inNamespaces: $requestNamespace in ${namespaces}
 

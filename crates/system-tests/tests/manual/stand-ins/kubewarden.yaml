@@ -43,4 +43,4 @@ webhooks:
     admissionReviewVersions: [v1]
     sideEffects: None
     clientConfig: {service: {namespace: kubewarden, name: policy-server-default}}
-    matchConditions: [{name: not-a-review, expression: "false"}]
+    matchConditions: [{name: a-rule-could-object, expression: "false"}]
