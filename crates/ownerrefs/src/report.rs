@@ -8,7 +8,7 @@ use owner_references_policy::{
     words::{printable, quoted},
 };
 pub use ownerrefs_offline::check::some_of;
-use ownerrefs_offline::manifest::Location;
+use ownerrefs_offline::{check::named, manifest::Location};
 use serde::{Serialize, Serializer, ser::SerializeMap};
 use serde_json::{Value, json};
 
@@ -93,7 +93,7 @@ pub fn counted(count: usize, noun: &str) -> String {
 
 /// Such as `Deployment "web"`.
 pub fn owner_in_words(reference: &OwnerReference) -> String {
-    format!("{} {}", printable(&reference.kind, 63), quoted(&reference.name, 253))
+    named(&reference.kind, &reference.name)
 }
 
 impl Report {

@@ -136,7 +136,7 @@ fn is_update(request: &Request) -> bool {
 }
 
 /// Such as `Secret "creds"`.
-fn named(kind: &str, name: &str) -> String {
+pub fn named(kind: &str, name: &str) -> String {
     format!("{} {}", printable(kind, 63), quoted(name, 253))
 }
 

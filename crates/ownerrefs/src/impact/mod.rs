@@ -93,11 +93,9 @@ fn gaps(graph: &Graph, forecast: &Forecast, notes: &mut Vec<String>) -> Vec<Stri
         Fate::Kept(Keeper::Unknown(reference)) => Some(owner_in_words(reference)),
         _ => None,
     });
-    match unknown.collect::<BTreeSet<_>>() {
-        owners if owners.is_empty() => {}
-        owners => {
-            gaps.push(format!("cannot tell whether these other owners exist: {}", some_of(owners)))
-        }
+    let unknown: BTreeSet<_> = unknown.collect();
+    if !unknown.is_empty() {
+        gaps.push(format!("cannot tell whether these other owners exist: {}", some_of(unknown)));
     }
     gaps
 }
