@@ -82,6 +82,7 @@ fn files_prove_only_what_they_hold() {
     let no_uid =
         owned(config_map("a", "child"), &[with(with(reference.clone(), "uid", ""), "kind", "")]);
     let unplaced = owned(config_map("", "child"), std::slice::from_ref(&reference));
+    let own_owner = owned(owner.clone(), std::slice::from_ref(&reference));
     scratch.write("ignore.yaml", "invalidOwners: ignore");
     for (files, new, options, expected) in [
         (vec![owner.clone()], &child, "", &[][..]),
@@ -104,6 +105,8 @@ fn files_prove_only_what_they_hold() {
         (vec![herd.clone()], &of_herd, "", &["invalidOwners", "ownerMismatch"]),
         (vec![owner.clone()], &node, "", &["invalidOwners"]),
         (vec![owner.clone()], &node, "--settings ignore.yaml", &["namespacedOwner"]),
+        (vec![owner.clone()], &own_owner, "", &["invalidOwners"]),
+        (vec![owner.clone()], &own_owner, "--settings ignore.yaml", &["selfReference"]),
         (vec![owner.clone()], &no_uid, "", &["invalidReference"]),
         (vec![owner.clone()], &no_uid, "--subresource eviction", &[]),
     ] {
