@@ -141,7 +141,7 @@ pub struct Rbac {
 impl Default for Rbac {
     /// The default roles and bindings of Kubernetes.
     fn default() -> Self {
-        let mut rbac = Self { roles: BTreeMap::new(), bindings: BTreeMap::new() };
+        let mut rbac = Self::empty();
         manifest::read_objects("default-rbac.json", DEFAULTS.as_bytes(), |document| {
             rbac.add(&document, "")
         })
@@ -153,6 +153,11 @@ impl Default for Rbac {
 }
 
 impl Rbac {
+    /// No roles and no bindings, not even the default ones.
+    pub fn empty() -> Self {
+        Self { roles: BTreeMap::new(), bindings: BTreeMap::new() }
+    }
+
     /// Adds a role or binding, replacing one of the same name. Other objects are passed over.
     pub fn add(&mut self, document: &Document, default_namespace: &str) -> Result<(), Error> {
         let kind = document.text("/kind");

@@ -13,6 +13,7 @@ mod inventory;
 mod kinds;
 mod lint;
 mod live;
+mod live_rbac;
 mod output;
 mod progress;
 mod replay;

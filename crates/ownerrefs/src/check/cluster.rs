@@ -11,13 +11,10 @@ use owner_references_policy::{
     object::{Metadata, OwnerReference},
 };
 use ownerrefs_kube::{Collection, Detail, Live, describe};
-use ownerrefs_offline::{
-    check::{AccountHint, Found, Owners, StoredObject, lacks_grant},
-    manifest::{Document, Location},
-    rbac::{GROUP, Rbac},
-};
+use ownerrefs_offline::check::{AccountHint, Found, Owners, StoredObject, lacks_grant};
 use serde::Deserialize;
-use serde_json::Value;
+
+use crate::live_rbac;
 
 /// Looks for the owners of one object. It reads only their metadata.
 pub struct LiveOwners<'a> {
@@ -121,27 +118,7 @@ pub async fn account_hint(
 ) -> Option<AccountHint> {
     let user = &request.user.name;
     lacks_grant(user, decision).then_some(())?;
-    let mut rbac = Rbac { roles: Default::default(), bindings: Default::default() };
-    let api_version = format!("{GROUP}/v1");
-    let in_namespace =
-        (!request.is_cluster_scoped()).then_some(("RoleBinding", Some(&*request.namespace)));
-    for (kind, namespace) in in_namespace.into_iter().chain([("ClusterRoleBinding", None)]) {
-        let resource = format!("{}s", kind.to_ascii_lowercase());
-        let add = |page: Vec<serde_json::Map<String, Value>>| {
-            for mut value in page.into_iter().map(Value::Object) {
-                (value["apiVersion"], value["kind"]) = (api_version.as_str().into(), kind.into());
-                let location = Location { file: "cluster".into(), line: 1 };
-                _ = rbac.add(&Document { value, location, rule_lines: Vec::new() }, "");
-            }
-        };
-        // Someone who may not list bindings goes without the hint.
-        _ = live
-            .list(
-                &Collection { api_version: &api_version, resource: &resource, namespace },
-                Detail::Whole,
-                add,
-            )
-            .await;
-    }
+    let namespace = (!request.is_cluster_scoped()).then_some(&*request.namespace);
+    let rbac = live_rbac::readable_bindings(live, namespace).await;
     AccountHint::by_name(&rbac, user, decision)
 }

@@ -294,7 +294,7 @@ pub struct Affinity {
 impl Granted<'_> {
     /// `None` for a default role, and for one in a cluster.
     pub fn location(&self) -> Option<Location> {
-        let role = self.role.location.clone().filter(|it| &*it.file != super::cluster::PLACE)?;
+        let role = self.role.location.clone().filter(|it| &*it.file != crate::live_rbac::PLACE)?;
         Some(Location { line: self.rule.line.unwrap_or(role.line), ..role })
     }
 }

@@ -1,20 +1,15 @@
-//! Reads a cluster's RBAC, and the blocking references that it has stored. Of other objects, only metadata.
+//! Reads the blocking references that a cluster has stored. Of each object, it reads only the metadata.
 
 use std::collections::HashSet;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use owner_references_policy::{kinds::group_of, object::OwnerReference};
 use ownerrefs_kube::{Collection, Detail, Live, describe, is_forbidden};
-use ownerrefs_offline::{
-    catalog::Definition,
-    manifest::{Document, Location},
-    rbac::{GROUP, Rbac},
-};
+use ownerrefs_offline::{catalog::Definition, rbac::GROUP};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    installation::Part,
     kinds::{Kinds, Resource},
     stored::{self, Likeness, Stored},
 };
@@ -22,9 +17,6 @@ use crate::{
     discovery, progress,
     report::{ObjectName, some_of},
 };
-
-/// Stands for a file's name in the place of a role or binding.
-pub const PLACE: &str = "<cluster>";
 
 pub struct Snapshot {
     pub stored: Stored,
@@ -61,42 +53,6 @@ struct Manager {
 struct ManagedFields {
     #[serde(rename = "f:metadata")]
     metadata: Value,
-}
-
-pub async fn rbac(live: &Live) -> Result<Rbac> {
-    let (mut rbac, api_version) = (Part::default().rbac, format!("{GROUP}/v1"));
-    for kind in ["ClusterRole", "Role", "ClusterRoleBinding", "RoleBinding"] {
-        let resource = format!("{}s", kind.to_ascii_lowercase());
-        let collection =
-            Collection { api_version: &api_version, resource: &resource, namespace: None };
-        let mut objects = Vec::new();
-        live.list::<Value>(&collection, Detail::Whole, |page| objects.extend(page)).await.map_err(
-            |error| {
-                anyhow!("--live needs to list {resource} in all namespaces: {}", describe(&error))
-            },
-        )?;
-        for value in objects {
-            add(&mut rbac, &api_version, kind, value)?;
-        }
-    }
-    Ok(rbac)
-}
-
-fn add(rbac: &mut Rbac, api_version: &str, kind: &str, mut value: Value) -> Result<()> {
-    ensure!(value.is_object(), "the cluster's list of {kind}s is unreadable");
-    (value["apiVersion"], value["kind"]) = (api_version.into(), kind.into());
-    let location = Location { file: PLACE.into(), line: 1 };
-    let document = Document { value, location, rule_lines: Vec::new() };
-    rbac.add(&document, "")?;
-    if document.value["metadata"]["labels"]["kubernetes.io/bootstrapping"] == "rbac-defaults" {
-        let key = (document.namespace_or("").into(), document.text("/metadata/name").into());
-        let location = match kind.ends_with("Binding") {
-            true => rbac.bindings.get_mut(&key).map(|binding| &mut binding.location),
-            false => rbac.roles.get_mut(&key).map(|role| &mut role.location),
-        };
-        location.map(Option::take);
-    }
-    Ok(())
 }
 
 /// Adds the served kinds to `kinds`, and lists them all.

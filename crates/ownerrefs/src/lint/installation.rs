@@ -51,7 +51,7 @@ pub struct Part {
 impl Default for Part {
     fn default() -> Self {
         Self {
-            rbac: Rbac { roles: BTreeMap::new(), bindings: BTreeMap::new() },
+            rbac: Rbac::empty(),
             workloads: BTreeMap::new(),
             samples: Vec::new(),
             replaced: Vec::new(),

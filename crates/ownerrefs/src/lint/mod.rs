@@ -42,7 +42,7 @@ use self::{
 use crate::{
     accepted::{self, Reader},
     arguments::{Common, Lint},
-    live,
+    live, live_rbac,
     report::{Entry, Report, Summary},
 };
 
@@ -54,7 +54,7 @@ pub async fn run(arguments: &Lint, common: &Common) -> Result<Report> {
     let (mut live, mut snapshot) = (None, None);
     if arguments.live {
         let live = live.insert(live::connect(common).await?);
-        base.rbac = cluster::rbac(live).await?;
+        base.rbac = live_rbac::all(live).await?;
         snapshot = Some(cluster::snapshot(live, &mut kinds, &mut notes).await?);
     }
     let installations =
