@@ -87,8 +87,9 @@ pub fn unfiltered(mut objects: Vec<Value>) -> Vec<Value> {
         let conditions = policy["spec"]["matchConditions"].as_array_mut().unwrap();
         conditions.retain(|condition| condition["name"] == "a-rule-could-object");
         for condition in conditions {
-            let (not_a_review, _) =
-                condition["expression"].as_str().unwrap().split_once(" &&").unwrap();
+            let expression = condition["expression"].as_str().unwrap();
+            let from_test = &expression[expression.find("!(request.resource.group in").unwrap()..];
+            let not_a_review = from_test.split_inclusive(')').next().unwrap();
             condition["expression"] = not_a_review.to_owned().into();
         }
     }

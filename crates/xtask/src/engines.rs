@@ -30,8 +30,8 @@ const FRAMES: [&str; 12] = [
     "inNamespaces",
     "notAnAdministrator",
     "unlessAReview",
-    "withApi",
     "withKinds",
+    "withShortCut",
 ];
 
 /// A rule's `engines.yaml`. docs/developing.md describes the keys.
@@ -57,6 +57,7 @@ struct Conditions {
     checks: Option<String>,
     could_object: String,
     could_object_to_only_owner: Option<String>,
+    could_object_on_short_cut: Option<String>,
     could_object_to_administrator: Option<String>,
 }
 
@@ -152,6 +153,7 @@ fn compose_conditions(conditions: &Conditions, parts: &Parts) -> Result<Value> {
         checks,
         could_object,
         could_object_to_only_owner,
+        could_object_on_short_cut,
         could_object_to_administrator,
     } = conditions;
     let or_general =
@@ -160,6 +162,7 @@ fn compose_conditions(conditions: &Conditions, parts: &Parts) -> Result<Value> {
         "checks": checks.as_ref().map(|checks| parts.inline(checks)).transpose()?,
         "couldObject": parts.inline(could_object)?,
         "couldObjectToOnlyOwner": or_general(could_object_to_only_owner)?,
+        "couldObjectOnShortCut": or_general(could_object_on_short_cut)?,
         "couldObjectToAdministrator": or_general(could_object_to_administrator)?,
     }))
 }

@@ -47,12 +47,16 @@ frames:
   unlessAReview: |-
     !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
     ${condition})
-  withApi: |-
-    [${namespacedApis}[?r.apiVersion].orValue({})].exists(api,
-    ${condition})
   withKinds: |-
     [${kinds}].exists(kinds,
     ${condition})
+  withShortCut: |-
+    (oldObject == null && size(object.?metadata.?ownerReferences.orValue([])) == 1) &&
+    object.metadata.ownerReferences[0].kind in ${shortCutResources}[?object.metadata.ownerReferences[0].apiVersion].orValue({}) ?
+    (
+    ${couldObjectOnShortCut}
+    ) && !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) :
+    ${condition}
 rules:
 - conditions:
     checks: null
@@ -92,17 +96,19 @@ rules:
       blocking[0].apiVersion.split('/')[0] : '')).resource((entry[1] == '' ? entry[0].lowerAscii() + 's' :
       entry[1])).subresource('finalizers').namespace(((entry[2] == 'Namespaced') ? request.?namespace.orValue('') :
       '')).name('%any/name%').check('update').allowed()))))
+    couldObjectOnShortCut: |-
+      (object.metadata.ownerReferences[0].?blockOwnerDeletion.orValue(false) == true) &&
+      !authorizer.group(${shortCutGroups}[object.metadata.ownerReferences[0].apiVersion]).resource(${shortCutResources}[object.metadata.ownerReferences[0].apiVersion][object.metadata.ownerReferences[0].kind]).subresource('finalizers').namespace(request.?namespace.orValue('')).name(object.metadata.ownerReferences[0].name).check('update').allowed() &&
+      !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed()
     couldObjectToAdministrator: "false"
     couldObjectToOnlyOwner: |-
-      (r.?blockOwnerDeletion.orValue(false) == true) && !((r.kind in api) ?
-      authorizer.group(api['']).resource(api[r.kind]).subresource('finalizers').namespace(request.?namespace.orValue('')).name(r.name).check('update').allowed() :
-      ((size(r.apiVersion) + size(r.kind) <= 400) ? [kinds[?(r.apiVersion.contains('/') ?
-      r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['', '', 'Cluster'])].filter(found,
-      found[0] == r.kind && ('/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) :
-      []).exists(entry, authorizer.group((r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] :
-      '')).resource((entry[1] == '' ? entry[0].lowerAscii() + 's' :
-      entry[1])).subresource('finalizers').namespace(((entry[2] == 'Namespaced') ? request.?namespace.orValue('') :
-      '')).name(r.name).check('update').allowed())) &&
+      (r.?blockOwnerDeletion.orValue(false) == true) && !((size(r.apiVersion) + size(r.kind) <= 400) ?
+      [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['',
+      '', 'Cluster'])].filter(found, found[0] == r.kind && ('/' +
+      r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
+      authorizer.group((r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')).resource((entry[1] == '' ?
+      entry[0].lowerAscii() + 's' : entry[1])).subresource('finalizers').namespace(((entry[2] == 'Namespaced') ?
+      request.?namespace.orValue('') : '')).name(r.name).check('update').allowed()) &&
       !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed()
   getsKindsOf: null
   id: blockOwnerDeletion
@@ -187,6 +193,7 @@ rules:
           size(((size(r.apiVersion) + size(r.kind) <= 400) ? [kinds[?(r.apiVersion.contains('/') ?
           r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['', '', 'Cluster'])].filter(found,
           found[0] == r.kind && ('/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : [])) == 0))
+        couldObjectOnShortCut: "false"
         couldObjectToAdministrator: |-
           (object.?metadata.?ownerReferences.orValue([]) != (oldObject == null ? [] :
           oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
@@ -197,9 +204,9 @@ rules:
           r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['', '', 'Cluster'])].filter(found,
           found[0] == r.kind && ('/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : [])) == 0))
         couldObjectToOnlyOwner: |-
-          !(r.kind in api) && (r.?blockOwnerDeletion.orValue(false) == true) && size(((size(r.apiVersion) +
-          size(r.kind) <= 400) ? [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] :
-          '')][?r.kind.lowerAscii()].orValue(['', '', 'Cluster'])].filter(found, found[0] == r.kind && ('/' +
+          (r.?blockOwnerDeletion.orValue(false) == true) && size(((size(r.apiVersion) + size(r.kind) <= 400) ?
+          [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['',
+          '', 'Cluster'])].filter(found, found[0] == r.kind && ('/' +
           r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : [])) == 0
       kubernetes:
         validating:
@@ -379,6 +386,7 @@ rules:
       oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
       (request.resource.resource == 'pods' && request.resource.group == '')))) &&
       !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue('')).namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed()
+    couldObjectOnShortCut: "false"
     couldObjectToAdministrator: |-
       (oldObject != null && (object.?metadata.?ownerReferences.orValue([]) != (oldObject == null ? [] :
       oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
@@ -430,6 +438,15 @@ rules:
 - conditions:
     checks: null
     couldObject: |-
+      ((request.resource.resource == 'statefulsets' && request.resource.group == 'apps') &&
+      request.?subResource.orValue('') == '' && (oldObject == null ||
+      object.?spec.?volumeClaimTemplates.orValue([]) != oldObject.?spec.?volumeClaimTemplates.orValue([]))) &&
+      (!(size(object.?spec.?volumeClaimTemplates.orValue([])) <= 50 &&
+      object.?spec.?volumeClaimTemplates.orValue([]).all(template,
+      size(template.?metadata.?ownerReferences.orValue([])) <= 50)) ||
+      object.?spec.?volumeClaimTemplates.orValue([]).exists(template,
+      template.?metadata.?ownerReferences.orValue([]).exists(r, (r.?blockOwnerDeletion.orValue(false) == true))))
+    couldObjectOnShortCut: |-
       ((request.resource.resource == 'statefulsets' && request.resource.group == 'apps') &&
       request.?subResource.orValue('') == '' && (oldObject == null ||
       object.?spec.?volumeClaimTemplates.orValue([]) != oldObject.?spec.?volumeClaimTemplates.orValue([]))) &&
@@ -619,6 +636,12 @@ rules:
       r.apiVersion, r.kind, r.name] in (oldObject == null ? [] :
       oldObject.?metadata.?ownerReferences.orValue([])).map(stored, [stored.uid, stored.apiVersion, stored.kind,
       stored.name])))))
+    couldObjectOnShortCut: |-
+      (!has(object.metadata.namespace) || ((object.metadata.ownerReferences[0].kind == request.kind.kind &&
+      object.metadata.ownerReferences[0].name == object.?metadata.?name.orValue('')) ||
+      (size(${settings.verifyOwners}) > 0 && ${settings.verifyOwners}.exists(verified,
+      verified.kind.lowerAscii() == object.metadata.ownerReferences[0].kind.lowerAscii())))) &&
+      (oldObject != null || !has(request.subResource))
     couldObjectToAdministrator: |-
       (object.?metadata.?ownerReferences.orValue([]) != (oldObject == null ? [] :
       oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
@@ -640,12 +663,11 @@ rules:
       oldObject.?metadata.?ownerReferences.orValue([])).map(stored, [stored.uid, stored.apiVersion, stored.kind,
       stored.name])))))
     couldObjectToOnlyOwner: |-
-      (((r.kind in api) ? !has(object.metadata.namespace) : !((size(r.apiVersion) + size(r.kind) <= 400) ?
-      [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['',
-      '', 'Cluster'])].filter(found, found[0] == r.kind && ('/' +
-      r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
-      !(entry[2] == 'Namespaced') || !(request.?namespace.orValue('') == '' ||
-      (request.resource.resource == 'namespaces' && request.resource.group == '')))) ||
+      (!((size(r.apiVersion) + size(r.kind) <= 400) ? [kinds[?(r.apiVersion.contains('/') ?
+      r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['', '', 'Cluster'])].filter(found,
+      found[0] == r.kind && ('/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) :
+      []).exists(entry, !(entry[2] == 'Namespaced') || !(request.?namespace.orValue('') == '' ||
+      (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
       ((r.kind == request.kind.kind && r.name == object.?metadata.?name.orValue('')) ||
       (size(${settings.verifyOwners}) > 0 && ${settings.verifyOwners}.exists(verified,
       verified.kind.lowerAscii() == r.kind.lowerAscii())))) && (oldObject != null || !has(request.subResource))
@@ -699,6 +721,7 @@ rules:
       [] : oldObject.?metadata.?finalizers.orValue([])) &&
       !(finalizer in object.?metadata.?finalizers.orValue([]))))) > 0) &&
       !authorizer.group(request.resource.group).resource(request.resource.resource).subresource('finalizers').namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('update').allowed()
+    couldObjectOnShortCut: "false"
     couldObjectToAdministrator: "false"
     couldObjectToOnlyOwner: "false"
   getsKindsOf: null
@@ -756,6 +779,7 @@ rules:
       ('kubernetes.io/pvc-protection' in (oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])) &&
       !('kubernetes.io/pvc-protection' in object.?metadata.?finalizers.orValue([]))))) &&
       !(request.userInfo.?username.orValue('') in ${settings.claimProtectionControllers})
+    couldObjectOnShortCut: "false"
     couldObjectToAdministrator: |-
       (request.resource.resource == 'persistentvolumeclaims' && request.resource.group == '') &&
       ((oldObject == null ? [] :

@@ -33,11 +33,7 @@ The CEL itself is written in src/rules.
 {{- $text = replace "${admitsUnchecked}" (eq .plan.effective.onHostError "allow" | toString) $text -}}
 {{- $text = replace "${repairs}" (.repairs | default false | toString) $text -}}
 {{- if contains "${kinds}" $text }}{{ $text = replace "${kinds}" (include "cel.kinds" .plan) $text }}{{ end -}}
-{{- if contains "${namespacedApis}" $text -}}
-  {{- /* Only speed depends on this table, so it gives way to the limits on an expression and on an annotation. */ -}}
-  {{- $apis := include "cel.namespacedApis" (dict "plan" .plan "room" (min 20000 (sub 100000 (len $text)))) -}}
-  {{- $text = replace "${namespacedApis}" $apis $text -}}
-{{- end -}}
+{{- if contains "${shortCutResources}" $text }}{{ $text = include "cel.fillShortCut" (dict "plan" .plan "text" $text) }}{{ end -}}
 {{- if gt (len $text) 100000 -}}
   {{- fail "settings.ownerKinds or settings.exempt is too long: a CEL expression may hold 100,000 characters. List only the kinds that own other objects" -}}
 {{- end -}}
@@ -68,25 +64,35 @@ The CEL itself is written in src/rules.
 }
 {{- end -}}
 
-{{/* The table of `withApi` in src/rules/shared/cel/conditions.yaml for .plan, in at most .room characters. */}}
-{{- define "cel.namespacedApis" -}}
+{{/* .text with the tables of `withShortCut` in src/rules/shared/cel/conditions.yaml, for .plan. */}}
+{{- define "cel.fillShortCut" -}}
 {{- $apis := dict -}}
 {{- range $group, $kinds := include "cel.table" .plan | fromJson }}{{ range $entry := $kinds -}}
   {{- if eq (index $entry 2) "Namespaced" }}{{ range slice $entry 3 -}}
     {{- $apiVersion := print $group . | trimPrefix "/" -}}
-    {{- $api := get $apis $apiVersion | default (dict "" $group) -}}
-    {{- $_ := set $api (first $entry) (index $entry 1 | default (print (lower (first $entry)) "s")) -}}
+    {{- $api := get $apis $apiVersion | default (dict "group" $group "resources" dict) -}}
+    {{- $_ := set $api.resources (first $entry) (index $entry 1 | default (print (lower (first $entry)) "s")) -}}
     {{- $_ := set $apis $apiVersion $api -}}
   {{- end }}{{ end -}}
 {{- end }}{{ end -}}
-{{- $lines := "" -}}
+{{- /* Only speed depends on these tables, so they give way to the limits on an expression and on an annotation. */ -}}
+{{- $room := min 20000 (sub 100000 (len .text)) -}}
+{{- $groups := "" -}}
+{{- $resources := "" -}}
 {{- /* Those that own the most objects come first. */ -}}
-{{- range concat (list "apps/v1" "batch/v1" "v1") (keys $apis | sortAlpha) | uniq -}}
-  {{- $line := printf "%s:%s,\n" (include "cel.literal" .) (include "cel.literal" (get $apis .)) -}}
-  {{- if le (add (len $lines) (len $line)) $.room }}{{ $lines = print $lines $line }}{{ end -}}
+{{- range $apiVersion := concat (list "apps/v1" "batch/v1" "v1") (keys $apis | sortAlpha) | uniq -}}
+  {{- with get $apis $apiVersion -}}
+    {{- $key := include "cel.literal" $apiVersion -}}
+    {{- $moreGroups := printf "%s%s:%s,\n" $groups $key (include "cel.literal" .group) -}}
+    {{- $moreResources := printf "%s%s:%s,\n" $resources $key (include "cel.literal" .resources) -}}
+    {{- /* The resources stand twice: to choose the short cut, and to take it. */ -}}
+    {{- if le (add (len $moreGroups) (mul 2 (len $moreResources))) $room -}}
+      {{- $groups = $moreGroups -}}
+      {{- $resources = $moreResources -}}
+    {{- end -}}
+  {{- end -}}
 {{- end -}}
-{
-{{ $lines }}}
+{{- include "cel.fill" (dict "text" .text "with" (dict "shortCutGroups" (printf "{\n%s}" $groups) "shortCutResources" (printf "{\n%s}" $resources))) -}}
 {{- end -}}
 
 {{/* Whether the expression .key of any of .rules holds. */}}
@@ -146,15 +152,12 @@ The CEL itself is written in src/rules.
 
 {{- $tests := dict -}}
 {{- $checking := 0 -}}
-{{- range list "couldObject" "couldObjectToOnlyOwner" "couldObjectToAdministrator" -}}
+{{- range list "couldObject" "couldObjectToOnlyOwner" "couldObjectOnShortCut" "couldObjectToAdministrator" -}}
   {{- $_ := set $tests . (include "cel.any" (dict "rules" $.rules "key" .)) -}}
 {{- end -}}
 {{- range .rules }}{{ if .conditions.checks }}{{ $checking = add1 $checking }}{{ end }}{{ end -}}
 {{- if gt $checking 2 -}}
   {{- $_ := set $tests "couldObject" (print "${otherChecks} > 2 ||\n" $tests.couldObject) -}}
-{{- end -}}
-{{- if contains "in api" $tests.couldObjectToOnlyOwner -}}
-  {{- $_ := set $tests "couldObjectToOnlyOwner" (replace "${condition}" $tests.couldObjectToOnlyOwner $frames.withApi) -}}
 {{- end -}}
 {{- $composed := dict "a-rule-could-object" $frames.aRuleCouldObject -}}
 {{- /* Only a rule that leaves checks to the others can need more than a condition may make. */ -}}
@@ -163,8 +166,15 @@ The CEL itself is written in src/rules.
 {{- end -}}
 {{- range $name, $frame := $composed -}}
   {{- $text := include "cel.fill" (dict "text" $frame "with" $tests) -}}
-  {{- if contains "kinds[" $text }}{{ $text = replace "${condition}" $text $frames.withKinds }}{{ end -}}
-  {{- if eq $name "a-rule-could-object" }}{{ $text = replace "${condition}" $text $frames.unlessAReview }}{{ end -}}
+  {{- $bindsKinds := contains "kinds[" $text -}}
+  {{- if $bindsKinds }}{{ $text = replace "${condition}" $text $frames.withKinds }}{{ end -}}
+  {{- if eq $name "a-rule-could-object" -}}
+    {{- $text = replace "${condition}" $text $frames.unlessAReview -}}
+    {{- /* The short cut goes round the table of kinds, so every rule must do without that there. */ -}}
+    {{- if and $bindsKinds (not (contains "kinds[" $tests.couldObjectOnShortCut)) -}}
+      {{- $text = replace "${condition}" $text (include "cel.fill" (dict "text" $frames.withShortCut "with" $tests)) -}}
+    {{- end -}}
+  {{- end -}}
   {{- $conditions = append $conditions (dict "name" $name "expression" (include "cel.complete" (dict "plan" $.plan "rules" $.rules "text" $text))) -}}
 {{- end -}}
 {{- toJson $conditions -}}

@@ -51,9 +51,10 @@ parts:
 conditions:
   couldObject: >-
     $referencesChange && (!$listsAreShort || ![$newlyBlocking].exists(blocking, $mayBlockAll(blocking)))
-  couldObjectToOnlyOwner: >-
-    $isBlocking(r) &&
-    !($hasShortCut ? $checkOnOwner(authorizer, api[''], api[r.kind], $requestNamespace, r.name).allowed() : $mayBlock(r, r.name)) &&
+  couldObjectToOnlyOwner: $isBlocking(r) && !$mayBlock(r, r.name) && !$checkOnAllFinalizers(authorizer).allowed()
+  couldObjectOnShortCut: >-
+    $isBlocking($onlyOwner) &&
+    !$checkOnOwner(authorizer, $onlyOwnersGroup, $onlyOwnersResource, $requestNamespace, $onlyOwner.name).allowed() &&
     !$checkOnAllFinalizers(authorizer).allowed()
   couldObjectToAdministrator: "false"
 
@@ -74,8 +75,8 @@ kubernetes:
     conditions:
       couldObject: >-
         $referencesChange && (size($references) > 200 || $references.exists(r, $isBlocking(r) && size($exactEntries(r)) == 0))
-      couldObjectToOnlyOwner: >-
-        !$hasShortCut && $isBlocking(r) && size($exactEntries(r)) == 0
+      couldObjectToOnlyOwner: $isBlocking(r) && size($exactEntries(r)) == 0
+      couldObjectOnShortCut: "false"
     validations:
       - admits: size($guesses) == 0
         message: $oneLine($guesses)

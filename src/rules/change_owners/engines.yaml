@@ -6,6 +6,7 @@ conditions:
   checks: "$needsDelete ? 1 : 0"
   couldObject: $needsDelete && !$checkOnObject('delete', $subresource).allowed()
   couldObjectToOnlyOwner: "false"
+  couldObjectOnShortCut: "false"
 
 kubernetes:
   validations:

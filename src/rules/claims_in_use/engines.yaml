@@ -14,6 +14,7 @@ conditions:
     $isResource('', 'persistentvolumeclaims') && $removesProtection &&
     !($requester in ${settings.claimProtectionControllers})
   couldObjectToOnlyOwner: "false"
+  couldObjectOnShortCut: "false"
 
 # CEL cannot list pods.
 kubernetes: null

@@ -16,6 +16,7 @@ conditions:
   checks: "$removesGuarded ? 1 : 0"
   couldObject: $removesGuarded && !$checkOnObject('update', 'finalizers').allowed()
   couldObjectToOnlyOwner: "false"
+  couldObjectOnShortCut: "false"
   couldObjectToAdministrator: "false"
 
 kubernetes:

@@ -95,6 +95,10 @@ fn in_200_groups(user: &Api, last: &str) -> Api {
     })
 }
 
+fn flag(reply: Reply) -> Option<bool> {
+    reply.body["metadata"]["ownerReferences"][0]["blockOwnerDeletion"].as_bool()
+}
+
 #[track_caller]
 fn assert_no_cel_error(what: &str, reply: &Reply) {
     let said = format!("{} {:?}", reply.message(), reply.warnings);
@@ -153,9 +157,6 @@ fn extreme_writes_and_settings_cause_no_cel_error() {
         }
         let many_templates = stateful_set("team", "set", &references(3000, "uid", 0));
         assert_no_cel_error("a long template", &unpermitted.create(&many_templates));
-        let flag = |reply: Reply| {
-            reply.body["metadata"]["ownerReferences"][0]["blockOwnerDeletion"].as_bool()
-        };
         for (group, expected) in [
             ("platform-admins-149", Some(true)),
             ("on-call-299-eu", Some(true)),
@@ -168,13 +169,31 @@ fn extreme_writes_and_settings_cause_no_cel_error() {
             );
         }
     };
+    // The tables of the short cut are filled in alphabetical order: the first group fits, and the last does not.
+    let listed_owners = [0, 99].map(|index| {
+        let (group, user) = (format!("service{index}.provider.example.com"), format!("op{index}"));
+        let finalizers = format!("managedresource{index}policies/finalizers");
+        let rules = [rule("", "configmaps", &["create"]), rule(&group, &finalizers, &["update"])];
+        admin.grant(&user, Some("team"), &rules);
+        let owner = blocking(&format!("{group}/v1"), &format!("ManagedResource{index}Policy"), "o");
+        (admin.acting_as(&user).dry_run(), owned(config_map("team", "new"), &[owner]))
+    });
+    let assert_each_may_block_only_its_own_kind = || {
+        let blocks = |(operator, _): &(Api, Value)| {
+            listed_owners.each_ref().map(|(_, child)| flag(operator.create(child)) == Some(true))
+        };
+        assert_eq!(listed_owners.each_ref().map(blocks), [[true, false], [false, true]]);
+    };
     {
-        let _installed = Installation::new(&plane, &render("enforce", settings.clone()));
+        let mut installed = Installation::new(&plane, &render("enforce", settings.clone()));
         try_everything(false);
+        installed.stop_host();
+        assert_each_may_block_only_its_own_kind();
     }
     for variant in ["enforce", "repair"] {
         let values = json!({"engine": "kubernetes", "variant": variant, "settings": settings});
         let _installed = AdmissionPolicies::new(admin, &render_values(&values));
         try_everything(variant == "repair");
+        assert_each_may_block_only_its_own_kind();
     }
 }

@@ -9,8 +9,9 @@ withKinds: |-
   ${condition})
 
 # Access reviews must not come back to the server that made them. A condition of its own would slow every write.
+isReview: request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']
 unlessAReview: |-
-  !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
+  !$isReview && (
   ${condition})
 
 inNamespaces: $requestNamespace in ${namespaces}
@@ -18,12 +19,16 @@ inNamespaces: $requestNamespace in ${namespaces}
 # The commonest write of controllers, which takes few steps this way.
 createsWithOneOwner: oldObject == null && size($references) == 1
 
-# A short cut for that write, since the API server takes time over each step. `api` maps the namespaced kinds
-# of the owner's apiVersion to their resources, and '' to the API group. It lacks what did not fit.
-withApi: |-
-  [${namespacedApis}[?r.apiVersion].orValue({})].exists(api,
-  ${condition})
-hasShortCut: r.kind in api
+# A short cut for that write, if its owner is of a namespaced kind. The API server takes time over each step,
+# and binding a name takes many, so this form binds none. Its tables, by apiVersion, lack what did not fit.
+onlyOwner: object.metadata.ownerReferences[0]
+onlyOwnersGroup: ${shortCutGroups}[$onlyOwner.apiVersion]
+onlyOwnersResource: ${shortCutResources}[$onlyOwner.apiVersion][$onlyOwner.kind]
+withShortCut: |-
+  $createsWithOneOwner && $onlyOwner.kind in ${shortCutResources}[?$onlyOwner.apiVersion].orValue({}) ? (
+  ${couldObjectOnShortCut}
+  ) && !$isReview :
+  ${condition}
 
 aRuleCouldObject: |-
   $createsWithOneOwner ? object.metadata.ownerReferences.exists(r,
