@@ -14,7 +14,9 @@ fn installs_from_git_and_runs_as_a_kubectl_plugin() {
     let scratch = Scratch::new();
     let (source, root) = (scratch.0.path().join("source"), scratch.0.path().join("root"));
     fs::create_dir(&source).unwrap();
-    output(command("cp").args(["-R", "Cargo.toml", "Cargo.lock", "crates", "src"]).arg(&source));
+    output(
+        command("cp").args(["-R", "Cargo.toml", "Cargo.lock", "crates", "dev", "src"]).arg(&source),
+    );
     let identity =
         ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgSign=false"];
     for arguments in [

@@ -103,7 +103,8 @@ fn two_clean_builds_give_the_same_digest() {
     let (_registry, address) = start_registry(temporary.path());
     let copy = temporary.path().join("elsewhere");
     fs::create_dir(&copy).unwrap();
-    let sources = ["Cargo.toml", "Cargo.lock", "metadata.yml", "crates", "docs", "scripts", "src"];
+    let sources =
+        ["Cargo.toml", "Cargo.lock", "metadata.yml", "crates", "dev", "docs", "scripts", "src"];
     output(command("cp").arg("-R").args(sources).arg(&copy));
     output(
         command(copy.join("scripts/build-wasm.sh"))
