@@ -1,4 +1,4 @@
-//! The little of Go that it takes to follow a value.
+//! A Go program, reduced to what is needed to follow a value through it.
 //!
 //! Pointers, slices and maps are erased: `[]*Pod` is `Pod`, and `&pods[0]` is `pods`.
 
@@ -11,7 +11,7 @@ use std::{
 
 pub type Name = Rc<str>;
 
-/// Declares the id of each list in [`Code`], with indexing by it.
+/// Declares an id type for each list in [`Code`], so that `code[id]` and `code.add(item)` work.
 macro_rules! ids {
     ($($id:ident in $list:ident: $item:ty;)*) => {$(
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -68,9 +68,9 @@ pub struct Code {
     pub literals: Vec<Literal>,
     pub types: HashMap<Symbol, Type>,
     pub globals: HashMap<Symbol, VariableId>,
-    /// Functions and methods, interfaces' too, by their bare name.
+    /// Functions and methods, including those of interfaces, by their unqualified name.
     pub functions_named: HashMap<Name, Vec<FunctionId>>,
-    /// Calls, by the bare name of what they call.
+    /// Calls, by the unqualified name of what they call.
     pub calls_named: HashMap<Name, Vec<CallId>>,
     /// Assignments to fields, and the keyed fields of literals, by the field's name.
     pub writes: HashMap<Name, Vec<Write>>,
@@ -91,17 +91,18 @@ pub struct Package {
     pub path: String,
     /// Whether its source is not in the folder at all.
     pub is_external: bool,
+    /// Whether its source was parsed.
     pub is_loaded: bool,
     pub is_vendored: bool,
     pub is_test: bool,
     pub imports: BTreeSet<PackageId>,
     /// The names that other files import it under.
     pub aliases: BTreeSet<String>,
-    /// From a `+groupName` marker.
+    /// The API group that a `+groupName` marker gives it.
     pub group: Option<String>,
     /// The exported names that it declares or uses.
     pub names: HashSet<Name>,
-    /// For each of its package-level names, those that the declaration uses. Methods go by their type.
+    /// The symbols that each of its declarations uses. A method counts as part of its type.
     pub uses: HashMap<Name, HashSet<Symbol>>,
 }
 
@@ -114,14 +115,14 @@ pub struct File {
 pub struct Position {
     pub file: FileId,
     pub line: usize,
-    /// The declared function that it is in, whatever closures lie between.
+    /// The enclosing top-level function, even if the position is inside a closure.
     pub function: Option<FunctionId>,
 }
 
 pub enum Type {
     Struct(Vec<Field>),
     /// `type A = B`, or `type A B`.
-    Like(Symbol),
+    Alias(Symbol),
     Other,
 }
 
@@ -138,31 +139,36 @@ pub struct Function {
     pub receiver: Option<Symbol>,
     pub parameters: usize,
     pub is_variadic: bool,
-    /// One for each result, which holds all that is returned there.
+    /// A variable for each result. Every `return` assigns to them.
     pub results: Vec<VariableId>,
 }
 
 #[derive(Default)]
 pub struct Variable {
     pub declared: Option<Symbol>,
-    /// The function and the place in its list, if it is a parameter.
-    pub parameter: Option<(FunctionId, usize)>,
+    pub parameter: Option<Parameter>,
     pub assigned: Vec<ExprId>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Parameter {
+    pub function: FunctionId,
+    pub index: usize,
 }
 
 pub enum Expr {
     Text(Name),
-    Flag(bool),
+    Bool(bool),
     Nil,
     Global(Symbol),
     Variable(VariableId),
     Field(ExprId, Name),
-    /// One result of a call.
+    /// The result of a call that has this index.
     Call(CallId, usize),
     Literal(LiteralId),
     /// The elements of a slice or map, or the arguments of `append`.
     AnyOf(Vec<ExprId>),
-    Join(ExprId, ExprId),
+    Concat(ExprId, ExprId),
     /// A value that is known to have a type: `x.(T)`, or `new(T)` with no `x`.
     Typed(Symbol, Option<ExprId>),
     Closure(FunctionId),
@@ -171,15 +177,15 @@ pub enum Expr {
 
 pub struct Call {
     pub callee: ExprId,
-    /// The bare name of the function or method. Empty if it has none.
+    /// The unqualified name of the function or method. Empty if it has none.
     pub name: Name,
     pub arguments: Vec<ExprId>,
-    /// The first, if any is spelt out.
+    /// The first explicit type argument.
     pub type_argument: Option<Symbol>,
     pub position: Position,
 }
 
-/// A literal of a struct.
+/// A struct literal.
 pub struct Literal {
     pub declared: Symbol,
     pub fields: Vec<(Name, ExprId)>,
@@ -224,12 +230,38 @@ impl Code {
         }
     }
 
-    /// The declared function that a call names, loaded or not.
+    /// The top-level function that a call names, whether or not its package was loaded.
     pub fn named_function(&self, call: CallId) -> Option<&Symbol> {
         match &self[self[call].callee] {
             Expr::Global(symbol) => Some(symbol),
             _ => None,
         }
+    }
+
+    /// Whether a call is to apimachinery's `NewControllerRef`. A project's own function of that
+    /// name has source, and is followed like any other.
+    pub fn is_new_controller_ref(&self, call: CallId) -> bool {
+        self.named_function(call)
+            .is_some_and(|it| &*it.name == "NewControllerRef" && !self[it.package].is_loaded)
+    }
+
+    /// The fields of a struct whose declaration was loaded.
+    pub fn fields(&self, symbol: &Symbol) -> Option<&[Field]> {
+        match self.types.get(symbol)? {
+            Type::Struct(fields) => Some(fields),
+            _ => None,
+        }
+    }
+
+    pub fn embedded_fields(&self, symbol: &Symbol) -> impl Iterator<Item = &Field> + use<'_> {
+        self.fields(symbol).into_iter().flatten().filter(|field| field.is_embedded)
+    }
+
+    /// Whether a type is a Kubernetes object. A type that was not loaded is assumed to be one.
+    pub fn is_object(&self, symbol: &Symbol) -> bool {
+        let Some(fields) = self.fields(symbol) else { return true };
+        let has = |name| fields.iter().any(|field| &*field.name == name && !field.is_pointer);
+        has("TypeMeta") && has("ObjectMeta")
     }
 }
 

@@ -8,10 +8,10 @@ use std::{
 
 use walkdir::{DirEntry, WalkDir};
 
-/// Folders whose code is for tests, even if a program imports it.
+/// Code in these folders is for tests, even if a program imports it.
 const TESTS: [&str; 6] = ["e2e", "test", "testing", "tests", "testutil", "testutils"];
-/// Folders whose code is not shipped, unless shipped code imports it.
-const ASIDES: [&str; 8] =
+/// Code in these folders is not shipped, unless shipped code imports it.
+const AUXILIARY: [&str; 8] =
     ["example", "examples", "fake", "fakes", "hack", "integration", "mock", "mocks"];
 
 /// The Go files of one folder.
@@ -29,7 +29,7 @@ pub struct Folder {
 
 pub struct Layout {
     pub folders: Vec<Folder>,
-    /// What could not be listed.
+    /// The folders that could not be listed.
     pub unreadable: Vec<PathBuf>,
     by_path: HashMap<String, usize>,
 }
@@ -50,7 +50,7 @@ impl Layout {
         }
         let mut folders: Vec<_> =
             files.into_iter().map(|(folder, files)| Folder::new(root, &folder, files)).collect();
-        // A module's own copy of a package wins over a vendored one.
+        // If a package is also vendored, an import resolves to the project's own copy.
         folders.sort_by_key(|folder| folder.is_vendored);
         let mut by_path = HashMap::new();
         for (index, folder) in folders.iter().enumerate() {
@@ -62,7 +62,7 @@ impl Layout {
     /// The index of the folder that an import names.
     pub fn locate(&self, import: &str) -> Option<usize> {
         self.by_path.get(import).copied().or_else(|| {
-            // With no go.mod, only the end of the path is known. It follows host, owner and repository.
+            // Without a go.mod, match a folder to the import's end, after the host and the owner.
             let endings = import.match_indices('/').skip(1).map(|(at, _)| &import[at + 1..]);
             let mut found = endings.filter_map(|ending| self.by_path.get(ending).copied());
             found.find(|index| !self.folders[*index].has_module && !import.starts_with("k8s.io/"))
@@ -88,12 +88,17 @@ impl Folder {
             tests,
             is_vendored: vendored.is_some(),
             is_test: is_in(&TESTS),
-            is_shipped: !is_in(&TESTS) && !is_in(&ASIDES),
+            is_shipped: !is_in(&TESTS) && !is_in(&AUXILIARY),
         }
     }
 }
 
-/// The go command passes over the same folders.
+/// Whether a package is one of Kubernetes' own libraries, whose functions and kinds we know by name.
+pub fn is_known_library(import_path: &str) -> bool {
+    ["k8s.io/", "sigs.k8s.io/controller-runtime"].iter().any(|root| import_path.starts_with(root))
+}
+
+/// Skips the folders that the go command skips.
 fn is_visible(entry: &DirEntry) -> bool {
     let name = entry.file_name().to_string_lossy();
     entry.depth() == 0
@@ -108,13 +113,13 @@ fn segments(path: &Path) -> Vec<String> {
     path.iter().map(|segment| segment.to_string_lossy().into_owned()).collect()
 }
 
-/// From the nearest go.mod, which may lie above the root.
+/// Derives the import path from the nearest go.mod, which may be above the analysed folder.
 fn import_path(folder: &Path) -> Option<String> {
     let folder = folder.canonicalize().ok()?;
     folder.ancestors().find_map(|module| {
         let text = fs::read_to_string(module.join("go.mod")).ok()?;
-        let mut words = text.lines().map(|line| line.trim_start_matches('\u{feff}'));
-        let name = words.find_map(|line| line.strip_prefix("module")?.split_whitespace().next())?;
+        let mut lines = text.trim_start_matches('\u{feff}').lines();
+        let name = lines.find_map(|line| line.strip_prefix("module")?.split_whitespace().next())?;
         let below = segments(folder.strip_prefix(module).ok()?);
         Some([vec![name.trim_matches('"').to_owned()], below].concat().join("/"))
     })

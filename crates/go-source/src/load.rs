@@ -1,7 +1,6 @@
 //! Chooses the packages to parse: the programs, and all that they import.
 
 use std::{
-    collections::HashMap,
     fs,
     path::{Path, PathBuf},
 };
@@ -10,15 +9,16 @@ use memchr::memmem;
 use tree_sitter::{Parser, Tree};
 
 use crate::{
-    code::{Code, File, Package, PackageId},
-    layout::{Folder, Layout},
+    code::{Code, File, PackageId},
+    layout::{Folder, Layout, is_known_library},
     lower,
+    packages::Packages,
 };
 
 /// Larger files hold generated data.
 const MAX_FILE_BYTES: u64 = 4 << 20;
-/// Code without one of these makes no blocking reference by itself.
-const TELLTALES: [&str; 3] = ["SetControllerReference", "NewControllerRef", "BlockOwnerDeletion"];
+/// Code cannot make a blocking reference without one of these words.
+const KEYWORDS: [&str; 3] = ["SetControllerReference", "NewControllerRef", "BlockOwnerDeletion"];
 
 pub struct Loaded {
     pub code: Code,
@@ -26,43 +26,8 @@ pub struct Loaded {
     pub unreadable: Vec<PathBuf>,
 }
 
-/// Gives each import its package, and remembers which are still to load.
-pub struct Packages<'a> {
-    layout: &'a Layout,
-    in_folder: HashMap<usize, PackageId>,
-    elsewhere: HashMap<String, PackageId>,
-    pending: Vec<(PackageId, &'a Folder)>,
-}
-
-impl Packages<'_> {
-    pub fn import(&mut self, code: &mut Code, path: &str) -> PackageId {
-        match self.layout.locate(path) {
-            Some(index) => self.of_folder(code, index),
-            None => *self.elsewhere.entry(path.into()).or_insert_with(|| {
-                code.add(Package { path: path.into(), is_external: true, ..Package::default() })
-            }),
-        }
-    }
-
-    fn of_folder(&mut self, code: &mut Code, index: usize) -> PackageId {
-        *self.in_folder.entry(index).or_insert_with(|| {
-            let folder = &self.layout.folders[index];
-            let &Folder { is_vendored, is_test, .. } = folder;
-            let path = folder.path.clone();
-            let id = code.add(Package { path, is_vendored, is_test, ..Package::default() });
-            self.pending.push((id, folder));
-            id
-        })
-    }
-}
-
 pub fn load(layout: &Layout) -> Loaded {
-    let mut packages = Packages {
-        layout,
-        in_folder: HashMap::new(),
-        elsewhere: HashMap::new(),
-        pending: Vec::new(),
-    };
+    let mut packages = Packages::new(layout);
     let unreadable = layout.unreadable.clone();
     let mut loaded = Loaded { code: Code::default(), programs: Vec::new(), unreadable };
     let shipped = layout.folders.iter().enumerate();
@@ -70,36 +35,35 @@ pub fn load(layout: &Layout) -> Loaded {
     for (index, _) in shipped.clone().filter(|(_, folder)| is_program(folder)) {
         loaded.programs.push(packages.of_folder(&mut loaded.code, index));
     }
-    loaded.parse_pending(&mut packages);
+    loaded.parse_all(&mut packages);
 
-    // What no program imports is a library for others, unless it is there for the tests.
+    // A package that no program imports is a library for other projects, or a helper for tests.
     let libraries: Vec<_> =
-        shipped.filter(|(index, _)| !packages.in_folder.contains_key(index)).collect();
+        shipped.filter(|(index, _)| !packages.by_folder.contains_key(index)).collect();
     for (index, folder) in libraries {
-        let is_helper = || holds_any(&folder.files, &TELLTALES) && serves_tests(layout, folder);
-        if loaded.programs.is_empty() || !is_helper() {
+        let is_test_helper = || holds_any(&folder.files, &KEYWORDS) && serves_tests(layout, folder);
+        if loaded.programs.is_empty() || !is_test_helper() {
             packages.of_folder(&mut loaded.code, index);
         }
     }
-    loaded.parse_pending(&mut packages);
+    loaded.parse_all(&mut packages);
     loaded
 }
 
 impl Loaded {
-    fn parse_pending(&mut self, packages: &mut Packages) {
+    fn parse_all(&mut self, packages: &mut Packages) {
         let mut parser = Parser::new();
         parser.set_language(&tree_sitter_go::LANGUAGE.into()).expect("the versions are locked");
-        while let Some((package, folder)) = packages.pending.pop() {
+        while let Some((package, folder)) = packages.unparsed.pop() {
             if folder.is_vendored && !is_worth_parsing(folder) {
                 continue;
             }
             self.code[package].is_loaded = true;
-            for path in folder.files.iter().filter(|path| !is_generated_plumbing(path)) {
+            for path in folder.files.iter().filter(|path| !is_generated(path)) {
                 let parsed = read(path).and_then(|text| Some((parse(&mut parser, &text)?, text)));
                 let Some((tree, text)) = parsed else {
-                    if fs::File::open(path).is_err()
-                        || holds_any(std::slice::from_ref(path), &TELLTALES)
-                    {
+                    // A file that is merely too large matters only if it could hide a reference.
+                    if fs::read(path).map_or(true, |bytes| contains_any(&bytes, &KEYWORDS)) {
                         self.unreadable.push(path.clone());
                     }
                     continue;
@@ -109,8 +73,8 @@ impl Loaded {
                 }
                 let file = self.code.add(File { path: path.clone(), package });
                 let is_whole = lower::file(&mut self.code, packages, file, &text, tree.root_node());
-                // A slip of the grammar matters only where it could hide a reference.
-                if !is_whole && TELLTALES.iter().any(|word| text.contains(word)) {
+                // The same goes for a file that the grammar understands only in part.
+                if !is_whole && contains_any(text.as_bytes(), &KEYWORDS) {
                     self.unreadable.push(path.clone());
                 }
             }
@@ -130,16 +94,17 @@ fn parse(parser: &mut Parser, text: &str) -> Option<Tree> {
 
 fn read(path: &Path) -> Option<String> {
     fs::metadata(path).ok().filter(|metadata| metadata.len() <= MAX_FILE_BYTES)?;
-    // Go needs no line break at the end of a file, and the grammar does.
-    Some(format!(
-        "{}\n",
-        String::from_utf8_lossy(&fs::read(path).ok()?).trim_start_matches('\u{feff}')
-    ))
+    let bytes = fs::read(path).ok()?;
+    // The grammar needs a line break at the end of a file, although Go does not.
+    Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned() + "\n")
+}
+
+fn contains_any(bytes: &[u8], words: &[&str]) -> bool {
+    words.iter().any(|word| memmem::find(bytes, word.as_bytes()).is_some())
 }
 
 fn holds_any(files: &[PathBuf], words: &[&str]) -> bool {
-    let holds = |bytes: Vec<u8>| words.iter().any(|w| memmem::find(&bytes, w.as_bytes()).is_some());
-    files.iter().filter_map(|file| fs::read(file).ok()).any(holds)
+    files.iter().filter_map(|file| fs::read(file).ok()).any(|bytes| contains_any(&bytes, words))
 }
 
 fn is_program(folder: &Folder) -> bool {
@@ -157,7 +122,7 @@ fn is_ignored(text: &str) -> bool {
         .any(|tags| ["ignore", "tools", "e2e", "integration", "test"].contains(&tags.trim()))
 }
 
-fn is_generated_plumbing(path: &Path) -> bool {
+fn is_generated(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     name.ends_with(".pb.go")
         || ["deepcopy", "openapi", "conversion"]
@@ -165,18 +130,13 @@ fn is_generated_plumbing(path: &Path) -> bool {
             .any(|word| name.contains(word) && name.contains("generated"))
 }
 
-/// Kubernetes' own libraries, whose functions and kinds are known by name.
-pub fn is_known_library(import_path: &str) -> bool {
-    ["k8s.io/", "sigs.k8s.io/controller-runtime"].iter().any(|root| import_path.starts_with(root))
-}
-
 /// Whether a vendored package makes references or declares kinds.
 fn is_worth_parsing(folder: &Folder) -> bool {
     !is_known_library(&folder.path)
-        && holds_any(&folder.files, &[&TELLTALES[..], &[".TypeMeta ", "GroupVersion{"]].concat())
+        && holds_any(&folder.files, &[&KEYWORDS[..], &[".TypeMeta ", "GroupVersion{"]].concat())
 }
 
-/// Whether it imports `testing`, or the tests of another package import it.
+/// Whether `helper` imports a test framework, or the tests of another package import it.
 fn serves_tests(layout: &Layout, helper: &Folder) -> bool {
     let import = format!("{}\"", helper.path);
     let others = layout.folders.iter().filter(|other| !other.is_vendored);

@@ -1,4 +1,4 @@
-//! Which programs hold a piece of code.
+//! Works out which programs contain a piece of code.
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -7,57 +7,59 @@ use std::{
 
 use crate::code::{Code, PackageId, Position, Symbol};
 
+/// Indexes of `main` packages.
 type Programs = BTreeSet<usize>;
 
 pub struct Reach {
-    importing: HashMap<PackageId, Programs>,
-    /// The declarations that each program leads to.
-    using: HashMap<Symbol, Programs>,
-    /// The declarations that any of the project's own code leads to.
-    used: HashMap<Symbol, Programs>,
+    /// The programs that import each package, directly or not.
+    importers: HashMap<PackageId, Programs>,
+    /// The programs whose `main` or `init` leads to each declaration.
+    users: HashMap<Symbol, Programs>,
+    /// The vendored declarations that the project's own code leads to.
+    used_vendored: BTreeSet<Symbol>,
 }
 
 impl Reach {
     pub fn new(code: &Code, mains: &[PackageId]) -> Self {
-        let starts = mains.iter().enumerate().map(|(index, main)| (*main, [index].into()));
-        let importing = spread(starts, |package| code[*package].imports.iter().copied().collect());
+        let mains = mains.iter().enumerate().map(|(index, main)| (*main, [index].into()));
+        let importers = spread(mains, |package| code[*package].imports.iter().copied().collect());
         let uses = |symbol: &Symbol| {
             code[symbol.package].uses.get(&symbol.name).into_iter().flatten().cloned().collect()
         };
-        let entry_points = importing.iter().flat_map(|(&package, programs)| {
+        let entry_points = importers.iter().flat_map(|(&package, programs)| {
             ["main", "init", "_"]
                 .map(|name| (Symbol { package, name: name.into() }, programs.clone()))
         });
         let own = code.packages.iter().filter(|package| !package.is_vendored && !package.is_test);
-        let named = own.flat_map(|package| package.uses.values().flatten());
-        let vendored = named.filter(|symbol| code[symbol.package].is_vendored);
-        let used = spread(vendored.map(|symbol| (symbol.clone(), Programs::new())), uses);
-        Self { using: spread(entry_points, uses), used, importing }
+        let used = own.flat_map(|package| package.uses.values().flatten());
+        let vendored = used.filter(|symbol| code[symbol.package].is_vendored);
+        let vendored = spread(vendored.map(|symbol| (symbol.clone(), Programs::new())), uses);
+        let used_vendored = vendored.into_keys().collect();
+        Self { users: spread(entry_points, uses), used_vendored, importers }
     }
 
-    /// `None` for code that is not shipped. A library is vendored whole, so only its used parts are.
+    /// `None` for code that is not shipped: tests, and the unused parts of a vendored library.
     pub fn programs(&self, code: &Code, position: Position) -> Option<Programs> {
         let package = code.package_at(position);
         let function = position.function.map(|function| &code[function]);
         let declaration = function.map(|it| it.receiver.as_ref().unwrap_or(&it.symbol));
-        let is_used = || declaration.is_some_and(|it| self.used.contains_key(it));
-        let is_shipped = if code[package].is_vendored { is_used() } else { !code[package].is_test };
-        // Not every use shows, so code that no program seems to use may be in any that imports it.
-        let programs =
-            declaration.and_then(|it| self.using.get(it)).or(self.importing.get(&package));
-        is_shipped.then(|| programs.cloned().unwrap_or_default())
+        let is_used = declaration.is_some_and(|it| self.used_vendored.contains(it));
+        let is_shipped = if code[package].is_vendored { is_used } else { !code[package].is_test };
+        // We miss some uses. If we saw none, the code may be in any program that imports it.
+        let users = declaration.and_then(|it| self.users.get(it)).or(self.importers.get(&package));
+        is_shipped.then(|| users.cloned().unwrap_or_default())
     }
 }
 
-/// Hands the programs of each start on to all that it leads to.
+/// Walks a graph from `starts`. Each node gets the programs of all the starts that lead to it.
 fn spread<T: Clone + Eq + Hash>(
     starts: impl Iterator<Item = (T, Programs)>,
-    next: impl Fn(&T) -> Vec<T>,
+    successors: impl Fn(&T) -> Vec<T>,
 ) -> HashMap<T, Programs> {
     let (mut reached, mut pending) = (HashMap::<T, Programs>::new(), Vec::from_iter(starts));
     while let Some((node, programs)) = pending.pop() {
         if reached.get(&node).is_none_or(|known| !known.is_superset(&programs)) {
-            pending.extend(next(&node).into_iter().map(|next| (next, programs.clone())));
+            pending.extend(successors(&node).into_iter().map(|next| (next, programs.clone())));
             reached.entry(node).or_default().extend(programs);
         }
     }

@@ -1,4 +1,4 @@
-//! Expressions.
+//! Lowers expressions.
 
 use tree_sitter::Node;
 
@@ -16,14 +16,14 @@ impl Lowering<'_> {
         id
     }
 
-    /// An expression in a place where it may name a function without handing it on.
+    /// Like [`Self::expression`], but a function that is named here is called, not used as a value.
     fn callee(&mut self, node: Node) -> ExprId {
         self.nested(|this| this.lower(node))
             .flatten()
             .unwrap_or_else(|| self.code.add(Expr::Unknown))
     }
 
-    fn part(&mut self, node: Node, field: &str) -> Option<ExprId> {
+    fn child(&mut self, node: Node, field: &str) -> Option<ExprId> {
         Some(self.expression(node.child_by_field_name(field)?))
     }
 
@@ -36,7 +36,7 @@ impl Lowering<'_> {
             "interpreted_string_literal" | "raw_string_literal" => {
                 Expr::Text(self.source(node).trim_matches(['"', '`']).into())
             }
-            "true" | "false" => Expr::Flag(node.kind() == "true"),
+            "true" | "false" => Expr::Bool(node.kind() == "true"),
             "nil" => Expr::Nil,
             "selector_expression" => self.selector(node)?,
             "call_expression" => {
@@ -48,9 +48,8 @@ impl Lowering<'_> {
             "type_conversion_expression"
                 if node.child_by_field_name("type")?.kind() == "generic_type" =>
             {
-                let [function, operand] =
-                    ["type", "operand"].map(|it| node.child_by_field_name(it));
-                return self.call(node, function?, &[operand?]);
+                let function = node.child_by_field_name("type")?;
+                return self.call(node, function, &[node.child_by_field_name("operand")?]);
             }
             "generic_type" | "type_instantiation_expression" => {
                 Expr::Global(self.named_type(node.child_by_field_name("type")?)?)
@@ -58,27 +57,25 @@ impl Lowering<'_> {
             "composite_literal" => {
                 let written = node.child_by_field_name("type")?;
                 let declared = self.named_type(written);
-                let is_collection = ["slice_type", "array_type", "map_type"]
-                    .iter()
-                    .any(|kind| written.kind().ends_with(kind));
-                return Some(self.literal(
-                    node.child_by_field_name("body")?,
-                    declared,
-                    is_collection,
-                ));
+                let is_collection = matches!(
+                    written.kind(),
+                    "slice_type" | "array_type" | "implicit_length_array_type" | "map_type"
+                );
+                let body = node.child_by_field_name("body")?;
+                return Some(self.literal(body, declared, is_collection));
             }
             "func_literal" => Expr::Closure(self.function(node, "", None)),
             "type_assertion_expression" | "type_conversion_expression" => {
-                let operand = self.part(node, "operand");
+                let operand = self.child(node, "operand");
                 Expr::Typed(self.type_of(node)?, operand)
             }
             "binary_expression" if self.source_of(node, "operator") == "+" => {
-                Expr::Join(self.part(node, "left")?, self.part(node, "right")?)
+                Expr::Concat(self.child(node, "left")?, self.child(node, "right")?)
             }
             "unary_expression" if self.source_of(node, "operator") != "!" => {
-                return self.part(node, "operand");
+                return self.child(node, "operand");
             }
-            "index_expression" | "slice_expression" => return self.part(node, "operand"),
+            "index_expression" | "slice_expression" => return self.child(node, "operand"),
             "parenthesized_expression" | "variadic_argument" => {
                 return Some(self.expression(children(node).pop()?));
             }
@@ -99,7 +96,7 @@ impl Lowering<'_> {
             Some(&package) if self.local_named(operand).is_none() => {
                 Expr::Global(self.symbol(package, name))
             }
-            _ => Expr::Field(self.part(node, "operand")?, self.note_name(name)),
+            _ => Expr::Field(self.child(node, "operand")?, self.intern(name)),
         })
     }
 
@@ -111,7 +108,7 @@ impl Lowering<'_> {
             _ => "".into(),
         };
         if let Expr::Field(receiver, _) = self.code[callee]
-            && self.extend_chain(receiver, &name, &arguments)
+            && self.set_by_builder(receiver, &name, &arguments)
         {
             return Some(receiver);
         }
@@ -119,31 +116,26 @@ impl Lowering<'_> {
             ("append", _) => Expr::AnyOf(arguments),
             // The parser takes any bare argument of `new` for a type, though it may be a value.
             ("new", _) => match self.source(*listed.first()?) {
-                flag @ ("true" | "false") => Expr::Flag(flag == "true"),
+                flag @ ("true" | "false") => Expr::Bool(flag == "true"),
                 other => match self.local_named(other) {
                     Some(variable) => Expr::Variable(variable),
                     None => return arguments.first().copied(),
                 },
             },
             ("make" | "string", _) => return arguments.first().copied(),
-            // An apply configuration is a literal that is spelt as a chain of calls.
+            // `OwnerReference()` starts an apply configuration, which we treat as an empty literal.
             (_, Expr::Global(symbol)) if &*name == "OwnerReference" && arguments.is_empty() => {
                 let (declared, position) = (symbol.clone(), self.position(node));
                 Expr::Literal(self.code.add(Literal { declared, fields: Vec::new(), position }))
             }
             _ => {
-                let given =
+                let explicit =
                     [node, function].iter().find_map(|it| it.child_by_field_name("type_arguments"));
-                let given = given.and_then(|list| list.named_child(0)?.named_child(0));
-                let (type_argument, position) =
-                    (given.and_then(|it| self.named_type(it)), self.position(node));
-                let call = self.code.add(Call {
-                    callee,
-                    name: name.clone(),
-                    arguments,
-                    type_argument,
-                    position,
-                });
+                let first = explicit.and_then(|list| list.named_child(0)?.named_child(0));
+                let type_argument = first.and_then(|it| self.named_type(it));
+                let position = self.position(node);
+                let call = Call { callee, name: name.clone(), arguments, type_argument, position };
+                let call = self.code.add(call);
                 self.code.calls_named.entry(name).or_default().push(call);
                 Expr::Call(call, 0)
             }
@@ -151,8 +143,9 @@ impl Lowering<'_> {
         Some(self.code.add(expression))
     }
 
-    /// Takes `.WithKind(x)` on an owner reference's apply configuration as its field `Kind: x`.
-    fn extend_chain(&mut self, receiver: ExprId, method: &str, arguments: &[ExprId]) -> bool {
+    /// Treats `.WithKind(x)` on an owner reference's apply configuration as the field `Kind: x`.
+    /// Returns false for any other call.
+    fn set_by_builder(&mut self, receiver: ExprId, method: &str, arguments: &[ExprId]) -> bool {
         let (&Expr::Literal(literal), Some(field), &[value]) =
             (&self.code[receiver], method.strip_prefix("With"), arguments)
         else {

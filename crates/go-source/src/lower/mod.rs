@@ -1,4 +1,4 @@
-//! From a syntax tree to [`Code`]: declarations here, and the rest in the modules below.
+//! Reduces a syntax tree to [`Code`]. This file handles declarations.
 
 mod expressions;
 mod statements;
@@ -9,13 +9,13 @@ use tree_sitter::Node;
 
 use crate::{
     code::{
-        Code, Field, FileId, Function, FunctionId, Name, PackageId, Position, Symbol, Type,
-        Variable, VariableId,
+        Code, Field, FileId, Function, FunctionId, Name, PackageId, Parameter, Position, Symbol,
+        Type, Variable, VariableId,
     },
-    load::Packages,
+    packages::Packages,
 };
 
-/// Deeper syntax is passed over, so that no input can exhaust the stack.
+/// Syntax that is nested deeper than this is skipped, so that no input can exhaust the stack.
 const MAX_DEPTH: usize = 150;
 
 struct Lowering<'a> {
@@ -31,6 +31,7 @@ struct Lowering<'a> {
     /// The package-level name that is being declared.
     declaration: Name,
     depth: usize,
+    /// False once any syntax was skipped or not understood.
     is_whole: bool,
 }
 
@@ -106,7 +107,8 @@ impl<'a> Lowering<'a> {
         Some(lowered)
     }
 
-    fn note_name(&mut self, name: &str) -> Name {
+    /// Interns `name`. If it is exported, this also records that the package mentions it.
+    fn intern(&mut self, name: &str) -> Name {
         let names = &mut self.code[self.package].names;
         names.get(name).cloned().unwrap_or_else(|| {
             let name = Name::from(name);
@@ -117,9 +119,9 @@ impl<'a> Lowering<'a> {
         })
     }
 
-    /// A package-level name, noted as used by the current declaration.
+    /// Returns a package-level name, and records that the current declaration uses it.
     fn symbol(&mut self, package: PackageId, name: &str) -> Symbol {
-        let symbol = Symbol { package, name: self.note_name(name) };
+        let symbol = Symbol { package, name: self.intern(name) };
         if !self.code[package].is_external {
             let uses = self.code[self.package].uses.entry(self.declaration.clone());
             uses.or_default().insert(symbol.clone());
@@ -129,7 +131,7 @@ impl<'a> Lowering<'a> {
 
     /// Starts the declaration of a package-level name.
     fn declare(&mut self, name: &str) -> Symbol {
-        self.declaration = self.note_name(name);
+        self.declaration = self.intern(name);
         Symbol { package: self.package, name: self.declaration.clone() }
     }
 
@@ -146,7 +148,7 @@ impl<'a> Lowering<'a> {
             self.imports.insert(alias.into(), package);
             return;
         }
-        // A package is named after its folder, or after the one above a major version.
+        // A package is named after its folder. For `yaml/v3`, that may be either `v3` or `yaml`.
         let mut segments = path.rsplit('/');
         let last = segments.next().unwrap_or_default();
         let is_major = last.strip_prefix('v').is_some_and(|rest| rest.parse::<u8>().is_ok());
@@ -193,7 +195,7 @@ impl<'a> Lowering<'a> {
                 }
                 Type::Other
             }
-            _ => self.named_type(body).map_or(Type::Other, Type::Like),
+            _ => self.named_type(body).map_or(Type::Other, Type::Alias),
         };
         self.code.types.insert(symbol, declared);
     }
@@ -225,7 +227,7 @@ impl<'a> Lowering<'a> {
         self.locals.clear();
     }
 
-    /// A function, a method, or a closure if it has no name.
+    /// Lowers a function, a method or a closure. A closure has an empty `name`.
     fn function(&mut self, node: Node, name: &str, receiver: Option<Symbol>) -> FunctionId {
         let symbol = Symbol { package: self.package, name: name.into() };
         let listed = node.child_by_field_name("parameters");
@@ -245,7 +247,8 @@ impl<'a> Lowering<'a> {
         }
         let outer = self.locals.len();
         for (index, (name, declared)) in parameters.into_iter().enumerate() {
-            self.local(name, Variable { declared, parameter: Some((id, index)), assigned: vec![] });
+            let parameter = Some(Parameter { function: id, index });
+            self.local(name, Variable { declared, parameter, assigned: Vec::new() });
         }
         let results = match node.child_by_field_name("result") {
             Some(list) if list.kind() == "parameter_list" => self.parameters(list),

@@ -1,9 +1,9 @@
-//! Statements matter only for the values that they put into variables and fields.
+//! Lowers statements. They matter only for the values that they put into variables and fields.
 
 use tree_sitter::Node;
 
 use super::{Lowering, children, fields};
-use crate::code::{Expr, ExprId, Symbol, Variable, Write};
+use crate::code::{Expr, ExprId, Variable, Write};
 
 impl Lowering<'_> {
     pub(super) fn statement(&mut self, node: Node) {
@@ -36,7 +36,7 @@ impl Lowering<'_> {
         children(node).into_iter().for_each(|child| self.statement(child));
     }
 
-    /// The value for each of `count` targets. One call may supply them all.
+    /// The right side of an assignment to `count` targets. A single call may supply them all.
     fn values(&mut self, list: Option<Node>, count: usize) -> Vec<ExprId> {
         let listed = list.map(children).unwrap_or_default();
         let mut values: Vec<_> = listed.into_iter().map(|node| self.expression(node)).collect();
@@ -72,7 +72,7 @@ impl Lowering<'_> {
         let mut targets = node.child_by_field_name("left").map(children).unwrap_or_default();
         let right = node.child_by_field_name("right");
         let values = match right {
-            // An element stands for its collection, and an index for nothing.
+            // In `for i, x := range xs`, `i` is unknown. `x` is `xs`, since collections are erased.
             Some(collection) if node.kind() == "range_clause" => {
                 vec![self.code.add(Expr::Unknown), self.expression(collection)]
             }
@@ -100,8 +100,8 @@ impl Lowering<'_> {
                 }
             }
             &Expr::Field(target, ref name) => {
-                let (name, write) =
-                    (name.clone(), Write { target, value, position, is_assignment: true });
+                let name = name.clone();
+                let write = Write { target, value, position, is_assignment: true };
                 self.code.writes.entry(name).or_default().push(write);
             }
             _ => {}
@@ -117,7 +117,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// In a case with one type, the alias has that type.
+    /// In `switch x := y.(type)`, `x` has the type of each case that names only one.
     fn type_switch(&mut self, node: Node) {
         let outer = self.locals.len();
         if let Some(initializer) = node.child_by_field_name("initializer") {
@@ -126,7 +126,7 @@ impl Lowering<'_> {
         let value = node.child_by_field_name("value").map(|value| self.expression(value));
         for case in children(node).into_iter().filter(|child| child.kind().ends_with("_case")) {
             let before = self.locals.len();
-            let declared: Option<Symbol> = match fields(case, "type")[..] {
+            let declared = match fields(case, "type")[..] {
                 [only] => self.named_type(only),
                 _ => None,
             };

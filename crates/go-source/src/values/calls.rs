@@ -1,9 +1,9 @@
 //! Follows values into calls, and out of them.
 
-use super::{Evaluator, Value, Values, unknown};
-use crate::code::{CallId, Code, Expr, FunctionId, Symbol};
+use super::{Evaluator, Frame, Value, Values, unknown};
+use crate::code::{CallId, Expr, FunctionId, Parameter, Symbol};
 
-/// Methods whose result tells the same kind as their receiver.
+/// These library methods return something that identifies the same kind as their receiver.
 const SAME_KIND: &[&str] = &[
     "DeepCopy",
     "DeepCopyObject",
@@ -19,7 +19,7 @@ const SAME_KIND: &[&str] = &[
     "Identifier",
     "String",
 ];
-/// Functions whose result tells the same as their first argument.
+/// These library functions only wrap or convert their first argument.
 const SAME_AS_ARGUMENT: &[&str] = &[
     "Accessor",
     "Bool",
@@ -35,16 +35,12 @@ const SAME_AS_ARGUMENT: &[&str] = &[
     "TypeOf",
     "ValueOf",
 ];
-/// A method that more types than this declare is too common to follow by its name alone.
-const MAX_NAMESAKES: usize = 16;
-
-/// The calls that may reach `function`.
-pub fn callers(code: &Code, function: FunctionId) -> Vec<CallId> {
-    Evaluator::new(code, &[]).callers(function)
-}
+/// If more types than this have a method, it is too common to follow by its name alone.
+const MAX_METHODS_PER_NAME: usize = 16;
 
 impl Evaluator<'_> {
-    fn callers(&mut self, id: FunctionId) -> Vec<CallId> {
+    /// The calls that may reach a function.
+    pub fn callers(&mut self, id: FunctionId) -> Vec<CallId> {
         let (code, function) = (self.code, &self.code[id]);
         let named = code.calls_of(&function.symbol.name).iter().copied();
         let mut calls: Vec<_> =
@@ -55,19 +51,20 @@ impl Evaluator<'_> {
                 .assigned
                 .iter()
                 .any(|value| matches!(code[*value], Expr::Closure(closure) if closure == id)),
-            Expr::Field(..) if function.receiver.is_some() => {
-                self.aside(|this| this.methods(*call)).contains(&id)
+            Expr::Field(receiver, _) if function.receiver.is_some() => {
+                let receivers = self.untracked(|this| this.values(*receiver));
+                self.methods_of(*call, &receivers).contains(&id)
             }
             _ => false,
         });
         calls
     }
 
-    /// What a parameter is given: by the call that we are within, or else by any.
-    pub(super) fn argument(&mut self, function: FunctionId, index: usize) -> Values {
+    /// What is passed for a parameter: by the call in its function's frame, or else by any call.
+    pub(super) fn arguments_for(&mut self, Parameter { function, index }: Parameter) -> Values {
         let code = self.code;
-        let calls = match self.calls.iter().rfind(|(called, _)| *called == function) {
-            Some((_, call)) => vec![*call],
+        let calls = match self.frames.iter().rfind(|frame| frame.function == function) {
+            Some(frame) => vec![frame.call],
             None => {
                 self.depends_on_callers.insert(function);
                 self.callers(function)
@@ -85,13 +82,13 @@ impl Evaluator<'_> {
 
     pub(super) fn call(&mut self, id: CallId, result: usize) -> Values {
         let (code, call) = (self.code, &self.code[id]);
-        let first = call.arguments.first().copied();
         let functions = match &code[call.callee] {
-            Expr::Global(_) if self.is_new_controller_ref(id) => {
+            Expr::Global(_) if code.is_new_controller_ref(id) => {
                 return [Value::ControllerRef(id)].into();
             }
+            // This is a conversion, as in `Name(x)`.
             Expr::Global(symbol) if code.types.contains_key(symbol) => {
-                return self.any_of(first.as_slice());
+                return self.any_of(call.arguments.first().copied().as_slice());
             }
             Expr::Global(symbol) if !code[symbol.package].is_loaded => {
                 return match (&*call.name, &call.arguments[..]) {
@@ -103,10 +100,12 @@ impl Evaluator<'_> {
                     _ => unknown(),
                 };
             }
-            Expr::Global(symbol) if !code.globals.contains_key(symbol) => self
-                .declared(&call.name, |function| {
-                    code[function].symbol == *symbol && code[function].receiver.is_none()
-                }),
+            Expr::Global(symbol) if !code.globals.contains_key(symbol) => {
+                let named = code.functions_called(&call.name).iter().copied();
+                named
+                    .filter(|it| code[*it].symbol == *symbol && code[*it].receiver.is_none())
+                    .collect()
+            }
             Expr::Field(receiver, _) => {
                 let receivers = self.values(*receiver);
                 match self.known_method(id, &receivers) {
@@ -124,42 +123,38 @@ impl Evaluator<'_> {
         let mut values = Values::new();
         for function in functions {
             let Some(&result) = code[function].results.get(result) else { continue };
-            // A type of the function's own package that nothing declares is its type parameter.
+            // If the result's type is unqualified and declared nowhere, it is a type parameter.
             let is_generic = code[result].declared.as_ref().is_some_and(|it| {
                 it.package == code[function].symbol.package && !code.types.contains_key(it)
             });
             let given = call.type_argument.as_ref().filter(|_| is_generic);
-            self.calls.push((function, id));
+            self.frames.push(Frame { function, call: id });
             match given.and_then(|given| self.instance(given)) {
                 Some(instance) => values.extend([instance]),
                 None => values.extend(self.variable(result)),
             }
-            self.calls.pop();
+            self.frames.pop();
         }
         if values.is_empty() { unknown() } else { values }
     }
 
-    /// Whether this calls apimachinery's function, or a namesake whose source is not there to follow.
-    pub fn is_new_controller_ref(&self, call: CallId) -> bool {
-        self.code.named_function(call).is_some_and(|symbol| {
-            &*symbol.name == "NewControllerRef" && !self.code[symbol.package].is_loaded
-        })
-    }
-
-    /// The methods of Kubernetes' libraries and generated clients.
+    /// The result of a method of Kubernetes' libraries or of a generated client. `None` for others.
     fn known_method(&mut self, id: CallId, receivers: &Values) -> Option<Values> {
-        let call = &self.code[id];
+        let (code, call) = (self.code, &self.code[id]);
+        let are_objects =
+            !receivers.is_empty() && receivers.iter().all(|it| self.is_object_or_kind(it));
         match (&*call.name, &call.arguments[..]) {
             (name, []) if SAME_KIND.contains(&name) => {
+                // A struct that is no Kubernetes object may have its own method of that name.
                 let is_wrapper =
-                    |value: &Value| matches!(value, Value::Instance(it) if !self.is_object(it));
+                    |value: &Value| matches!(value, Value::Instance(it) if !code.is_object(it));
                 let is_declared =
                     receivers.iter().any(is_wrapper) && !self.methods_of(id, receivers).is_empty();
                 (!is_declared).then(|| receivers.clone())
             }
             // As in `reflect.TypeOf(Thing{}).Name()`.
-            ("Name", []) if self.are_objects(receivers) => Some(receivers.clone()),
-            ("GetOwnerReferences", []) if self.are_objects(receivers) => {
+            ("Name", []) if are_objects => Some(receivers.clone()),
+            ("GetOwnerReferences", []) if are_objects => {
                 Some(receivers.iter().flat_map(|it| self.field(it, "OwnerReferences")).collect())
             }
             ("WithKind", &[kind]) => {
@@ -168,51 +163,33 @@ impl Evaluator<'_> {
             }
             ("ObjectKinds" | "GroupVersionKindFor", &[object]) => Some(self.values(object)),
             ("Get" | "List" | "Create" | "Update" | "UpdateStatus" | "Patch", _) => {
-                self.served_by(self.code.receiver(id)?, receivers).map(|kind| [kind].into())
+                self.served_by(code.receiver(id)?, receivers).map(|kind| [kind].into())
             }
             _ => None,
         }
     }
 
-    pub(super) fn are_objects(&self, values: &Values) -> bool {
-        let is_object = |value: &Value| match value {
-            Value::Instance(symbol) => self.is_object(symbol),
-            other => matches!(other, Value::Kind(..)),
-        };
-        !values.is_empty() && values.iter().all(is_object)
-    }
-
-    fn declared(&self, name: &str, is_it: impl Fn(FunctionId) -> bool) -> Vec<FunctionId> {
-        self.code.functions_called(name).iter().copied().filter(|id| is_it(*id)).collect()
-    }
-
-    fn methods(&mut self, call: CallId) -> Vec<FunctionId> {
-        let receivers = self.any_of(self.code.receiver(call).as_slice());
-        self.methods_of(call, &receivers)
-    }
-
-    /// The methods that a call may reach: those of its receivers, or its namesakes if they are unknown.
+    /// The methods that a call may reach. If the receiver's type is unknown, that is every method
+    /// of the same name.
     fn methods_of(&self, call: CallId, receivers: &Values) -> Vec<FunctionId> {
         let (code, call) = (self.code, &self.code[call]);
-        let mut methods = self.declared(&call.name, |method| {
-            code[method].receiver.is_some() && code[method].takes(call.arguments.len())
+        let mut methods = code.functions_called(&call.name).to_vec();
+        methods.retain(|it| code[*it].receiver.is_some() && code[*it].takes(call.arguments.len()));
+        let types = receivers.iter().filter_map(|receiver| match receiver {
+            Value::Instance(symbol) => Some(symbol),
+            _ => None,
         });
-        let mut types: Vec<Symbol> = Vec::new();
-        for receiver in receivers {
-            match receiver {
-                Value::Instance(symbol) => types.push(symbol.clone()),
-                Value::Unknown if methods.len() <= MAX_NAMESAKES => return methods,
-                _ => {}
-            }
-        }
-        if types.is_empty() && methods.len() <= MAX_NAMESAKES {
+        let mut types: Vec<&Symbol> = types.collect();
+        let is_unknown = types.is_empty() || receivers.contains(&Value::Unknown);
+        if is_unknown && methods.len() <= MAX_METHODS_PER_NAME {
             return methods;
         }
+        // A struct also has the methods of those that it embeds. We look two levels down.
         for _ in 0..2 {
-            types.extend(types.iter().flat_map(|outer| self.embedded(outer)).collect::<Vec<_>>());
+            let embedded = types.iter().flat_map(|outer| code.embedded_fields(outer));
+            types.extend(embedded.filter_map(|it| it.declared.as_ref()).collect::<Vec<_>>());
         }
-        methods
-            .retain(|method| code[*method].receiver.as_ref().is_some_and(|it| types.contains(it)));
+        methods.retain(|it| code[*it].receiver.as_ref().is_some_and(|it| types.contains(&it)));
         methods
     }
 }

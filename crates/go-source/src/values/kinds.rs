@@ -1,16 +1,19 @@
-//! From values to Kubernetes' kinds.
+//! Works out which Kubernetes kind a value identifies.
 
 use std::collections::BTreeSet;
 
 use owner_references_policy::kinds::split_api_version;
 
-use super::{Evaluator, Value, Values};
+use super::{Evaluator, Group, MAX_EMBEDDING, Value, Values};
 use crate::{
-    Kind,
-    code::{Expr, ExprId, Name, PackageId, Symbol, Type},
+    analysis::Kind,
+    code::{Expr, ExprId, Name, PackageId, Symbol},
 };
 
-/// The packages of k8s.io/api that are not named as `<package>.k8s.io`.
+/// The kinds that something may have. `None` is among them if it may have one that is unknown.
+pub type PossibleKinds = BTreeSet<Option<Kind>>;
+
+/// The packages of k8s.io/api whose API group is not `<package>.k8s.io`.
 const IRREGULAR_GROUPS: [(&str, &str); 8] = [
     ("apps", "apps"),
     ("autoscaling", "autoscaling"),
@@ -23,27 +26,35 @@ const IRREGULAR_GROUPS: [(&str, &str); 8] = [
 ];
 
 impl Evaluator<'_> {
-    /// The kinds that the values stand for. `None` is among them if any value tells no kind.
-    pub fn kinds(&mut self, values: &Values) -> BTreeSet<Option<Kind>> {
-        self.kinds_within(values, 3)
+    pub fn kinds_of(&mut self, expression: ExprId) -> PossibleKinds {
+        let values = self.values(expression);
+        self.kinds(&values)
     }
 
-    fn kinds_within(&mut self, values: &Values, wrappers: usize) -> BTreeSet<Option<Kind>> {
-        let mut kinds = BTreeSet::new();
+    pub fn kinds(&mut self, values: &Values) -> PossibleKinds {
+        self.kinds_at_depth(values, 0)
+    }
+
+    fn kinds_at_depth(&mut self, values: &Values, depth: usize) -> PossibleKinds {
+        let (code, mut kinds) = (self.code, PossibleKinds::new());
         for value in values {
             let inner = match value {
                 Value::Nil => continue,
-                Value::Instance(symbol) if self.is_object(symbol) => {
+                Value::Instance(symbol) if code.is_object(symbol) => {
                     let group = self.group_of_package(symbol.package);
-                    kinds.insert(Some(self.kind(&symbol.name, group, Some(symbol.package))));
+                    kinds.insert(Some(self.kind(&symbol.name, &group)));
                     continue;
                 }
-                Value::Kind(name, group, package) => {
-                    kinds.insert(Some(self.kind(name, group.clone(), *package)));
+                Value::Kind(name, group) => {
+                    kinds.insert(Some(self.kind(name, group)));
                     continue;
                 }
-                Value::Instance(symbol) if wrappers > 0 => self.wrapped_by(symbol),
-                Value::Literal(_) if wrappers > 0 => {
+                // A struct has the kind of the object, or of the metadata, that it embeds.
+                Value::Instance(symbol) if depth < MAX_EMBEDDING => {
+                    let embedded = code.embedded_fields(symbol);
+                    embedded.flat_map(|field| self.declared_field(symbol, field)).collect()
+                }
+                Value::Literal(_) if depth < MAX_EMBEDDING => {
                     let mut groups = self.field(value, "APIVersion");
                     groups.extend(self.groups_in(value));
                     let names = self.field(value, "Kind");
@@ -51,7 +62,7 @@ impl Evaluator<'_> {
                 }
                 _ => Values::new(),
             };
-            match self.kinds_within(&inner, wrappers.saturating_sub(1)) {
+            match self.kinds_at_depth(&inner, depth + 1) {
                 found if found.is_empty() => kinds.extend([None]),
                 found => kinds.extend(found),
             }
@@ -59,14 +70,7 @@ impl Evaluator<'_> {
         kinds
     }
 
-    /// The objects that a struct stands for by embedding them, or their metadata.
-    fn wrapped_by(&mut self, symbol: &Symbol) -> Values {
-        let Some(Type::Struct(fields)) = self.code.types.get(symbol) else { return Values::new() };
-        let embedded = fields.iter().filter(|field| field.is_embedded);
-        embedded.flat_map(|field| self.declared_field(symbol, field)).collect()
-    }
-
-    /// The `Group` of a literal, spelt as an `apiVersion`. An absent one is the core group.
+    /// The `Group` of a literal, as an `apiVersion`. A `Version` alone means the core group.
     fn groups_in(&mut self, literal: &Value) -> Values {
         let mut groups = self.field(literal, "Group");
         if groups.is_empty() && !self.field(literal, "Version").is_empty() {
@@ -79,21 +83,18 @@ impl Evaluator<'_> {
         groups.into_iter().map(as_api_version).collect()
     }
 
-    /// Gives each name of a kind the group that `api_versions` agree on.
+    /// Turns names of kinds into kinds. They get a group only if all `api_versions` agree on it.
     pub(super) fn qualified(&mut self, names: &Values, api_versions: &Values) -> Values {
         let found: BTreeSet<_> = api_versions.iter().map(|value| self.group(value)).collect();
-        let (group, package) =
-            found.first().filter(|_| found.len() == 1).cloned().unwrap_or_default();
+        let group = found.first().filter(|_| found.len() == 1).cloned().unwrap_or_default();
         let qualify = |name: &Value| match name {
-            Value::Text(name) if !name.is_empty() => {
-                Value::Kind(name.clone(), group.clone(), package)
-            }
+            Value::Text(name) if !name.is_empty() => Value::Kind(name.clone(), group.clone()),
             Value::Text(_) => Value::Nil,
             // By convention, `ThingKind` is "Thing".
             Value::External(Symbol { package, name }) => {
                 let kind = name.strip_suffix("Kind").or(name.strip_prefix("Kind"));
                 kind.filter(|kind| !kind.is_empty()).map_or(Value::Unknown, |kind| {
-                    Value::Kind(kind.into(), group.clone(), Some(*package))
+                    Value::Kind(kind.into(), Group { package: Some(*package), ..group.clone() })
                 })
             }
             other => other.clone(),
@@ -101,23 +102,24 @@ impl Evaluator<'_> {
         names.iter().map(qualify).collect()
     }
 
-    /// The group of an `apiVersion` or a GroupVersion, and the package that hints at it.
-    fn group(&mut self, value: &Value) -> (Option<Name>, Option<PackageId>) {
+    /// The group of an `apiVersion` or a GroupVersion.
+    fn group(&mut self, value: &Value) -> Group {
         match value {
-            Value::Text(text) => (split_api_version(text).map(|(group, _)| group.into()), None),
-            Value::Kind(_, group, package) => (group.clone(), *package),
-            Value::Instance(Symbol { package, .. }) | Value::External(Symbol { package, .. }) => {
-                (self.group_of_package(*package), Some(*package))
-            }
+            Value::Text(text) => Group {
+                name: split_api_version(text).map(|(group, _)| group.into()),
+                package: None,
+            },
+            Value::Kind(_, group) => group.clone(),
+            Value::Instance(it) | Value::External(it) => self.group_of_package(it.package),
             Value::Literal(_) => match Vec::from_iter(self.groups_in(value)).as_slice() {
                 [only @ (Value::Text(_) | Value::External(_))] => self.group(only),
-                _ => (None, None),
+                _ => Group::default(),
             },
-            _ => (None, None),
+            _ => Group::default(),
         }
     }
 
-    fn group_of_package(&mut self, id: PackageId) -> Option<Name> {
+    fn group_of_package(&mut self, id: PackageId) -> Group {
         let package = &self.code[id];
         let built_in =
             ["k8s.io/api/", "k8s.io/client-go/listers/", "k8s.io/client-go/kubernetes/typed/"]
@@ -125,9 +127,10 @@ impl Evaluator<'_> {
                 .find_map(|root| package.path.strip_prefix(root)?.split('/').next());
         if let Some(name) = built_in {
             let irregular = IRREGULAR_GROUPS.iter().find(|(package, _)| *package == name);
-            return Some(irregular.map_or(format!("{name}.k8s.io").into(), |it| it.1.into()));
+            let name = irregular.map_or(format!("{name}.k8s.io").into(), |(_, it)| (*it).into());
+            return Group { name: Some(name), package: Some(id) };
         }
-        // The scheme is what counts at run time. A marker may be stale.
+        // Prefer the group that is registered in the scheme, since a `+groupName` may be stale.
         let registered = ["SchemeGroupVersion", "GroupVersion"].iter().find_map(|name| {
             let variable = *self.code.globals.get(&Symbol { package: id, name: (*name).into() })?;
             let literal = self.variable(variable).pop_first()?;
@@ -136,16 +139,17 @@ impl Evaluator<'_> {
                 _ => None,
             }
         });
-        registered.or(package.group.as_deref().map(Name::from))
+        Group { name: registered.or(package.group.as_deref().map(Name::from)), package: Some(id) }
     }
 
-    fn kind(&self, name: &str, group: Option<Name>, package: Option<PackageId>) -> Kind {
-        let package = package.filter(|_| group.is_none()).map(|package| &self.code[package]);
+    fn kind(&self, name: &str, group: &Group) -> Kind {
+        let package =
+            group.package.filter(|_| group.name.is_none()).map(|package| &self.code[package]);
         let spellings = package.into_iter().flat_map(|it| it.aliases.iter().chain([&it.path]));
         let words = spellings.flat_map(|spelling| spelling.split(['/', '.']));
         Kind {
             name: name.strip_suffix("ApplyConfiguration").unwrap_or(name).into(),
-            group: group.map(|group| group.to_string()),
+            group: group.name.as_deref().map(String::from),
             hints: words.map(str::to_ascii_lowercase).collect(),
         }
     }
@@ -158,15 +162,14 @@ impl Evaluator<'_> {
             let suffixes = ["NamespaceLister", "Lister", "Interface"];
             let kind = suffixes.iter().find_map(|suffix| name.strip_suffix(suffix))?;
             let is_typed = !kind.is_empty() && !code[*package].is_loaded;
-            is_typed
-                .then(|| Value::Kind(kind.into(), self.group_of_package(*package), Some(*package)))
+            is_typed.then(|| Value::Kind(kind.into(), self.group_of_package(*package)))
         });
         by_type.or_else(|| {
             let Expr::Call(call, _) = code[client] else { return None };
             let plural = &code[call].name;
-            // A generated client that was loaded declares what it returns.
+            // If the source declares that method, its result type is followed instead.
             let is_generated = plural.ends_with('s') && code.functions_called(plural).is_empty();
-            is_generated.then(|| Value::Kind(plural.clone(), None, None))
+            is_generated.then(|| Value::Kind(plural.clone(), Group::default()))
         })
     }
 }

@@ -1,51 +1,69 @@
-//! What an expression may hold.
+//! Works out the values that an expression may have.
 
 mod calls;
 mod kinds;
 
 use std::collections::BTreeSet;
 
-pub use self::calls::callers;
+pub use self::kinds::PossibleKinds;
 use crate::code::{
     CallId, Code, Expr, ExprId, Field, FunctionId, LiteralId, Name, PackageId, Symbol, Type,
     VariableId,
 };
 
-/// Past either limit a value is unknown, so that no source takes long.
+/// Past either limit a value is unknown, so that the time is bounded whatever the source.
 const MAX_STEPS: usize = 20_000;
 const MAX_DEPTH: usize = 60;
+/// How many levels of embedded structs are searched for a field or a kind.
+const MAX_EMBEDDING: usize = 3;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Value {
     Text(Name),
-    Flag(bool),
+    Bool(bool),
     Nil,
-    /// Something of a named type. An object also stands for its own metadata and kind.
+    /// A value of a named type. A Kubernetes object's metadata and kind evaluate to it too.
     Instance(Symbol),
     /// A literal of one of apimachinery's types, such as an owner reference.
     Literal(LiteralId),
     /// What a call of `NewControllerRef` returns.
     ControllerRef(CallId),
-    /// The references that such an object has.
+    /// The `OwnerReferences` of an object.
     ReferencesOf(Box<Value>),
-    /// A kind, its group if that is known, and the package that hints at the group.
-    Kind(Name, Option<Name>, Option<PackageId>),
+    /// A kind that the source names, such as `GroupVersion.WithKind("Pod")`.
+    Kind(Name, Group),
     /// A variable or constant of a package that was not loaded.
     External(Symbol),
     Closure(FunctionId),
     Unknown,
 }
 
+/// What is known of a kind's API group.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Group {
+    name: Option<Name>,
+    /// The package that the kind came from. Its import path hints at the name.
+    package: Option<PackageId>,
+}
+
+/// One call of a function.
+#[derive(Clone, Copy)]
+pub struct Frame {
+    pub function: FunctionId,
+    pub call: CallId,
+}
+
 pub type Values = BTreeSet<Value>;
 
-/// Follows values for one question.
+/// Follows values for one question, within one budget of steps.
 pub struct Evaluator<'a> {
     code: &'a Code,
-    /// The calls that the question is asked within. Other functions may be called from anywhere.
-    calls: Vec<(FunctionId, CallId)>,
-    /// The functions whose callers had a say in an answer.
+    /// These functions get their arguments from one call. All others get them from every caller.
+    frames: Vec<Frame>,
+    /// The functions outside `frames` whose arguments were needed for an answer.
     pub depends_on_callers: BTreeSet<FunctionId>,
-    following: Vec<ExprId>,
+    /// The expressions that are being evaluated, outermost first.
+    stack: Vec<ExprId>,
     steps: usize,
 }
 
@@ -54,23 +72,27 @@ fn unknown() -> Values {
 }
 
 impl<'a> Evaluator<'a> {
-    pub fn new(code: &'a Code, calls: &[(FunctionId, CallId)]) -> Self {
-        let (calls, depends_on_callers) = (calls.to_vec(), BTreeSet::new());
-        Self { code, calls, depends_on_callers, following: Vec::new(), steps: 0 }
+    pub fn new(code: &'a Code) -> Self {
+        Self::within(code, &[])
+    }
+
+    pub fn within(code: &'a Code, frames: &[Frame]) -> Self {
+        let frames = frames.to_vec();
+        Self { code, frames, depends_on_callers: BTreeSet::new(), stack: Vec::new(), steps: 0 }
     }
 
     pub fn values(&mut self, expression: ExprId) -> Values {
         // A cycle, as in `x = append(x, y)`, adds nothing.
-        if self.following.contains(&expression) {
+        if self.stack.contains(&expression) {
             return Values::new();
         }
         self.steps += 1;
-        if self.steps > MAX_STEPS || self.following.len() > MAX_DEPTH {
+        if self.steps > MAX_STEPS || self.stack.len() > MAX_DEPTH {
             return unknown();
         }
-        self.following.push(expression);
+        self.stack.push(expression);
         let values = self.evaluate(expression);
-        self.following.pop();
+        self.stack.pop();
         values
     }
 
@@ -82,7 +104,7 @@ impl<'a> Evaluator<'a> {
         let code = self.code;
         let single = match &code[expression] {
             Expr::Text(text) => Value::Text(text.clone()),
-            Expr::Flag(flag) => Value::Flag(*flag),
+            Expr::Bool(flag) => Value::Bool(*flag),
             Expr::Nil => Value::Nil,
             Expr::Closure(function) => Value::Closure(*function),
             Expr::Unknown => Value::Unknown,
@@ -101,7 +123,7 @@ impl<'a> Evaluator<'a> {
                 Some(instance) => instance,
                 None => return self.any_of(operand.as_slice()),
             },
-            Expr::Join(left, right) => match (self.only_text(*left), self.only_text(*right)) {
+            Expr::Concat(left, right) => match (self.only_text(*left), self.only_text(*right)) {
                 (Some(left), Some(right)) => Value::Text(format!("{left}{right}").into()),
                 _ => Value::Unknown,
             },
@@ -130,27 +152,29 @@ impl<'a> Evaluator<'a> {
             return [instance].into();
         }
         let mut values = self.any_of(&variable.assigned);
-        if let Some((function, index)) = variable.parameter {
-            values.extend(self.argument(function, index));
+        if let Some(parameter) = variable.parameter {
+            values.extend(self.arguments_for(parameter));
         }
         values
     }
 
-    /// A type that says all there is to know of its values. Others' values have to be followed.
+    /// The value that a declared type implies. `None` for an interface, or for a type such as
+    /// `metav1.Object` that serves every kind: there, the assigned values have to be followed.
     fn instance(&self, declared: &Symbol) -> Option<Value> {
         let mut symbol = declared;
         for _ in 0..MAX_DEPTH {
             match self.code.types.get(symbol) {
-                Some(Type::Like(other)) => symbol = other,
+                Some(Type::Alias(other)) => symbol = other,
                 Some(Type::Struct(_)) => return Some(Value::Instance(symbol.clone())),
                 Some(Type::Other) => return None,
                 None => {
                     let package = &self.code[symbol.package];
-                    let is_generic = ["k8s.io/apimachinery/", "sigs.k8s.io/controller-runtime"]
-                        .iter()
-                        .any(|library| package.path.starts_with(library))
-                        || package.path.ends_with("/applyconfigurations/meta/v1");
-                    let is_specific = !package.is_loaded && !is_generic;
+                    let serves_every_kind =
+                        ["k8s.io/apimachinery/", "sigs.k8s.io/controller-runtime"]
+                            .iter()
+                            .any(|library| package.path.starts_with(library))
+                            || package.path.ends_with("/applyconfigurations/meta/v1");
+                    let is_specific = !package.is_loaded && !serves_every_kind;
                     return is_specific.then(|| Value::Instance(symbol.clone()));
                 }
             }
@@ -158,28 +182,21 @@ impl<'a> Evaluator<'a> {
         None
     }
 
-    /// Whether a type is a Kubernetes object. One that was not loaded is taken to be.
-    fn is_object(&self, symbol: &Symbol) -> bool {
-        let Some(Type::Struct(fields)) = self.code.types.get(symbol) else { return true };
-        let has = |name| fields.iter().any(|field| &*field.name == name && !field.is_pointer);
-        has("TypeMeta") && has("ObjectMeta")
-    }
-
-    pub fn field(&mut self, operand: &Value, name: &str) -> Values {
+    fn field(&mut self, operand: &Value, name: &str) -> Values {
         match (operand, name) {
             (Value::Nil, _) => Values::new(),
             (Value::Literal(literal), _) => self.field_of_literal(*literal, name),
-            (_, "OwnerReferences") if self.are_objects(&[operand.clone()].into()) => {
+            (_, "OwnerReferences") if self.is_object_or_kind(operand) => {
                 [Value::ReferencesOf(operand.clone().into())].into()
             }
-            (Value::ControllerRef(_), "BlockOwnerDeletion") => [Value::Flag(true)].into(),
+            (Value::ControllerRef(_), "BlockOwnerDeletion") => [Value::Bool(true)].into(),
             (Value::ControllerRef(call), "Kind" | "APIVersion") => {
                 self.any_of(self.code[*call].arguments.last().copied().as_slice())
             }
             (
                 Value::Instance(symbol),
                 "ObjectMeta" | "TypeMeta" | "Kind" | "APIVersion" | "Group",
-            ) if self.is_object(symbol) => [operand.clone()].into(),
+            ) if self.code.is_object(symbol) => [operand.clone()].into(),
             (Value::Instance(symbol), _) => self.field_of_type(symbol, name, 0),
             (Value::Kind(..), "Kind" | "APIVersion" | "Group" | "ObjectMeta" | "TypeMeta")
             | (Value::Kind(..), "Items")
@@ -188,7 +205,7 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// What the literal gives a field, and what its function assigns to that field later.
+    /// The field's value in the literal, and whatever the same function assigns to it.
     fn field_of_literal(&mut self, literal: LiteralId, name: &str) -> Values {
         let code = self.code;
         let mut values = self.any_of(code[literal].field(name).as_slice());
@@ -205,7 +222,8 @@ impl<'a> Evaluator<'a> {
 
     fn field_of_type(&mut self, symbol: &Symbol, name: &str, depth: usize) -> Values {
         let code = self.code;
-        let Some(Type::Struct(fields)) = code.types.get(symbol) else {
+        let Some(fields) = code.fields(symbol) else {
+            // By convention, the `Items` of a `ThingList` are `Thing`s.
             let item = symbol.name.strip_suffix("List").filter(|_| name == "Items");
             let item = item.map(|item| Symbol { name: item.into(), ..symbol.clone() });
             return [item.map_or(Value::Unknown, Value::Instance)].into();
@@ -214,14 +232,15 @@ impl<'a> Evaluator<'a> {
             return self.declared_field(symbol, field);
         }
         let mut promoted = Values::new();
-        for inner in self.embedded(symbol).into_iter().filter(|_| depth < 3) {
-            promoted.extend(self.field_of_type(&inner, name, depth + 1));
+        let embedded = code.embedded_fields(symbol).filter_map(|field| field.declared.as_ref());
+        for inner in embedded.filter(|_| depth < MAX_EMBEDDING) {
+            promoted.extend(self.field_of_type(inner, name, depth + 1));
         }
         promoted.remove(&Value::Unknown);
         if promoted.is_empty() { unknown() } else { promoted }
     }
 
-    /// The field's type if that says enough, or else all that is ever written to it.
+    /// The value that the field's type implies, or else every value that is written to the field.
     fn declared_field(&mut self, symbol: &Symbol, field: &Field) -> Values {
         if let Some(instance) = field.declared.as_ref().and_then(|it| self.instance(it)) {
             return [instance].into();
@@ -230,7 +249,7 @@ impl<'a> Evaluator<'a> {
         for write in self.code.writes_to(&field.name) {
             let is_to_holder = match &self.code[write.target] {
                 Expr::Literal(literal) => self.code[*literal].declared == *symbol,
-                _ => self.aside(|this| this.values(write.target)).contains(&holder),
+                _ => self.untracked(|this| this.values(write.target)).contains(&holder),
             };
             if is_to_holder {
                 values.extend(self.values(write.value));
@@ -239,15 +258,15 @@ impl<'a> Evaluator<'a> {
         if values.is_empty() { unknown() } else { values }
     }
 
-    /// The named types that a struct embeds.
-    fn embedded(&self, symbol: &Symbol) -> Vec<Symbol> {
-        let Some(Type::Struct(fields)) = self.code.types.get(symbol) else { return Vec::new() };
-        let embedded = fields.iter().filter(|field| field.is_embedded);
-        embedded.filter_map(|field| field.declared.clone()).collect()
+    fn is_object_or_kind(&self, value: &Value) -> bool {
+        match value {
+            Value::Instance(symbol) => self.code.is_object(symbol),
+            other => matches!(other, Value::Kind(..)),
+        }
     }
 
-    /// Asks something whose callers have no say in the answer to the main question.
-    fn aside<T>(&mut self, ask: impl FnOnce(&mut Self) -> T) -> T {
+    /// Answers a side question without adding to `depends_on_callers`.
+    fn untracked<T>(&mut self, ask: impl FnOnce(&mut Self) -> T) -> T {
         let outer = std::mem::take(&mut self.depends_on_callers);
         let answer = ask(self);
         self.depends_on_callers = outer;
