@@ -48,7 +48,7 @@ test: lint e2e-tests page-tests rust-tests
 lint: npm-package
 	$(NEED) c++ rustfmt cargo-clippy shellcheck actionlint
 	cargo fmt --all --check
-	rustfmt --edition 2024 --check src/rules/*/mod.rs # A macro declares these, so Cargo misses them.
+	rustfmt --edition 2024 --check src/policy/rules/*/mod.rs # A macro declares these, so Cargo misses them.
 	cargo clippy $(WORKSPACE) --all-targets -- -D warnings
 	cargo fmt --manifest-path fuzz/Cargo.toml --check
 	cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir "$${CARGO_TARGET_DIR:-target}" -- -D warnings

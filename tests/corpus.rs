@@ -2,7 +2,8 @@
 
 use corpus::{StandIn, assert_cases, assert_fixtures};
 use owner_references_policy::{
-    Request, Settings, evaluate, kubewarden, response::AdmissionResponse,
+    kubewarden,
+    policy::{Request, Settings, evaluate, response::AdmissionResponse},
 };
 use serde_json::{Value, from_value, json};
 use testkit::{fixtures::Fixture, text};

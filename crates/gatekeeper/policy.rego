@@ -60,11 +60,11 @@ is_out_of_scope if namespace in input.parameters.exceptNamespaces
 
 must_ask if {
   # Gatekeeper's audit has no operation, UID or user.
-  review.operation in {"CREATE", "UPDATE"}
   review.uid != ""
   review.userInfo.username
   not object.get(review.resource, "group", "") in {"authentication.k8s.io", "authorization.k8s.io"}
   some rule in input.parameters.rules
+  review.operation in operations[rule]
   rule in applies
   not is_exempt
   not is_out_of_scope
@@ -80,6 +80,7 @@ excerpt(item) := {
 key := json.marshal(object.union_n([
   object.filter(review, ["uid", "operation", "userInfo", "kind", "resource", "subResource", "name"]),
   {"namespace": namespace},
+  {"options": review.options | review.operation == "DELETE"},
   {field: excerpt(review[field]) | some field in ["object", "oldObject"]},
 ]))
 

@@ -20,7 +20,6 @@ spec:
     blockOwnerDeletion: ignore
     changeOwners: ignore
     claimTemplates: ignore
-    claimsInUse: ignore
     finalizers: ignore
     invalidOwners: ignore
   contextAwareResources:
@@ -58,7 +57,6 @@ spec:
     blockOwnerDeletion: warn
     changeOwners: warn
     claimTemplates: ignore
-    claimsInUse: ignore
     finalizers: ignore
     invalidOwners: ignore
   contextAwareResources:
@@ -70,83 +68,9 @@ spec:
     - apiGroups: ["*"]
       apiVersions: ["*"]
       resources: ["*/*"]
-      operations: [CREATE, UPDATE]
+      operations: ["CREATE","UPDATE"]
   matchConditions:
     - expression: |-
-        (oldObject == null && size(object.?metadata.?ownerReferences.orValue([])) == 1) &&
-        object.metadata.ownerReferences[0].kind in {
-        "apps/v1":{"ControllerRevision":"controllerrevisions","DaemonSet":"daemonsets","Deployment":"deployments","ReplicaSet":"replicasets","StatefulSet":"statefulsets"},
-        "batch/v1":{"CronJob":"cronjobs","Job":"jobs"},
-        "v1":{"Binding":"bindings","ConfigMap":"configmaps","Endpoints":"endpoints","Event":"events","LimitRange":"limitranges","PersistentVolumeClaim":"persistentvolumeclaims","Pod":"pods","PodTemplate":"podtemplates","ReplicationController":"replicationcontrollers","ResourceQuota":"resourcequotas","Secret":"secrets","Service":"services","ServiceAccount":"serviceaccounts"},
-        "apps.openshift.io/v1":{"DeploymentConfig":"deploymentconfigs"},
-        "authorization.k8s.io/v1":{"LocalSubjectAccessReview":"localsubjectaccessreviews"},
-        "authorization.openshift.io/v1":{"Role":"roles","RoleBinding":"rolebindings"},
-        "autoscaling/v1":{"HorizontalPodAutoscaler":"horizontalpodautoscalers"},
-        "autoscaling/v2":{"HorizontalPodAutoscaler":"horizontalpodautoscalers"},
-        "build.openshift.io/v1":{"Build":"builds","BuildConfig":"buildconfigs"},
-        "coordination.k8s.io/v1":{"Lease":"leases"},
-        "discovery.k8s.io/v1":{"EndpointSlice":"endpointslices"},
-        "events.k8s.io/v1":{"Event":"events"},
-        "image.openshift.io/v1":{"ImageStream":"imagestreams","ImageStreamImage":"imagestreamimages","ImageStreamTag":"imagestreamtags","ImageTag":"imagetags"},
-        "networking.k8s.io/v1":{"Ingress":"ingresses","NetworkPolicy":"networkpolicies"},
-        "policy/v1":{"PodDisruptionBudget":"poddisruptionbudgets"},
-        "quota.openshift.io/v1":{"AppliedClusterResourceQuota":"appliedclusterresourcequotas"},
-        "rbac.authorization.k8s.io/v1":{"Role":"roles","RoleBinding":"rolebindings"},
-        "resource.k8s.io/v1":{"ResourceClaim":"resourceclaims","ResourceClaimTemplate":"resourceclaimtemplates"},
-        "route.openshift.io/v1":{"Route":"routes"},
-        "storage.k8s.io/v1":{"CSIStorageCapacity":"csistoragecapacities"},
-        "template.openshift.io/v1":{"Template":"templates","TemplateInstance":"templateinstances"},
-        }[?object.metadata.ownerReferences[0].apiVersion].orValue({}) ?
-        (
-        // blockOwnerDeletion
-        ((object.metadata.ownerReferences[0].?blockOwnerDeletion.orValue(false) == true) &&
-        !authorizer.group({
-        "apps/v1":"apps",
-        "batch/v1":"batch",
-        "v1":"",
-        "apps.openshift.io/v1":"apps.openshift.io",
-        "authorization.k8s.io/v1":"authorization.k8s.io",
-        "authorization.openshift.io/v1":"authorization.openshift.io",
-        "autoscaling/v1":"autoscaling",
-        "autoscaling/v2":"autoscaling",
-        "build.openshift.io/v1":"build.openshift.io",
-        "coordination.k8s.io/v1":"coordination.k8s.io",
-        "discovery.k8s.io/v1":"discovery.k8s.io",
-        "events.k8s.io/v1":"events.k8s.io",
-        "image.openshift.io/v1":"image.openshift.io",
-        "networking.k8s.io/v1":"networking.k8s.io",
-        "policy/v1":"policy",
-        "quota.openshift.io/v1":"quota.openshift.io",
-        "rbac.authorization.k8s.io/v1":"rbac.authorization.k8s.io",
-        "resource.k8s.io/v1":"resource.k8s.io",
-        "route.openshift.io/v1":"route.openshift.io",
-        "storage.k8s.io/v1":"storage.k8s.io",
-        "template.openshift.io/v1":"template.openshift.io",
-        }[object.metadata.ownerReferences[0].apiVersion]).resource({
-        "apps/v1":{"ControllerRevision":"controllerrevisions","DaemonSet":"daemonsets","Deployment":"deployments","ReplicaSet":"replicasets","StatefulSet":"statefulsets"},
-        "batch/v1":{"CronJob":"cronjobs","Job":"jobs"},
-        "v1":{"Binding":"bindings","ConfigMap":"configmaps","Endpoints":"endpoints","Event":"events","LimitRange":"limitranges","PersistentVolumeClaim":"persistentvolumeclaims","Pod":"pods","PodTemplate":"podtemplates","ReplicationController":"replicationcontrollers","ResourceQuota":"resourcequotas","Secret":"secrets","Service":"services","ServiceAccount":"serviceaccounts"},
-        "apps.openshift.io/v1":{"DeploymentConfig":"deploymentconfigs"},
-        "authorization.k8s.io/v1":{"LocalSubjectAccessReview":"localsubjectaccessreviews"},
-        "authorization.openshift.io/v1":{"Role":"roles","RoleBinding":"rolebindings"},
-        "autoscaling/v1":{"HorizontalPodAutoscaler":"horizontalpodautoscalers"},
-        "autoscaling/v2":{"HorizontalPodAutoscaler":"horizontalpodautoscalers"},
-        "build.openshift.io/v1":{"Build":"builds","BuildConfig":"buildconfigs"},
-        "coordination.k8s.io/v1":{"Lease":"leases"},
-        "discovery.k8s.io/v1":{"EndpointSlice":"endpointslices"},
-        "events.k8s.io/v1":{"Event":"events"},
-        "image.openshift.io/v1":{"ImageStream":"imagestreams","ImageStreamImage":"imagestreamimages","ImageStreamTag":"imagestreamtags","ImageTag":"imagetags"},
-        "networking.k8s.io/v1":{"Ingress":"ingresses","NetworkPolicy":"networkpolicies"},
-        "policy/v1":{"PodDisruptionBudget":"poddisruptionbudgets"},
-        "quota.openshift.io/v1":{"AppliedClusterResourceQuota":"appliedclusterresourcequotas"},
-        "rbac.authorization.k8s.io/v1":{"Role":"roles","RoleBinding":"rolebindings"},
-        "resource.k8s.io/v1":{"ResourceClaim":"resourceclaims","ResourceClaimTemplate":"resourceclaimtemplates"},
-        "route.openshift.io/v1":{"Route":"routes"},
-        "storage.k8s.io/v1":{"CSIStorageCapacity":"csistoragecapacities"},
-        "template.openshift.io/v1":{"Template":"templates","TemplateInstance":"templateinstances"},
-        }[object.metadata.ownerReferences[0].apiVersion][object.metadata.ownerReferences[0].kind]).subresource('finalizers').namespace(request.?namespace.orValue('')).name(object.metadata.ownerReferences[0].name).check('update').allowed() &&
-        !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed())
-        ) && !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) :
         !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
         [{
         "":{"binding":["Binding","","Namespaced","/v1"],"componentstatus":["ComponentStatus","componentstatuses","Cluster","/v1"],"configmap":["ConfigMap","","Namespaced","/v1"],"endpoints":["Endpoints","endpoints","Namespaced","/v1"],"event":["Event","","Namespaced","/v1"],"limitrange":["LimitRange","","Namespaced","/v1"],"namespace":["Namespace","","Cluster","/v1"],"node":["Node","","Cluster","/v1"],"persistentvolume":["PersistentVolume","","Cluster","/v1"],"persistentvolumeclaim":["PersistentVolumeClaim","","Namespaced","/v1"],"pod":["Pod","","Namespaced","/v1"],"podtemplate":["PodTemplate","","Namespaced","/v1"],"replicationcontroller":["ReplicationController","","Namespaced","/v1"],"resourcequota":["ResourceQuota","","Namespaced","/v1"],"secret":["Secret","","Namespaced","/v1"],"service":["Service","","Namespaced","/v1"],"serviceaccount":["ServiceAccount","","Namespaced","/v1"]},
@@ -274,7 +198,6 @@ spec:
     blockOwnerDeletion: ignore
     changeOwners: ignore
     claimTemplates: warn
-    claimsInUse: ignore
     finalizers: warn
     invalidOwners: warn
   contextAwareResources:
@@ -286,50 +209,9 @@ spec:
     - apiGroups: ["*"]
       apiVersions: ["*"]
       resources: ["*/*"]
-      operations: [CREATE, UPDATE]
+      operations: ["CREATE","UPDATE"]
   matchConditions:
     - expression: |-
-        (oldObject == null && size(object.?metadata.?ownerReferences.orValue([])) == 1) &&
-        object.metadata.ownerReferences[0].kind in {
-        "apps/v1":{"ControllerRevision":"controllerrevisions","DaemonSet":"daemonsets","Deployment":"deployments","ReplicaSet":"replicasets","StatefulSet":"statefulsets"},
-        "batch/v1":{"CronJob":"cronjobs","Job":"jobs"},
-        "v1":{"Binding":"bindings","ConfigMap":"configmaps","Endpoints":"endpoints","Event":"events","LimitRange":"limitranges","PersistentVolumeClaim":"persistentvolumeclaims","Pod":"pods","PodTemplate":"podtemplates","ReplicationController":"replicationcontrollers","ResourceQuota":"resourcequotas","Secret":"secrets","Service":"services","ServiceAccount":"serviceaccounts"},
-        "apps.openshift.io/v1":{"DeploymentConfig":"deploymentconfigs"},
-        "authorization.k8s.io/v1":{"LocalSubjectAccessReview":"localsubjectaccessreviews"},
-        "authorization.openshift.io/v1":{"Role":"roles","RoleBinding":"rolebindings"},
-        "autoscaling/v1":{"HorizontalPodAutoscaler":"horizontalpodautoscalers"},
-        "autoscaling/v2":{"HorizontalPodAutoscaler":"horizontalpodautoscalers"},
-        "build.openshift.io/v1":{"Build":"builds","BuildConfig":"buildconfigs"},
-        "coordination.k8s.io/v1":{"Lease":"leases"},
-        "discovery.k8s.io/v1":{"EndpointSlice":"endpointslices"},
-        "events.k8s.io/v1":{"Event":"events"},
-        "image.openshift.io/v1":{"ImageStream":"imagestreams","ImageStreamImage":"imagestreamimages","ImageStreamTag":"imagestreamtags","ImageTag":"imagetags"},
-        "networking.k8s.io/v1":{"Ingress":"ingresses","NetworkPolicy":"networkpolicies"},
-        "policy/v1":{"PodDisruptionBudget":"poddisruptionbudgets"},
-        "quota.openshift.io/v1":{"AppliedClusterResourceQuota":"appliedclusterresourcequotas"},
-        "rbac.authorization.k8s.io/v1":{"Role":"roles","RoleBinding":"rolebindings"},
-        "resource.k8s.io/v1":{"ResourceClaim":"resourceclaims","ResourceClaimTemplate":"resourceclaimtemplates"},
-        "route.openshift.io/v1":{"Route":"routes"},
-        "storage.k8s.io/v1":{"CSIStorageCapacity":"csistoragecapacities"},
-        "template.openshift.io/v1":{"Template":"templates","TemplateInstance":"templateinstances"},
-        }[?object.metadata.ownerReferences[0].apiVersion].orValue({}) ?
-        (
-        // claimTemplates
-        (((request.resource.resource == 'statefulsets' && request.resource.group == 'apps') &&
-        request.?subResource.orValue('') == '' && (oldObject == null ||
-        object.?spec.?volumeClaimTemplates.orValue([]) != oldObject.?spec.?volumeClaimTemplates.orValue([]))) &&
-        (!(size(object.?spec.?volumeClaimTemplates.orValue([])) <= 50 &&
-        object.?spec.?volumeClaimTemplates.orValue([]).all(template,
-        size(template.?metadata.?ownerReferences.orValue([])) <= 50)) ||
-        object.?spec.?volumeClaimTemplates.orValue([]).exists(template,
-        template.?metadata.?ownerReferences.orValue([]).exists(r, (r.?blockOwnerDeletion.orValue(false) == true))))) ||
-        // invalidOwners
-        ((!has(object.metadata.namespace) || ((object.metadata.ownerReferences[0].kind == request.kind.kind &&
-        object.metadata.ownerReferences[0].name == object.?metadata.?name.orValue('')) ||
-        (size([]) > 0 && [].exists(verified,
-        verified.kind.lowerAscii() == object.metadata.ownerReferences[0].kind.lowerAscii())))) &&
-        (oldObject != null || !has(request.subResource)))
-        ) && !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) :
         !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
         [{
         "":{"binding":["Binding","","Namespaced","/v1"],"componentstatus":["ComponentStatus","componentstatuses","Cluster","/v1"],"configmap":["ConfigMap","","Namespaced","/v1"],"endpoints":["Endpoints","endpoints","Namespaced","/v1"],"event":["Event","","Namespaced","/v1"],"limitrange":["LimitRange","","Namespaced","/v1"],"namespace":["Namespace","","Cluster","/v1"],"node":["Node","","Cluster","/v1"],"persistentvolume":["PersistentVolume","","Cluster","/v1"],"persistentvolumeclaim":["PersistentVolumeClaim","","Namespaced","/v1"],"pod":["Pod","","Namespaced","/v1"],"podtemplate":["PodTemplate","","Namespaced","/v1"],"replicationcontroller":["ReplicationController","","Namespaced","/v1"],"resourcequota":["ResourceQuota","","Namespaced","/v1"],"secret":["Secret","","Namespaced","/v1"],"service":["Service","","Namespaced","/v1"],"serviceaccount":["ServiceAccount","","Namespaced","/v1"]},
@@ -382,9 +264,10 @@ spec:
         found[0] == r.kind && ('/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) :
         []).exists(entry, !(entry[2] == 'Namespaced') || !(request.?namespace.orValue('') == '' ||
         (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
-        ((r.kind == request.kind.kind && r.name == object.?metadata.?name.orValue('')) ||
-        (size([]) > 0 && [].exists(verified,
-        verified.kind.lowerAscii() == r.kind.lowerAscii())))) && (oldObject != null || !has(request.subResource)))
+        ((r.kind == request.kind.kind && r.name == (object == null ? oldObject :
+        object).?metadata.?name.orValue('')) || (size([]) > 0 &&
+        [].exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())))) &&
+        (oldObject != null || !has(request.subResource)))
         ) :
         // claimTemplates
         (((request.resource.resource == 'statefulsets' && request.resource.group == 'apps') &&
@@ -409,8 +292,8 @@ spec:
         r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
         !(entry[2] == 'Namespaced') || !(request.?namespace.orValue('') == '' ||
         (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
-        (r.uid in [object.metadata.?uid.orValue('')]) || ((r.kind == request.kind.kind &&
-        r.name == object.?metadata.?name.orValue('')) || (size([]) > 0 &&
+        (r.uid in [object.metadata.?uid.orValue('')]) || ((r.kind == request.kind.kind && r.name == (object == null ?
+        oldObject : object).?metadata.?name.orValue('')) || (size([]) > 0 &&
         [].exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())))) && (!([r.uid,
         r.apiVersion, r.kind, r.name] in (oldObject == null ? [] :
         oldObject.?metadata.?ownerReferences.orValue([])).map(stored, [stored.uid, stored.apiVersion, stored.kind,

@@ -10,7 +10,7 @@ use crate::json::or_default;
 
 /// Answers the rules' questions. An `Err` means "could not ask", and is never read as yes or no.
 ///
-/// The future of [`evaluate`](crate::evaluate) is `Send` if the cluster is `Sync` and its futures
+/// The future of [`evaluate`](crate::policy::evaluate) is `Send` if the cluster is `Sync` and its futures
 /// are `Send`. They need not be: JavaScript's cannot.
 #[allow(async_fn_in_trait)]
 pub trait Cluster {

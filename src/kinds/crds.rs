@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::{
+    api_version::join_api_version,
     built_in,
     mapping::{Mapping, Misspelling, Resolution},
     plural::{conventional_plural, other_plurals},
@@ -12,7 +13,6 @@ use super::{
 use crate::{
     cluster::{Cluster, Inquiry, Query, Question, Unanswered, read_reply},
     json::or_default,
-    request::api_version::join_api_version,
 };
 
 const CRDS: Query = Query {

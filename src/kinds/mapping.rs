@@ -1,5 +1,7 @@
 //! What a kind maps to, under the spellings that the API server takes.
 
+use serde::Deserialize;
+
 use crate::cluster::Unanswered;
 
 /// A kind's resource and scope.
@@ -45,6 +47,21 @@ impl Mapping {
             _ => Self::of(asked, kind, resource, namespaced),
         }))
     }
+}
+
+/// An owner kind, with the resource and scope that RBAC knows it by.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct OwnerKind {
+    /// The owner's API group and version, such as `zoo.example.com/v1`.
+    pub api_version: String,
+    /// The owner's kind, such as `Mouse`.
+    pub kind: String,
+    /// The plural resource name that RBAC rules use, such as `mice`.
+    pub resource: String,
+    /// Whether objects of the kind live in a namespace.
+    pub namespaced: bool,
 }
 
 /// Why a resource name had to be guessed.

@@ -1,5 +1,6 @@
 //! From the kind in a reference to the resource and scope that RBAC knows.
 
+mod api_version;
 pub mod built_in;
 mod crds;
 mod kubernetes;
@@ -8,20 +9,16 @@ mod openshift;
 mod plural;
 mod table;
 
+#[doc(hidden)]
+pub use self::api_version::{group_of, join_api_version, owner_api};
 use self::crds::{CrdLookup, Wanted};
 pub(crate) use self::mapping::Resolution;
 pub use self::{
-    mapping::{Guess, Mapping, Misspelling},
+    api_version::split_api_version,
+    mapping::{Guess, Mapping, Misspelling, OwnerKind},
     plural::conventional_plural,
 };
-pub use crate::request::api_version::split_api_version;
-#[doc(hidden)]
-pub use crate::request::api_version::{group_of, join_api_version, owner_api};
-use crate::{
-    cluster::{Cluster, Inquiry, Unanswered},
-    request::Resource,
-    settings::Settings,
-};
+use crate::cluster::{Cluster, Inquiry, Unanswered};
 
 #[doc(hidden)]
 pub fn best(mappings: impl Iterator<Item = Mapping>) -> Option<Mapping> {
@@ -30,13 +27,13 @@ pub fn best(mappings: impl Iterator<Item = Mapping>) -> Option<Mapping> {
 
 /// Resolves the kinds of one request.
 pub(crate) struct Resolver<'a> {
-    settings: &'a Settings,
+    owner_kinds: &'a [OwnerKind],
     crds: CrdLookup,
 }
 
 impl<'a> Resolver<'a> {
-    pub fn new(settings: &'a Settings) -> Self {
-        Self { settings, crds: CrdLookup::new(settings.list_crds()) }
+    pub fn new(owner_kinds: &'a [OwnerKind], may_list_crds: bool) -> Self {
+        Self { owner_kinds, crds: CrdLookup::new(may_list_crds) }
     }
 
     /// Tries `ownerKinds`, then the built-in kinds, then the cluster.
@@ -80,7 +77,8 @@ impl<'a> Resolver<'a> {
     pub async fn is_custom_resource<C: Cluster>(
         &mut self,
         inquiry: &mut Inquiry<'_, C>,
-        Resource { group, resource, .. }: &Resource,
+        group: &str,
+        resource: &str,
     ) -> Result<bool, Unanswered> {
         if !group.contains('.') || built_in::has_resource(group, resource) {
             return Ok(false);
@@ -89,7 +87,7 @@ impl<'a> Resolver<'a> {
     }
 
     fn configured(&self, group: &str, version: Option<&str>, kind: &str) -> Option<Mapping> {
-        let in_api = self.settings.owner_kinds.iter().filter(|owner| {
+        let in_api = self.owner_kinds.iter().filter(|owner| {
             split_api_version(&owner.api_version).is_some_and(|listed| {
                 listed.0 == group && version.is_none_or(|version| listed.1 == version)
             })

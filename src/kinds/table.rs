@@ -1,7 +1,6 @@
 //! The shape of the tables of built-in kinds.
 
-use super::mapping::Mapping;
-use crate::request::api_version::join_api_version;
+use super::{api_version::join_api_version, mapping::Mapping};
 
 /// The kinds of one group and version.
 #[derive(Debug)]

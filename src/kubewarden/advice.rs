@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 
 use crate::{
     cluster::{HostError, Question},
-    words::{Advice, FailedCall},
+    policy::words::{Advice, FailedCall},
 };
 
 const PARTIAL_IDENTITY: &str = "Kubewarden asks without this user's uid and extra, so an authorizer \

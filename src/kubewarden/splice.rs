@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::{Deserializer, value::RawValue};
 
-use crate::request::repair::Repair;
+use crate::policy::request::repair::Repair;
 
 /// The payload, and the keys that were noted while it was read. From them the object is found
 /// without scanning it again.

@@ -14,14 +14,16 @@ use super::{
 };
 use crate::{
     cluster::poll_once,
-    decision::evaluate,
     json::WithKeys,
-    request::{
-        MalformedRequest,
-        wire::{Slices, WireRequest},
+    policy::{
+        decision::evaluate,
+        request::{
+            MalformedRequest,
+            wire::{Slices, WireRequest},
+        },
+        response::Response,
+        settings::Settings,
     },
-    response::Response,
-    settings::Settings,
 };
 
 /// Registers the policy's functions with the host.

@@ -12,10 +12,9 @@ use axum::{
     response::IntoResponse,
     routing::get,
 };
-use owner_references_policy::{
-    Decision,
-    decision::Effect,
-    finding::{Cause, Rule},
+use owner_references_policy::policy::{
+    Decision, Rule,
+    finding::{Cause, Effect},
 };
 use prometheus_client::{
     encoding::text::encode,

@@ -11,7 +11,10 @@ use std::{fs, net::SocketAddr, path::PathBuf, process::ExitCode, sync::Arc, time
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use owner_references_policy::{Settings, finding::Rule, settings::Mode, words::printable};
+use owner_references_policy::{
+    policy::{Rule, Settings, settings::Mode},
+    words::printable,
+};
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
@@ -96,7 +99,7 @@ fn read_settings(path: PathBuf) -> Result<Settings> {
     let json =
         fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
     let settings = Settings::from_json(&json).with_context(|| path.display().to_string())?;
-    for rule in Rule::ALL {
+    for &rule in Rule::ALL {
         ensure!(
             settings.mode(rule) != Mode::Mutate,
             "{}: Gatekeeper cannot change owner references; use deny or warn",

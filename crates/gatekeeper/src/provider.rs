@@ -9,7 +9,7 @@ use axum::{
     http::StatusCode,
     routing::post,
 };
-use owner_references_policy::{Request, Response, Settings, evaluate};
+use owner_references_policy::policy::{Request, Response, Settings, evaluate};
 use ownerrefs_kube::Identity;
 use serde::Deserialize;
 use serde_json::{Value, json};

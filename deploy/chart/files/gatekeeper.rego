@@ -61,11 +61,11 @@ is_out_of_scope if namespace in input.parameters.exceptNamespaces
 
 must_ask if {
   # Gatekeeper's audit has no operation, UID or user.
-  review.operation in {"CREATE", "UPDATE"}
   review.uid != ""
   review.userInfo.username
   not object.get(review.resource, "group", "") in {"authentication.k8s.io", "authorization.k8s.io"}
   some rule in input.parameters.rules
+  review.operation in operations[rule]
   rule in applies
   not is_exempt
   not is_out_of_scope
@@ -81,6 +81,7 @@ excerpt(item) := {
 key := json.marshal(object.union_n([
   object.filter(review, ["uid", "operation", "userInfo", "kind", "resource", "subResource", "name"]),
   {"namespace": namespace},
+  {"options": review.options | review.operation == "DELETE"},
   {field: excerpt(review[field]) | some field in ["object", "oldObject"]},
 ]))
 
@@ -115,7 +116,8 @@ violation contains {"msg": sprintf("could not check the owner references and fin
   not verdict
 }
 
-# blockOwnerDeletion
+operations["blockOwnerDeletion"] := ["CREATE", "UPDATE"]
+
 # The last stored entry with a UID counts. Where they differ, the provider decides.
 loose_uids := {reference.uid | some reference in stored_references; not reference.blockOwnerDeletion}
 
@@ -128,20 +130,20 @@ applies contains "blockOwnerDeletion" if {
   not reference.uid in blocking_uids
 }
 
-# changeOwners
-applies contains "changeOwners" if {
-  review.operation == "UPDATE"
-  references_change
-}
+operations["changeOwners"] := ["UPDATE"]
 
-# claimTemplates
+applies contains "changeOwners" if references_change
+
+operations["claimTemplates"] := ["CREATE", "UPDATE"]
+
 applies contains "claimTemplates" if {
   some template in claim_templates(review.object)
   not template in claim_templates(object.get(review, "oldObject", null))
   template.metadata.ownerReferences[_].blockOwnerDeletion == true
 }
 
-# invalidOwners
+operations["invalidOwners"] := ["CREATE", "UPDATE"]
+
 owner_identity(reference) := object.filter(reference, ["uid", "apiVersion", "kind", "name"])
 
 stored_owners := {owner_identity(reference) | some reference in stored_references}
@@ -152,13 +154,15 @@ applies contains "invalidOwners" if {
   not owner_identity(reference) in stored_owners
 }
 
-# finalizers
+operations["finalizers"] := ["UPDATE"]
+
 applies contains "finalizers" if {
   some finalizer in array.concat(["orphan", "foregroundDeletion"], settings.guardedFinalizers)
   finalizer in removed_finalizers
 }
 
-# claimsInUse
+operations["claimsInUse"] := ["UPDATE"]
+
 applies contains "claimsInUse" if {
   is_resource("", "persistentvolumeclaims")
   "kubernetes.io/pvc-protection" in removed_finalizers

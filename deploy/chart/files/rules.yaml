@@ -50,13 +50,6 @@ frames:
   withKinds: |-
     [${kinds}].exists(kinds,
     ${condition})
-  withShortCut: |-
-    (oldObject == null && size(object.?metadata.?ownerReferences.orValue([])) == 1) &&
-    object.metadata.ownerReferences[0].kind in ${shortCutResources}[?object.metadata.ownerReferences[0].apiVersion].orValue({}) ?
-    (
-    ${couldObjectOnShortCut}
-    ) && !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) :
-    ${condition}
 rules:
 - conditions:
     checks: null
@@ -96,11 +89,6 @@ rules:
       blocking[0].apiVersion.split('/')[0] : '')).resource((entry[1] == '' ? entry[0].lowerAscii() + 's' :
       entry[1])).subresource('finalizers').namespace(((entry[2] == 'Namespaced') ? request.?namespace.orValue('') :
       '')).name('%any/name%').check('update').allowed()))))
-    couldObjectOnShortCut: |-
-      (object.metadata.ownerReferences[0].?blockOwnerDeletion.orValue(false) == true) &&
-      !authorizer.group(${shortCutGroups}[object.metadata.ownerReferences[0].apiVersion]).resource(${shortCutResources}[object.metadata.ownerReferences[0].apiVersion][object.metadata.ownerReferences[0].kind]).subresource('finalizers').namespace(request.?namespace.orValue('')).name(object.metadata.ownerReferences[0].name).check('update').allowed() &&
-      !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed()
-    couldObjectToAdministrator: "false"
     couldObjectToOnlyOwner: |-
       (r.?blockOwnerDeletion.orValue(false) == true) && !((size(r.apiVersion) + size(r.kind) <= 400) ?
       [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['',
@@ -110,9 +98,13 @@ rules:
       entry[0].lowerAscii() + 's' : entry[1])).subresource('finalizers').namespace(((entry[2] == 'Namespaced') ?
       request.?namespace.orValue('') : '')).name(r.name).check('update').allowed()) &&
       !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed()
+    sparesAdministrators: true
+    usesKinds: true
+    usesOtherChecks: true
   getsKindsOf: null
   id: blockOwnerDeletion
   isCuredByRepair: false
+  judgesDeletions: false
   kubernetes:
     mutating:
       entries:
@@ -193,21 +185,14 @@ rules:
           size(((size(r.apiVersion) + size(r.kind) <= 400) ? [kinds[?(r.apiVersion.contains('/') ?
           r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['', '', 'Cluster'])].filter(found,
           found[0] == r.kind && ('/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : [])) == 0))
-        couldObjectOnShortCut: "false"
-        couldObjectToAdministrator: |-
-          (object.?metadata.?ownerReferences.orValue([]) != (oldObject == null ? [] :
-          oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
-          (request.resource.resource == 'pods' && request.resource.group == ''))) &&
-          (size(object.?metadata.?ownerReferences.orValue([])) > 200 ||
-          object.?metadata.?ownerReferences.orValue([]).exists(r, (r.?blockOwnerDeletion.orValue(false) == true) &&
-          size(((size(r.apiVersion) + size(r.kind) <= 400) ? [kinds[?(r.apiVersion.contains('/') ?
-          r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['', '', 'Cluster'])].filter(found,
-          found[0] == r.kind && ('/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : [])) == 0))
         couldObjectToOnlyOwner: |-
           (r.?blockOwnerDeletion.orValue(false) == true) && size(((size(r.apiVersion) + size(r.kind) <= 400) ?
           [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['',
           '', 'Cluster'])].filter(found, found[0] == r.kind && ('/' +
           r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : [])) == 0
+        sparesAdministrators: false
+        usesKinds: true
+        usesOtherChecks: false
       kubernetes:
         validating:
           entries:
@@ -375,6 +360,9 @@ rules:
       - noCheckFailed
   lists: []
   onlyFor: null
+  operations:
+  - CREATE
+  - UPDATE
   variables: shared
 - conditions:
     checks: |-
@@ -386,16 +374,14 @@ rules:
       oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
       (request.resource.resource == 'pods' && request.resource.group == '')))) &&
       !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue('')).namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed()
-    couldObjectOnShortCut: "false"
-    couldObjectToAdministrator: |-
-      (oldObject != null && (object.?metadata.?ownerReferences.orValue([]) != (oldObject == null ? [] :
-      oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
-      (request.resource.resource == 'pods' && request.resource.group == '')))) &&
-      !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue('')).namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed()
-    couldObjectToOnlyOwner: "false"
+    couldObjectToOnlyOwner: null
+    sparesAdministrators: false
+    usesKinds: false
+    usesOtherChecks: false
   getsKindsOf: null
   id: changeOwners
   isCuredByRepair: false
+  judgesDeletions: false
   kubernetes:
     settingsMustMatch: {}
     validating:
@@ -434,28 +420,12 @@ rules:
       - objectInWords
   lists: []
   onlyFor: null
+  operations:
+  - UPDATE
   variables: shared
 - conditions:
     checks: null
     couldObject: |-
-      ((request.resource.resource == 'statefulsets' && request.resource.group == 'apps') &&
-      request.?subResource.orValue('') == '' && (oldObject == null ||
-      object.?spec.?volumeClaimTemplates.orValue([]) != oldObject.?spec.?volumeClaimTemplates.orValue([]))) &&
-      (!(size(object.?spec.?volumeClaimTemplates.orValue([])) <= 50 &&
-      object.?spec.?volumeClaimTemplates.orValue([]).all(template,
-      size(template.?metadata.?ownerReferences.orValue([])) <= 50)) ||
-      object.?spec.?volumeClaimTemplates.orValue([]).exists(template,
-      template.?metadata.?ownerReferences.orValue([]).exists(r, (r.?blockOwnerDeletion.orValue(false) == true))))
-    couldObjectOnShortCut: |-
-      ((request.resource.resource == 'statefulsets' && request.resource.group == 'apps') &&
-      request.?subResource.orValue('') == '' && (oldObject == null ||
-      object.?spec.?volumeClaimTemplates.orValue([]) != oldObject.?spec.?volumeClaimTemplates.orValue([]))) &&
-      (!(size(object.?spec.?volumeClaimTemplates.orValue([])) <= 50 &&
-      object.?spec.?volumeClaimTemplates.orValue([]).all(template,
-      size(template.?metadata.?ownerReferences.orValue([])) <= 50)) ||
-      object.?spec.?volumeClaimTemplates.orValue([]).exists(template,
-      template.?metadata.?ownerReferences.orValue([]).exists(r, (r.?blockOwnerDeletion.orValue(false) == true))))
-    couldObjectToAdministrator: |-
       ((request.resource.resource == 'statefulsets' && request.resource.group == 'apps') &&
       request.?subResource.orValue('') == '' && (oldObject == null ||
       object.?spec.?volumeClaimTemplates.orValue([]) != oldObject.?spec.?volumeClaimTemplates.orValue([]))) &&
@@ -473,9 +443,13 @@ rules:
       size(template.?metadata.?ownerReferences.orValue([])) <= 50)) ||
       object.?spec.?volumeClaimTemplates.orValue([]).exists(template,
       template.?metadata.?ownerReferences.orValue([]).exists(r, (r.?blockOwnerDeletion.orValue(false) == true))))
+    sparesAdministrators: false
+    usesKinds: false
+    usesOtherChecks: false
   getsKindsOf: null
   id: claimTemplates
   isCuredByRepair: true
+  judgesDeletions: false
   kubernetes:
     settingsMustMatch:
       statefulSetController: ^system:serviceaccount:[a-z0-9-]+:[a-z0-9.-]+$
@@ -613,6 +587,9 @@ rules:
   onlyFor:
     group: apps
     resource: statefulsets
+  operations:
+  - CREATE
+  - UPDATE
   variables: claimTemplates
 - conditions:
     checks: null
@@ -630,34 +607,8 @@ rules:
       r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
       !(entry[2] == 'Namespaced') || !(request.?namespace.orValue('') == '' ||
       (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
-      (r.uid in [object.metadata.?uid.orValue('')]) || ((r.kind == request.kind.kind &&
-      r.name == object.?metadata.?name.orValue('')) || (size(${settings.verifyOwners}) > 0 &&
-      ${settings.verifyOwners}.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())))) && (!([r.uid,
-      r.apiVersion, r.kind, r.name] in (oldObject == null ? [] :
-      oldObject.?metadata.?ownerReferences.orValue([])).map(stored, [stored.uid, stored.apiVersion, stored.kind,
-      stored.name])))))
-    couldObjectOnShortCut: |-
-      (!has(object.metadata.namespace) || ((object.metadata.ownerReferences[0].kind == request.kind.kind &&
-      object.metadata.ownerReferences[0].name == object.?metadata.?name.orValue('')) ||
-      (size(${settings.verifyOwners}) > 0 && ${settings.verifyOwners}.exists(verified,
-      verified.kind.lowerAscii() == object.metadata.ownerReferences[0].kind.lowerAscii())))) &&
-      (oldObject != null || !has(request.subResource))
-    couldObjectToAdministrator: |-
-      (object.?metadata.?ownerReferences.orValue([]) != (oldObject == null ? [] :
-      oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
-      (request.resource.resource == 'pods' && request.resource.group == ''))) && (oldObject != null ||
-      !has(request.subResource)) && (!(size(object.?metadata.?ownerReferences.orValue([])) <= 200 &&
-      size((oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([]))) <= 200 &&
-      size(object.?metadata.?ownerReferences.orValue([])) * size((oldObject == null ? [] :
-      oldObject.?metadata.?ownerReferences.orValue([]))) <= 1600) ||
-      object.?metadata.?ownerReferences.orValue([]).exists(r, (!((size(r.apiVersion) + size(r.kind) <= 400) ?
-      [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['',
-      '', 'Cluster'])].filter(found, found[0] == r.kind && ('/' +
-      r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
-      !(entry[2] == 'Namespaced') || !(request.?namespace.orValue('') == '' ||
-      (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
-      (r.uid in [object.metadata.?uid.orValue('')]) || ((r.kind == request.kind.kind &&
-      r.name == object.?metadata.?name.orValue('')) || (size(${settings.verifyOwners}) > 0 &&
+      (r.uid in [object.metadata.?uid.orValue('')]) || ((r.kind == request.kind.kind && r.name == (object == null ?
+      oldObject : object).?metadata.?name.orValue('')) || (size(${settings.verifyOwners}) > 0 &&
       ${settings.verifyOwners}.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())))) && (!([r.uid,
       r.apiVersion, r.kind, r.name] in (oldObject == null ? [] :
       oldObject.?metadata.?ownerReferences.orValue([])).map(stored, [stored.uid, stored.apiVersion, stored.kind,
@@ -668,12 +619,17 @@ rules:
       found[0] == r.kind && ('/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) :
       []).exists(entry, !(entry[2] == 'Namespaced') || !(request.?namespace.orValue('') == '' ||
       (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
-      ((r.kind == request.kind.kind && r.name == object.?metadata.?name.orValue('')) ||
-      (size(${settings.verifyOwners}) > 0 && ${settings.verifyOwners}.exists(verified,
-      verified.kind.lowerAscii() == r.kind.lowerAscii())))) && (oldObject != null || !has(request.subResource))
+      ((r.kind == request.kind.kind && r.name == (object == null ? oldObject :
+      object).?metadata.?name.orValue('')) || (size(${settings.verifyOwners}) > 0 &&
+      ${settings.verifyOwners}.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())))) &&
+      (oldObject != null || !has(request.subResource))
+    sparesAdministrators: false
+    usesKinds: true
+    usesOtherChecks: false
   getsKindsOf: verifyOwners
   id: invalidOwners
   isCuredByRepair: false
+  judgesDeletions: false
   kubernetes:
     settingsMustMatch: {}
     validating:
@@ -700,6 +656,9 @@ rules:
       - faults
   lists: []
   onlyFor: null
+  operations:
+  - CREATE
+  - UPDATE
   variables: shared
 - conditions:
     checks: |-
@@ -721,12 +680,14 @@ rules:
       [] : oldObject.?metadata.?finalizers.orValue([])) &&
       !(finalizer in object.?metadata.?finalizers.orValue([]))))) > 0) &&
       !authorizer.group(request.resource.group).resource(request.resource.resource).subresource('finalizers').namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('update').allowed()
-    couldObjectOnShortCut: "false"
-    couldObjectToAdministrator: "false"
-    couldObjectToOnlyOwner: "false"
+    couldObjectToOnlyOwner: null
+    sparesAdministrators: true
+    usesKinds: false
+    usesOtherChecks: false
   getsKindsOf: null
   id: finalizers
   isCuredByRepair: false
+  judgesDeletions: false
   kubernetes:
     settingsMustMatch: {}
     validating:
@@ -767,6 +728,8 @@ rules:
       - harm
   lists: []
   onlyFor: null
+  operations:
+  - UPDATE
   variables: shared
 - conditions:
     checks: null
@@ -779,20 +742,14 @@ rules:
       ('kubernetes.io/pvc-protection' in (oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])) &&
       !('kubernetes.io/pvc-protection' in object.?metadata.?finalizers.orValue([]))))) &&
       !(request.userInfo.?username.orValue('') in ${settings.claimProtectionControllers})
-    couldObjectOnShortCut: "false"
-    couldObjectToAdministrator: |-
-      (request.resource.resource == 'persistentvolumeclaims' && request.resource.group == '') &&
-      ((oldObject == null ? [] :
-      oldObject.?metadata.?finalizers.orValue([])) != object.?metadata.?finalizers.orValue([]) &&
-      (size((oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([]))) +
-      size(object.?metadata.?finalizers.orValue([])) > 10000 ||
-      ('kubernetes.io/pvc-protection' in (oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])) &&
-      !('kubernetes.io/pvc-protection' in object.?metadata.?finalizers.orValue([]))))) &&
-      !(request.userInfo.?username.orValue('') in ${settings.claimProtectionControllers})
-    couldObjectToOnlyOwner: "false"
+    couldObjectToOnlyOwner: null
+    sparesAdministrators: false
+    usesKinds: false
+    usesOtherChecks: false
   getsKindsOf: null
   id: claimsInUse
   isCuredByRepair: false
+  judgesDeletions: false
   kubernetes: null
   lists:
   - apiVersion: v1
@@ -801,7 +758,12 @@ rules:
   onlyFor:
     group: ""
     resource: persistentvolumeclaims
+  operations:
+  - UPDATE
   variables: claimsInUse
+settingsInRego:
+- claimProtectionControllers
+- guardedFinalizers
 variables:
   claimTemplates:
     answer0: |-
@@ -1373,7 +1335,7 @@ variables:
       request.kind.kind + ' ' + strings.quote((size(variables.objectName) <= 253 &&
       variables.objectName.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(variables.objectName) :
       '(unprintable or too long)'))
-    objectName: object.?metadata.?name.orValue('')
+    objectName: "(object == null ? oldObject : object).?metadata.?name.orValue('')"
     onlyRepeatsStored: |-
       variables.listsAreShort && variables.storedReferences == variables.references.transformList(place, r,
       !variables.references.exists(earlier, other, earlier < place && other == r), r)

@@ -63,7 +63,7 @@ spec:
       - apiGroups: [{{ with $first.onlyFor }}{{ toJson .group }}{{ else }}"*"{{ end }}]
         apiVersions: ["*"]
         resources: [{{ with $first.onlyFor }}{{ toJson .resource }}{{ else }}"*/*"{{ end }}]
-        operations: [CREATE, UPDATE]
+        operations: {{ include "policy.operations" .rules }}
     {{- with include "policy.namespaceExpressions" . | fromJsonArray }}
     namespaceSelector:
       matchExpressions:

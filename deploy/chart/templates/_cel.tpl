@@ -1,6 +1,6 @@
 {{/*
 Puts the CEL of files/rules.yaml together for the rules that are on, and fills its placeholders.
-The CEL itself is written in src/rules.
+The CEL itself is written in src/policy/rules.
 */}}
 
 {{/* A value as a CEL literal. No text in it can be taken for a placeholder. */}}
@@ -15,35 +15,32 @@ The CEL itself is written in src/rules.
 {{- $text -}}
 {{- end -}}
 
+{{/* Adds `placeholders`, the text for each ${name} in the CEL, to the plan that it is given. */}}
+{{- define "cel.prepare" -}}
+{{- $kinds := .root.Files.Get "files/kinds.yaml" | fromYaml -}}
+{{- $with := dict "kinds" (include "cel.kinds" (concat $kinds.builtIn .effective.ownerKinds)) -}}
+{{- range $name, $value := omit $kinds "builtIn" }}{{ $_ := set $with $name (toJson $value) }}{{ end -}}
+{{- range $key, $value := .effective }}{{ $_ := set $with (print "settings." $key) (include "cel.literal" $value) }}{{ end -}}
+{{- $_ := set $with "admitsUnchecked" (eq .effective.onHostError "allow" | toString) -}}
+{{- $_ := set . "placeholders" $with -}}
+{{- end -}}
+
 {{/* .text with the placeholders that follow from .plan, from .rules, which share a policy, and from whether that .repairs. */}}
 {{- define "cel.complete" -}}
-{{- $text := .text -}}
 {{- $checks := list -}}
 {{- range .rules }}{{ with .conditions.checks }}{{ $checks = append $checks (printf "(%s)" .) }}{{ end }}{{ end -}}
-{{- $text = replace "${otherChecks}" (join " + " $checks | default "0") $text -}}
-{{- range regexFindAll `\$\{settings\.\w+\}` $text -1 | uniq -}}
-  {{- $text = replace . (include "cel.literal" (get $.plan.effective (trimPrefix "${settings." . | trimSuffix "}"))) $text -}}
-{{- end -}}
-{{- range $name := list "completeGroups" "kubernetesApis" -}}
-  {{- if contains (printf "${%s}" $name) $text -}}
-    {{- $literal := get ($.plan.root.Files.Get "files/kinds.yaml" | fromYaml) $name | toJson -}}
-    {{- $text = replace (printf "${%s}" $name) $literal $text -}}
-  {{- end -}}
-{{- end -}}
-{{- $text = replace "${admitsUnchecked}" (eq .plan.effective.onHostError "allow" | toString) $text -}}
-{{- $text = replace "${repairs}" (.repairs | default false | toString) $text -}}
-{{- if contains "${kinds}" $text }}{{ $text = replace "${kinds}" (include "cel.kinds" .plan) $text }}{{ end -}}
-{{- if contains "${shortCutResources}" $text }}{{ $text = include "cel.fillShortCut" (dict "plan" .plan "text" $text) }}{{ end -}}
+{{- $own := dict "otherChecks" (join " + " $checks | default "0") "repairs" (.repairs | default false | toString) -}}
+{{- $text := include "cel.fill" (dict "text" (include "cel.fill" (dict "text" .text "with" $own)) "with" .plan.placeholders) -}}
 {{- if gt (len $text) 100000 -}}
   {{- fail "settings.ownerKinds or settings.exempt is too long: a CEL expression may hold 100,000 characters. List only the kinds that own other objects" -}}
 {{- end -}}
 {{- $text -}}
 {{- end -}}
 
-{{/* The table of src/rules/shared/cel/kinds.yaml as JSON, for the plan that it is given. */}}
-{{- define "cel.table" -}}
+{{/* The table of src/policy/rules/shared/cel/kinds.yaml, for the list of kinds that it is given. */}}
+{{- define "cel.kinds" -}}
 {{- $table := dict -}}
-{{- range concat (.root.Files.Get "files/kinds.yaml" | fromYaml).builtIn .effective.ownerKinds -}}
+{{- range . -}}
   {{- $group := regexReplaceAll "/?[^/]*$" .apiVersion "" -}}
   {{- if not (hasKey $table $group) }}{{ $_ := set $table $group dict }}{{ end -}}
   {{- $resource := eq .resource (print (lower .kind) "s") | ternary "" .resource -}}
@@ -52,55 +49,19 @@ The CEL itself is written in src/rules.
   {{- if deepEqual (slice $known 0 3) $entry }}{{ $entry = $known }}{{ end -}}
   {{- $_ := set (get $table $group) (lower .kind) (append $entry (regexReplaceAll "^([^/]*/)?" .apiVersion "/")) -}}
 {{- end -}}
-{{- toJson $table -}}
-{{- end -}}
-
-{{/* The same table as CEL. */}}
-{{- define "cel.kinds" -}}
 {
-{{- range $group, $kinds := include "cel.table" . | fromJson }}
+{{- range $group, $kinds := $table }}
 {{ include "cel.literal" $group }}:{{ include "cel.literal" $kinds }},
 {{- end }}
 }
-{{- end -}}
-
-{{/* .text with the tables of `withShortCut` in src/rules/shared/cel/conditions.yaml, for .plan. */}}
-{{- define "cel.fillShortCut" -}}
-{{- $apis := dict -}}
-{{- range $group, $kinds := include "cel.table" .plan | fromJson }}{{ range $entry := $kinds -}}
-  {{- if eq (index $entry 2) "Namespaced" }}{{ range slice $entry 3 -}}
-    {{- $apiVersion := print $group . | trimPrefix "/" -}}
-    {{- $api := get $apis $apiVersion | default (dict "group" $group "resources" dict) -}}
-    {{- $_ := set $api.resources (first $entry) (index $entry 1 | default (print (lower (first $entry)) "s")) -}}
-    {{- $_ := set $apis $apiVersion $api -}}
-  {{- end }}{{ end -}}
-{{- end }}{{ end -}}
-{{- /* Only speed depends on these tables, so they give way to the limits on an expression and on an annotation. */ -}}
-{{- $room := min 20000 (sub 100000 (len .text)) -}}
-{{- $groups := "" -}}
-{{- $resources := "" -}}
-{{- /* Those that own the most objects come first. */ -}}
-{{- range $apiVersion := concat (list "apps/v1" "batch/v1" "v1") (keys $apis | sortAlpha) | uniq -}}
-  {{- with get $apis $apiVersion -}}
-    {{- $key := include "cel.literal" $apiVersion -}}
-    {{- $moreGroups := printf "%s%s:%s,\n" $groups $key (include "cel.literal" .group) -}}
-    {{- $moreResources := printf "%s%s:%s,\n" $resources $key (include "cel.literal" .resources) -}}
-    {{- /* The resources stand twice: to choose the short cut, and to take it. */ -}}
-    {{- if le (add (len $moreGroups) (mul 2 (len $moreResources))) $room -}}
-      {{- $groups = $moreGroups -}}
-      {{- $resources = $moreResources -}}
-    {{- end -}}
-  {{- end -}}
-{{- end -}}
-{{- include "cel.fill" (dict "text" .text "with" (dict "shortCutGroups" (printf "{\n%s}" $groups) "shortCutResources" (printf "{\n%s}" $resources))) -}}
 {{- end -}}
 
 {{/* Whether the expression .key of any of .rules holds. */}}
 {{- define "cel.any" -}}
 {{- $tests := list -}}
 {{- range .rules -}}
-  {{- $test := get .conditions $.key -}}
-  {{- if ne $test "false" }}{{ $tests = append $tests (printf "// %s\n(%s)" .id $test) }}{{ end -}}
+  {{- $id := .id -}}
+  {{- with get .conditions $.key }}{{ $tests = append $tests (printf "// %s\n(%s)" $id .) }}{{ end -}}
 {{- end -}}
 {{- join " ||\n" $tests | default "false" -}}
 {{- end -}}
@@ -151,30 +112,31 @@ The CEL itself is written in src/rules.
 {{- end -}}
 
 {{- $tests := dict -}}
-{{- $checking := 0 -}}
-{{- range list "couldObject" "couldObjectToOnlyOwner" "couldObjectOnShortCut" "couldObjectToAdministrator" -}}
+{{- range list "couldObject" "couldObjectToOnlyOwner" -}}
   {{- $_ := set $tests . (include "cel.any" (dict "rules" $.rules "key" .)) -}}
 {{- end -}}
-{{- range .rules }}{{ if .conditions.checks }}{{ $checking = add1 $checking }}{{ end }}{{ end -}}
-{{- if gt $checking 2 -}}
-  {{- $_ := set $tests "couldObject" (print "${otherChecks} > 2 ||\n" $tests.couldObject) -}}
+{{- $checking := 0 -}}
+{{- $strict := list -}}
+{{- $any := dict -}}
+{{- range .rules -}}
+  {{- if .conditions.checks }}{{ $checking = add1 $checking }}{{ end -}}
+  {{- if not .conditions.sparesAdministrators }}{{ $strict = append $strict . }}{{ end -}}
+  {{- range $key, $value := .conditions }}{{ if $value }}{{ $_ := set $any $key true }}{{ end }}{{ end -}}
 {{- end -}}
-{{- $composed := dict "a-rule-could-object" $frames.aRuleCouldObject -}}
+{{- if gt $checking 2 }}{{ $_ := set $tests "couldObject" (print "${otherChecks} > 2 ||\n" $tests.couldObject) }}{{ end -}}
+{{- $_ := set $tests "couldObjectToAdministrator" (include "cel.any" (dict "rules" $strict "key" "couldObject")) -}}
+
+{{- $main := hasKey $any "couldObjectToOnlyOwner" | ternary $frames.aRuleCouldObject "${couldObject}" -}}
+{{- if $any.usesKinds }}{{ $main = replace "${condition}" $main $frames.withKinds }}{{ end -}}
+{{- $composed := dict "a-rule-could-object" (replace "${condition}" $main $frames.unlessAReview) -}}
 {{- /* Only a rule that leaves checks to the others can need more than a condition may make. */ -}}
-{{- if contains "${otherChecks}" $tests.couldObject -}}
-  {{- $_ := set $composed "not-an-administrator" $frames.notAnAdministrator -}}
+{{- if $any.usesOtherChecks -}}
+  {{- $text := $frames.notAnAdministrator -}}
+  {{- range $strict }}{{ if .conditions.usesKinds }}{{ $text = replace "${condition}" $frames.notAnAdministrator $frames.withKinds }}{{ end }}{{ end -}}
+  {{- $_ := set $composed "not-an-administrator" $text -}}
 {{- end -}}
 {{- range $name, $frame := $composed -}}
   {{- $text := include "cel.fill" (dict "text" $frame "with" $tests) -}}
-  {{- $bindsKinds := contains "kinds[" $text -}}
-  {{- if $bindsKinds }}{{ $text = replace "${condition}" $text $frames.withKinds }}{{ end -}}
-  {{- if eq $name "a-rule-could-object" -}}
-    {{- $text = replace "${condition}" $text $frames.unlessAReview -}}
-    {{- /* The short cut goes round the table of kinds, so every rule must do without that there. */ -}}
-    {{- if and $bindsKinds (not (contains "kinds[" $tests.couldObjectOnShortCut)) -}}
-      {{- $text = replace "${condition}" $text (include "cel.fill" (dict "text" $frames.withShortCut "with" $tests)) -}}
-    {{- end -}}
-  {{- end -}}
   {{- $conditions = append $conditions (dict "name" $name "expression" (include "cel.complete" (dict "plan" $.plan "rules" $.rules "text" $text))) -}}
 {{- end -}}
 {{- toJson $conditions -}}

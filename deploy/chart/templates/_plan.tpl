@@ -5,7 +5,8 @@ Fills the dictionary that it is given, which holds the chart's `root`, with all 
   facts      files/rules.yaml
   settings   the settings that are set, apart from the rules' modes
   effective  every setting, with its default
-  policies   one entry a role, each with `role`, `modes` by rule id, and `scope`
+  policies   one entry a role, each with `role`, `scope`, `modes` by rule id, those `rules`, and a `suffix` for
+             its name. A role that has rules on DELETE gets a second entry for them
 
 The roles are `enforce` for the rules on deny; `preview` for the same rules where they only warn for
 now; `warn` for the rules on warn; and `repair`. The scope is `all`, or `inside` or `outside` enforcedNamespaces.
@@ -61,7 +62,20 @@ now; `warn` for the rules on warn; and `repair`. The scope is `all`, or `inside`
   {{- end -}}
 {{- end -}}
 {{- $policies = append $policies (dict "role" "warn" "modes" $warning "scope" "all") -}}
-{{- range $key, $value := dict "values" $values "facts" $facts "settings" $settings "effective" $effective "policies" $policies -}}
+
+{{- $split := list -}}
+{{- range $policy := $policies }}{{ range $suffix, $forDeletions := dict "" false "-deletions" true -}}
+  {{- $rules := list -}}
+  {{- $modes := dict -}}
+  {{- range $facts.rules }}{{ if and (hasKey $policy.modes .id) (eq .judgesDeletions $forDeletions) -}}
+    {{- $rules = append $rules . -}}
+    {{- $_ := set $modes .id (get $policy.modes .id) -}}
+  {{- end }}{{ end -}}
+  {{- if or $rules (not $forDeletions) -}}
+    {{- $split = append $split (dict "role" $policy.role "scope" $policy.scope "modes" $modes "rules" $rules "suffix" $suffix) -}}
+  {{- end -}}
+{{- end }}{{ end -}}
+{{- range $key, $value := dict "values" $values "facts" $facts "settings" $settings "effective" $effective "policies" $split -}}
   {{- $_ := set $ $key $value -}}
 {{- end -}}
 {{- end -}}
@@ -72,13 +86,23 @@ one name in every variant, so that applying `warn` over `enforce` ends the refus
 */}}
 {{- define "policy.name" -}}
 {{- $isMain := or (eq .role "enforce") (and (eq .role "preview") (eq .scope "all")) -}}
-owner-references{{ if not $isMain }}-{{ .role }}{{ end }}
+owner-references{{ if not $isMain }}-{{ .role }}{{ end }}{{ .suffix }}
+{{- end -}}
+
+{{/* The operations that any of the rules that it is given is shown, as JSON. */}}
+{{- define "policy.operations" -}}
+{{- $operations := list -}}
+{{- range . }}{{ $operations = concat $operations .operations }}{{ end -}}
+{{- uniq $operations | sortAlpha | toJson -}}
 {{- end -}}
 
 {{/* The settings under which the rules do what .modes says and nothing else, as JSON. */}}
 {{- define "policy.settings" -}}
 {{- $settings := deepCopy .plan.settings -}}
-{{- range .plan.facts.rules }}{{ $_ := set $settings .id (get $.modes .id | default "ignore") }}{{ end -}}
+{{- /* A module or image that is pinned to an earlier release refuses the key of a later rule, even with `ignore`. */ -}}
+{{- range .plan.facts.rules }}{{ if or (hasKey $.modes .id) (ne (get $.plan.facts.defaults .id) "ignore") -}}
+  {{- $_ := set $settings .id (get $.modes .id | default "ignore") -}}
+{{- end }}{{ end -}}
 {{- toJson $settings -}}
 {{- end -}}
 

@@ -2,6 +2,7 @@
 {{- include "policy.plan" $plan -}}
 {{- if eq $plan.values.engine "kubernetes" -}}
 {{- include "kubernetes.checkSettings" $plan -}}
+{{- include "cel.prepare" $plan -}}
 {{- range $policy := $plan.policies -}}
   {{- $name := include "policy.name" $policy -}}
   {{- $shared := list -}}
@@ -14,8 +15,8 @@
       {{- $shared = append $shared $rule -}}
     {{- end -}}
     {{- $notice := ($rule.kubernetes | default dict).notice -}}
-    {{- if and $notice (eq $policy.role "warn") (ne (get $plan.effective $rule.id) "ignore") -}}
-      {{- $shared = append $shared (merge (dict "id" (print $rule.id ", notice") "variables" $rule.variables) $notice) -}}
+    {{- if and $notice (eq $policy.role "warn") (not $policy.suffix) (ne (get $plan.effective $rule.id) "ignore") -}}
+      {{- $shared = append $shared (merge (dict "id" (print $rule.id ", notice") "variables" $rule.variables "operations" $rule.operations) $notice) -}}
     {{- end -}}
   {{- end -}}
   {{- with $shared -}}

@@ -44,9 +44,7 @@ spec:
   {{- with include "policy.regex" $patterns }}{{ $_ := set $exempt $field . }}{{ end -}}
 {{- end -}}
 {{- $settings := dict -}}
-{{- range regexFindAll `\bsettings\.\w+` (.Files.Get "files/gatekeeper.rego") -1 -}}
-  {{- $_ := set $settings (trimPrefix "settings." .) (get $plan.effective (trimPrefix "settings." .)) -}}
-{{- end -}}
+{{- range $plan.facts.settingsInRego }}{{ $_ := set $settings . (get $plan.effective .) }}{{ end -}}
 {{- $everyRule := dict -}}
 {{- range $plan.policies }}{{ $everyRule = merge $everyRule .modes }}{{ end -}}
 {{- $admitsUnchecked := eq $plan.effective.onHostError "allow" -}}
@@ -54,7 +52,7 @@ spec:
 {{- range $policy := $plan.policies -}}
 {{- $warns := eq .role "warn" -}}
 {{- /* A rule on deny also warns, when onHostError admits what it could not check. */ -}}
-{{- $modes := and $warns $admitsUnchecked | ternary $everyRule .modes -}}
+{{- $modes := and $warns $admitsUnchecked (not .suffix) | ternary $everyRule .modes -}}
 {{- if and $modes $values.gatekeeper.constraints }}
 ---
 apiVersion: constraints.gatekeeper.sh/v1beta1

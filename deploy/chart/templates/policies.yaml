@@ -2,18 +2,20 @@
 {{- include "policy.plan" $plan -}}
 {{- $values := $plan.values -}}
 {{- if eq $values.engine "kubewarden" -}}
+{{- include "cel.prepare" $plan -}}
 {{- $module := include "policy.imageReference" (dict "image" $values.module "key" "module" "target" "push" "chart" .Chart) -}}
 {{- $timeoutEval := $values.timeoutEvalSeconds | default (max 2 (sub $values.timeoutSeconds 1)) | int -}}
 {{- if gt $timeoutEval (int $values.timeoutSeconds) }}{{ fail "timeoutEvalSeconds: it may be at most timeoutSeconds" }}{{ end -}}
 {{- $policies := $plan.policies -}}
 {{- if eq $values.variant "warn" -}}
   {{- /* It stays, with no rule, so that applying `warn` over `enforce` ends the refusals without any pruning. */ -}}
-  {{- $policies = prepend $policies (dict "role" "enforce" "modes" dict "scope" "all") -}}
+  {{- range $plan.policies }}{{ if eq .role "preview" -}}
+    {{- $policies = prepend $policies (dict "role" "enforce" "modes" dict "scope" "all" "suffix" .suffix) -}}
+  {{- end }}{{ end -}}
 {{- end -}}
 
 {{- range $policy := $policies -}}
-{{- $rules := list -}}
-{{- range $plan.facts.rules }}{{ if hasKey $policy.modes .id }}{{ $rules = append $rules . }}{{ end }}{{ end -}}
+{{- $rules := .rules -}}
 {{- if or $rules (eq .role "enforce") -}}
 {{- $settings := include "policy.settings" (dict "plan" $plan "modes" .modes) | fromJson -}}
 {{- /* The repair leaves every verdict to the validating policy. */ -}}
@@ -27,7 +29,7 @@ apiVersion: policies.kubewarden.io/v1
 kind: ClusterAdmissionPolicy
 metadata:
   {{- /* A policy can move neither to another server nor from protect to monitor, so each gets another name. */}}
-  name: owner-references{{ if $values.policyServer.create }}-dedicated{{ end }}{{ if ne .role "enforce" }}-{{ .role }}{{ end }}
+  name: owner-references{{ if $values.policyServer.create }}-dedicated{{ end }}{{ if ne .role "enforce" }}-{{ .role }}{{ end }}{{ .suffix }}
   {{- include "policy.labels" . | nindent 2 }}
 spec:
   module: {{ print "registry://" $module | toJson }}
@@ -58,7 +60,7 @@ spec:
     - apiGroups: ["*"]
       apiVersions: ["*"]
       resources: ["*/*"]
-      operations: [CREATE, UPDATE]
+      operations: {{ include "policy.operations" $rules }}
   matchConditions:
     {{- include "cel.matchConditions" (dict "plan" $plan "rules" $rules "scope" .scope) | fromJsonArray | toYaml | nindent 4 }}
   {{- else }}

@@ -9,10 +9,9 @@ use std::sync::{
 
 use base64::prelude::*;
 use owner_references_policy::{
-    Cluster, Request, Response, Settings,
+    Cluster,
     cluster::{Access, HostError, Query, User, poll_once},
-    evaluate,
-    response::AdmissionResponse,
+    policy::{Request, Response, Settings, evaluate, response::AdmissionResponse},
 };
 use ownerrefs_offline::{
     Manifests,

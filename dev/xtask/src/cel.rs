@@ -74,6 +74,13 @@ impl Parts {
         Expansion { parts: self, variables: None }.expand(expression, &[], 0).map(|cel| wrap(&cel))
     }
 
+    /// Whether `expression` uses the part or the placeholder `name`, at any depth.
+    pub fn uses(&self, expression: &str, name: &str) -> Result<bool> {
+        let placeholder = format!("${{{name}}}");
+        let marked = self.clone().with(&[(name.into(), placeholder.clone())].into());
+        Ok(marked.inline(expression)?.contains(&placeholder))
+    }
+
     /// The body of the part `name`, written out.
     pub fn inline_part(&self, name: &str) -> Result<String> {
         self.inline(&self.0.get(name).with_context(|| format!("there is no part `{name}`"))?.body)

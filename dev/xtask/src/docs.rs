@@ -1,43 +1,66 @@
-//! The table of rules in the docs, and a check that each rule and setting has its prose.
+//! The tables of rules and settings in the docs, and a check that each rule has its prose.
 
 use anyhow::{Context, Result, ensure};
-use owner_references_policy::finding::Rule;
+use owner_references_policy::policy::Rule;
 use serde_json::Value;
 
-use crate::{Checkout, items, properties, schemas::choices, text};
+use crate::{
+    Checkout, items, properties,
+    schemas::{choices, own_type},
+    text,
+};
 
-const HEAD: &str = "| rule | values, default first | objects to |\n| --- | --- | --- |\n";
+const RULES: &str = "| rule | values, default first | objects to |\n| --- | --- | --- |\n";
+const OTHER_KEYS: &str = "| key | values, default first | meaning |\n| --- | --- | --- |\n";
 
 pub fn write_tables(checkout: &mut Checkout, schema: &Value) -> Result<()> {
-    let (mut rows, rules_page) = (String::new(), checkout.read("docs/rules.md")?);
-    for rule in Rule::ALL {
-        let id = rule.id();
-        ensure!(rules_page.contains(&format!("\n## {id}\n")), "docs/rules.md needs `## {id}`");
-        rows +=
-            &format!("| `{id}` | {} | {} |\n", values(&schema["properties"][id]), rule.summary());
+    let row = |key: &str, words: &str| {
+        format!("| `{key}` | {} | {words} |\n", values(&schema["properties"][key]))
+    };
+    let page = checkout.read("docs/rules.md")?;
+    for id in Rule::ALL.iter().map(|rule| rule.id()) {
+        ensure!(page.contains(&format!("\n## {id}\n")), "docs/rules.md needs `## {id}`");
     }
-    for file in ["README.md", "docs/settings.md"] {
+    let rules: String = Rule::ALL.iter().map(|rule| row(rule.id(), rule.summary())).collect();
+    let others: String = properties(schema)
+        .filter(|(key, _)| Rule::ALL.iter().all(|rule| rule.id() != *key))
+        .map(|(key, property)| row(key, text(&property["description"])))
+        .collect();
+    for (file, head, rows) in [
+        ("README.md", RULES, &rules),
+        ("docs/settings.md", RULES, &rules),
+        ("docs/settings.md", OTHER_KEYS, &others),
+    ] {
         let page = checkout.read(file)?;
         let (before, table) =
-            page.split_once(HEAD).with_context(|| format!("{file} lacks the table of rules"))?;
+            page.split_once(head).with_context(|| format!("{file} lacks the table {head}"))?;
         let after = table.split_once("\n\n").map_or("", |(_, after)| after);
-        checkout.write(file, &format!("{before}{HEAD}{rows}\n{after}"))?;
-    }
-
-    let page = checkout.read("docs/settings.md")? + &rows;
-    for (key, property) in properties(schema) {
-        let row = format!("| `{key}` | {}", values(property));
-        let default = &property["default"];
-        let defaults = [default].into_iter().chain(items(default)).filter_map(Value::as_str);
-        for needed in defaults.chain([row.as_str()]) {
-            ensure!(page.contains(needed), "docs/settings.md lacks \"{needed}\"");
-        }
+        checkout.write(file, &format!("{before}{head}{rows}\n{after}"))?;
     }
     Ok(())
 }
 
+/// What a key takes, in words.
 fn values(property: &Value) -> String {
-    let mut values = choices(property);
-    values.sort_by_key(|value| **value != property["default"]);
-    values.iter().map(|value| format!("`{}`", text(value))).collect::<Vec<_>>().join(", ")
+    let in_code = |value: &Value| format!("`{}`", value.to_string().replace('"', ""));
+    let keys = |object| properties(object).map(|(key, _)| format!("`{key}`")).collect::<Vec<_>>();
+    let default = &property["default"];
+    let anything = match (own_type(property), own_type(&property["items"])) {
+        ("object", _) => format!("a map of {}", keys(property).join(", ")),
+        ("array", "object") => format!("a list of maps of {}", keys(&property["items"]).join(", ")),
+        ("array", _) => "a list of names".into(),
+        ("string", _) => "a name".into(),
+        (own_type, _) => {
+            let booleans = [true, false].map(Value::from);
+            let mut all =
+                if own_type == "boolean" { booleans.iter().collect() } else { choices(property) };
+            all.sort_by_key(|value| *value != default);
+            return all.into_iter().map(in_code).collect::<Vec<_>>().join(", ");
+        }
+    };
+    let defaults = if default.is_string() { std::slice::from_ref(default) } else { items(default) };
+    match defaults.iter().map(in_code).collect::<Vec<_>>().join(" and ") {
+        none if none.is_empty() => anything,
+        defaults => format!("{defaults}, or {anything}"),
+    }
 }

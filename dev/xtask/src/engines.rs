@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use owner_references_policy::{
-    finding::Rule,
     kinds::built_in::{self, COMPLETE_GROUPS, KUBERNETES},
+    policy::{Rule, request::Operation},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -16,10 +16,10 @@ use crate::{
     properties, yaml_file,
 };
 
-const SHARED: &str = "src/rules/shared/cel";
+const SHARED: &str = "src/policy/rules/shared/cel";
 
 /// The parts of `conditions.yaml` that the chart puts together.
-const FRAMES: [&str; 12] = [
+const FRAMES: [&str; 11] = [
     "aRuleCouldObject",
     "exemptGroupByName",
     "exemptGroupByPattern",
@@ -31,7 +31,6 @@ const FRAMES: [&str; 12] = [
     "notAnAdministrator",
     "unlessAReview",
     "withKinds",
-    "withShortCut",
 ];
 
 /// A rule's `engines.yaml`. docs/developing.md describes the keys.
@@ -57,8 +56,8 @@ struct Conditions {
     checks: Option<String>,
     could_object: String,
     could_object_to_only_owner: Option<String>,
-    could_object_on_short_cut: Option<String>,
-    could_object_to_administrator: Option<String>,
+    #[serde(default)]
+    spares_administrators: bool,
 }
 
 #[derive(Deserialize)]
@@ -113,23 +112,32 @@ pub fn write(checkout: &mut Checkout, settings_schema: &Value) -> Result<()> {
 
     let (mut rules, mut variables) = (Vec::new(), BTreeMap::<&str, Variables>::new());
     let mut rego = format!("# {NOTICE}\n{}", checkout.read("crates/gatekeeper/policy.rego")?);
-    for rule in Rule::ALL {
-        let file = format!("src/rules/{}/engines.yaml", rule.home());
+    for &rule in Rule::ALL {
+        let file = format!("src/policy/rules/{}/engines.yaml", rule.home());
         let home: Home = checkout.read_yaml(&file)?;
+        let operations = operations_of(&[rule]);
+        // CEL's `object` is null on a DELETE, so these rules get policies of their own.
+        let judges_deletions = rule.operations().contains(&Operation::Delete);
+        ensure!(
+            !judges_deletions || operations.len() == 1,
+            "{file}: DELETE needs a rule of its own"
+        );
         // A rule for one resource gets a policy of its own, and so variables of its own.
         let scope = if home.only_for.is_some() { rule.id() } else { "shared" };
         let (inlined, named) =
             (for_conditions.clone().with(&home.parts), shared.clone().with(&home.parts));
         let kubernetes = home.kubernetes.as_ref().map(|kubernetes| {
-            compose_kubernetes(kubernetes, &inlined, &named, variables.entry(scope).or_default())
+            let variables = variables.entry(scope).or_default();
+            compose_kubernetes(rule, kubernetes, &inlined, &named, variables)
         });
         rules.push(json!({
             "id": rule.id(), "isCuredByRepair": rule.is_cured_by_repair(), "onlyFor": home.only_for,
+            "operations": operations, "judgesDeletions": judges_deletions,
             "lists": home.lists, "getsKindsOf": home.gets_kinds_of, "variables": scope,
-            "conditions": compose_conditions(&home.conditions, &inlined).context(file.clone())?,
+            "conditions": compose_conditions(rule, &home.conditions, &inlined).context(file.clone())?,
             "kubernetes": kubernetes.transpose().context(file)?,
         }));
-        rego += &format!("\n# {}\n{}", rule.id(), home.rego);
+        rego += &format!("\noperations[{:?}] := {operations:?}\n\n{}", rule.id(), home.rego);
     }
 
     let frames: Map<_, _> = FRAMES
@@ -139,35 +147,41 @@ pub fn write(checkout: &mut Checkout, settings_schema: &Value) -> Result<()> {
     let defaults = properties(settings_schema).map(|(key, property)| {
         (key.clone(), property.get("default").cloned().unwrap_or(json!([])))
     });
+    let keys = properties(settings_schema).map(|(key, _)| key);
+    let in_rego = keys.filter(|key| rego.contains(&format!("settings.{key}")));
     let facts = json!({
         "rules": rules, "frames": frames, "variables": variables,
-        "defaults": Map::from_iter(defaults),
+        "defaults": Map::from_iter(defaults), "settingsInRego": Vec::from_iter(in_rego),
     });
     checkout.write("deploy/chart/files/rules.yaml", &yaml_file(&facts)?)?;
     checkout.write("deploy/chart/files/kinds.yaml", &yaml_file(&kinds())?)?;
     checkout.write("deploy/chart/files/gatekeeper.rego", &rego)
 }
 
-fn compose_conditions(conditions: &Conditions, parts: &Parts) -> Result<Value> {
-    let Conditions {
-        checks,
-        could_object,
-        could_object_to_only_owner,
-        could_object_on_short_cut,
-        could_object_to_administrator,
-    } = conditions;
-    let or_general =
-        |special: &Option<String>| parts.inline(special.as_ref().unwrap_or(could_object));
+/// The operations that any of `rules` is shown, as Kubernetes spells them.
+pub fn operations_of(rules: &[Rule]) -> Vec<String> {
+    let all = [Operation::Create, Operation::Update, Operation::Delete, Operation::Connect];
+    let shown = all.iter().filter(|it| rules.iter().any(|rule| rule.operations().contains(it)));
+    shown.map(|operation| format!("{operation:?}").to_uppercase()).collect()
+}
+
+fn compose_conditions(rule: Rule, conditions: &Conditions, parts: &Parts) -> Result<Value> {
+    let Conditions { checks, could_object, could_object_to_only_owner, spares_administrators } =
+        conditions;
+    let only_owner = Some(could_object_to_only_owner.as_ref().unwrap_or(could_object))
+        .filter(|_| rule.operations().contains(&Operation::Create));
     Ok(json!({
         "checks": checks.as_ref().map(|checks| parts.inline(checks)).transpose()?,
         "couldObject": parts.inline(could_object)?,
-        "couldObjectToOnlyOwner": or_general(could_object_to_only_owner)?,
-        "couldObjectOnShortCut": or_general(could_object_on_short_cut)?,
-        "couldObjectToAdministrator": or_general(could_object_to_administrator)?,
+        "couldObjectToOnlyOwner": only_owner.map(|form| parts.inline(form)).transpose()?,
+        "sparesAdministrators": spares_administrators,
+        "usesKinds": parts.uses(could_object, "kinds")?,
+        "usesOtherChecks": parts.uses(could_object, "otherChecks")?,
     }))
 }
 
 fn compose_kubernetes(
+    rule: Rule,
     Kubernetes { settings_must_match, validations, repairs, notice }: &Kubernetes,
     inlined: &Parts,
     named: &Parts,
@@ -183,7 +197,7 @@ fn compose_kubernetes(
     }
     if let Some(Notice { conditions, validations }) = notice {
         composed["notice"] = json!({
-            "conditions": compose_conditions(conditions, inlined)?,
+            "conditions": compose_conditions(rule, conditions, inlined)?,
             "kubernetes": {"validating": compose_validations(validations, named, variables)?},
         });
     }

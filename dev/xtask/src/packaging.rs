@@ -3,17 +3,24 @@
 use std::process::Command;
 
 use anyhow::Result;
+use owner_references_policy::policy::Rule;
 use serde_json::{Value, json};
 
 use crate::{
-    Checkout, VERSION, properties,
+    Checkout, VERSION,
+    engines::operations_of,
+    properties,
     schemas::{choices, own_type},
     text, yaml_file,
 };
 
 /// Returns the module's repository.
 pub fn write(checkout: &mut Checkout, settings_schema: &Value) -> Result<String> {
-    checkout.set_keys("metadata.yml", &[("  io.kubewarden.policy.version", VERSION)])?;
+    let operations = format!("[{}]", operations_of(Rule::ALL).join(", "));
+    checkout.set_keys(
+        "metadata.yml",
+        &[("  io.kubewarden.policy.version", VERSION), ("    operations", &operations)],
+    )?;
     let metadata: Value = checkout.read_yaml("metadata.yml")?;
     let repository = text(&metadata["annotations"]["io.kubewarden.policy.ociUrl"]);
     checkout

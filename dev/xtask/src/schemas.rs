@@ -1,6 +1,6 @@
 //! The JSON Schemas of the settings and of the chart's values.
 
-use owner_references_policy::{Settings, finding::Rule};
+use owner_references_policy::policy::{Rule, Settings};
 use serde_json::{Value, json};
 
 use crate::{items, text, variants::VARIANTS};
@@ -10,19 +10,9 @@ pub fn settings() -> Value {
         .with(|options| options.inline_subschemas = true);
     let mut schema = generator.into_generator().into_root_schema_for::<Settings>().to_value();
     allow_empty(&mut schema);
-    let settings = Settings::default();
-    let others = [
-        ("onHostError", json!(format!("{:?}", settings.on_host_error()).to_lowercase())),
-        ("listCrds", json!(settings.list_crds())),
-        ("statefulSetController", json!(settings.stateful_set_controller())),
-        ("claimProtectionControllers", json!(settings.claim_protection_controllers())),
-    ];
-    for (key, default) in others {
-        schema["properties"][key]["default"] = default;
-    }
-    for rule in Rule::ALL {
+    for &rule in Rule::ALL {
         let property = &mut schema["properties"][rule.id()];
-        property["default"] = format!("{:?}", settings.mode(rule)).to_lowercase().into();
+        property["default"] = format!("{:?}", Settings::default().mode(rule)).to_lowercase().into();
         property["description"] = format!("What to do about {}.", rule.summary()).into();
     }
     schema
@@ -37,7 +27,7 @@ fn allow_empty(schema: &mut Value) {
         properties.values_mut().for_each(allow_empty);
     }
     let fields = schema.as_object_mut().expect("a setting has a schema");
-    fields.remove("default");
+    fields.retain(|key, value| key != "default" || ![Value::Null, json!([])].contains(value));
     let alternatives = fields.remove("anyOf").map(|any| any[0]["oneOf"].clone());
     if let Some(variants) = alternatives {
         let values = items(&variants).iter().map(|variant| variant["const"].clone());

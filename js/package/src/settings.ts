@@ -14,7 +14,7 @@ export interface Settings {
   claimTemplates?: "deny" | "warn" | "ignore";
   /** What to do about removing the `kubernetes.io/pvc-protection` finalizer from a PersistentVolumeClaim that a pod uses. */
   claimsInUse?: "deny" | "warn" | "ignore";
-  /** The users, groups and namespaces whose requests are admitted without any check. */
+  /** The users, groups and namespaces whose requests are admitted without any check. In an entry, `*` matches any characters. */
   exempt?: { groups?: string[]; namespaces?: string[]; users?: string[] };
   /** What to do about removing the `orphan` or `foregroundDeletion` finalizer without permission to `update` the object's `finalizers`. */
   finalizers?: "deny" | "warn" | "ignore";

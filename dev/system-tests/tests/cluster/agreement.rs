@@ -6,11 +6,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use corpus::{StandIn, fixture_of};
 use fastrand::Rng;
 use owner_references_policy::{
-    Request, Settings,
     cluster::poll_once,
-    evaluate,
-    finding::{Cause, Finding, Rule},
     kinds::{built_in, owner_api},
+    policy::{
+        Request, Rule, Settings, evaluate,
+        finding::{Cause, Finding},
+    },
 };
 use serde_json::{Value, json};
 use system_tests::{
@@ -52,7 +53,7 @@ fn draw(random: &mut Rng, on: &[Rule], kinds: &[Value]) -> Value {
     });
     for rule in Rule::ALL {
         let mode =
-            if on.contains(&rule) { pick(random, &["deny", "deny", "warn"]) } else { "ignore" };
+            if on.contains(rule) { pick(random, &["deny", "deny", "warn"]) } else { "ignore" };
         settings[rule.id()] = mode.into();
     }
     settings
@@ -95,11 +96,11 @@ fn the_cel_agrees_with_the_rust_on_every_rule() {
     let kinds = owner_kinds(&cases);
     let requests = in_parallel(4, &cases, |case| (case.clone(), admission_request(admin, case)));
     let mixed: Vec<Vec<_>> = (0..MIXED_DRAWS)
-        .map(|_| Rule::ALL.into_iter().filter(|_| random.u8(..5) > 0).collect())
+        .map(|_| Rule::ALL.iter().copied().filter(|_| random.u8(..5) > 0).collect())
         .collect();
 
     let (mut objections, mut skipped) = (BTreeMap::new(), 0);
-    for on in Rule::ALL.map(|rule| vec![rule]).into_iter().chain(mixed) {
+    for on in Rule::ALL.iter().map(|&rule| vec![rule]).chain(mixed) {
         let settings = draw(random, &on, &kinds);
         let for_kubewarden = render("enforce", settings.clone());
         let mut in_cel = settings.clone();

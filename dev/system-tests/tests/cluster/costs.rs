@@ -169,7 +169,6 @@ fn extreme_writes_and_settings_cause_no_cel_error() {
             );
         }
     };
-    // The tables of the short cut are filled in alphabetical order: the first group fits, and the last does not.
     let listed_owners = [0, 99].map(|index| {
         let (group, user) = (format!("service{index}.provider.example.com"), format!("op{index}"));
         let finalizers = format!("managedresource{index}policies/finalizers");

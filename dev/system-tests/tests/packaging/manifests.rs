@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use devhost::{admission::Policy, calls::Host, metadata::Metadata};
 use kubewarden_policy_sdk::crd::policies::ClusterAdmissionPolicy;
-use owner_references_policy::{Settings, finding::Rule, settings::Mode};
+use owner_references_policy::policy::{Rule, Settings, settings::Mode};
 use serde_json::{Value, json};
 use system_tests::{
     MODULE,
@@ -37,6 +37,10 @@ fn every_setting() -> Value {
         statefulSetController: system:kube-controller-manager
         claimProtectionControllers: [someone]",
     )
+}
+
+fn mode_in(settings: &Value, rule: Rule) -> Mode {
+    Settings::from_value(settings.clone()).unwrap().mode(rule)
 }
 
 #[test]
@@ -90,11 +94,11 @@ fn a_rule_on_warn_is_only_in_a_policy_that_cannot_refuse() {
             let objects = render_values(
                 &json!({"variant": variant, "settings": settings, "failurePolicy": "Fail"}),
             );
-            for rule in Rule::ALL {
+            for &rule in Rule::ALL {
                 let specs = policies(&objects).map(|policy| &policy["spec"]);
                 let having: Vec<_> =
-                    specs.filter(|spec| spec["settings"][rule.id()] != "ignore").collect();
-                let mode = Settings::from_value(settings.clone()).unwrap().mode(rule);
+                    specs.filter(|spec| mode_in(&spec["settings"], rule) != Mode::Ignore).collect();
+                let mode = mode_in(&settings, rule);
                 let found = having.iter().map(|spec| {
                     json!([spec["settings"][rule.id()], spec["mode"], spec["failurePolicy"]])
                 });
@@ -153,14 +157,17 @@ namespaceSelector: {matchExpressions: [{key: team, operator: Exists}]}",
             assert_eq!(spec[key], *value, "{key}");
         }
         let mut settings = spec["settings"].clone();
-        for rule in Rule::ALL {
-            let mode = Settings::from_value(settings.clone()).unwrap().mode(rule);
+        // These values pin the first release's module, which stops its server on a key that it does not know.
+        owner_references_policy::Settings::from_value(settings.clone()).unwrap();
+        for &rule in Rule::ALL {
+            let mode = mode_in(&settings, rule);
             on.extend((mode != Mode::Ignore).then_some((rule, mode)));
             settings[rule.id()] = values["settings"][rule.id()].clone();
         }
         assert_eq!(Settings::from_value(settings).unwrap(), stored);
     }
-    assert_eq!(on, Rule::ALL.map(|rule| (rule, stored.mode(rule))).into());
+    let stored_modes = Rule::ALL.iter().map(|&rule| (rule, stored.mode(rule)));
+    assert_eq!(on, stored_modes.filter(|(_, mode)| *mode != Mode::Ignore).collect());
     assert_eq!(only(&objects, "ClusterRoleBinding")["subjects"][0]["name"], "platform-server");
 
     // `helm upgrade --reuse-values` passes the old defaults, which lack every newer key.

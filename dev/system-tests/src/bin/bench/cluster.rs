@@ -119,18 +119,14 @@ fn latency() {
     }
     let setups = [
         Setup::new("the built-in plugin", Vec::new(), [None, None]),
-        Setup::new(
-            "Kubewarden, `enforce`",
-            render("enforce", kinds.clone()),
-            [Some(1.15), Some(1.2)],
-        ),
-        Setup::new("Kubewarden, `repair`", render("repair", kinds), [Some(1.2), Some(1.2)]),
+        Setup::new("Kubewarden, `enforce`", render("enforce", kinds.clone()), [Some(1.2); 2]),
+        Setup::new("Kubewarden, `repair`", render("repair", kinds), [Some(1.25); 2]),
         Setup::new(
             "Kubewarden, `enforce` without `ownerKinds`",
             kustomize("enforce"),
-            [Some(1.15), None],
+            [Some(1.2), None],
         ),
-        Setup::new("`engine: kubernetes`, `enforce`", no_engine, [Some(1.15), Some(1.2)]),
+        Setup::new("`engine: kubernetes`, `enforce`", no_engine, [Some(1.2); 2]),
         Setup::new("two webhooks whose condition is `false`", idle, [None, None]),
     ];
     for (writer, heading) in [

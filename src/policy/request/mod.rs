@@ -1,0 +1,141 @@
+//! What the rules read of an AdmissionRequest.
+
+pub(crate) mod repair;
+mod skim;
+pub(crate) mod wire;
+
+use serde::Deserialize;
+
+pub use self::wire::MalformedRequest;
+use crate::{
+    cluster::{Access, User},
+    json::or_default,
+    object::{Metadata, references_differ},
+};
+
+/// What the requester is doing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Operation {
+    /// A new object, or a POST to a subresource.
+    Create,
+    /// A PUT or a PATCH.
+    Update,
+    /// A DELETE, or one object of a DELETE of a collection.
+    Delete,
+    /// An exec, attach, port-forward or proxy request.
+    Connect,
+}
+
+/// What a DELETE does to the object's dependents.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+pub enum Propagation {
+    /// They stay, and lose their reference.
+    Orphan,
+    /// They are deleted after the object.
+    Background,
+    /// They are deleted before the object.
+    Foreground,
+}
+
+/// The resource that a request is addressed to.
+#[derive(Debug, Clone, Default, Deserialize)]
+pub struct Resource {
+    /// Empty for the core group.
+    #[serde(default, deserialize_with = "or_default")]
+    pub group: String,
+    /// The version in the request's path.
+    #[serde(default, deserialize_with = "or_default")]
+    pub version: String,
+    /// The plural name.
+    pub resource: String,
+}
+
+impl Resource {
+    /// Whether this is `resource` in `group`, in any version.
+    pub fn is(&self, group: &str, resource: &str) -> bool {
+        self.group == group && self.resource == resource
+    }
+}
+
+/// What the rules read of one object.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct ObjectState {
+    /// The object's metadata.
+    pub metadata: Metadata,
+    /// The metadata of each claim template, if the object is a StatefulSet.
+    pub claim_templates: Vec<Metadata>,
+}
+
+/// What the rules read of an AdmissionRequest. Absent strings are empty.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Request {
+    /// What the requester is doing.
+    pub operation: Operation,
+    /// Who is asking.
+    pub user: User,
+    /// The kind of the object.
+    pub kind: String,
+    /// The resource that was addressed.
+    pub resource: Resource,
+    /// The subresource that was addressed.
+    pub subresource: String,
+    /// The request's namespace. A request about a Namespace carries that namespace.
+    pub namespace: String,
+    /// The object's name.
+    pub name: String,
+    /// The object as it is to be stored. Empty unless this is a create or an update.
+    pub new: ObjectState,
+    /// The stored object. Empty unless this is an update or a delete.
+    pub old: ObjectState,
+    /// Set if this is a delete whose options name one. Otherwise the object's finalizers and kind decide.
+    pub propagation: Option<Propagation>,
+}
+
+impl Request {
+    /// A request with every other field empty, for a caller that has no AdmissionRequest to read.
+    pub fn new(operation: Operation, resource: Resource) -> Self {
+        let (user, kind, subresource, namespace, name, new, old) = Default::default();
+        let propagation = None;
+        Self {
+            operation,
+            user,
+            kind,
+            resource,
+            subresource,
+            namespace,
+            name,
+            new,
+            old,
+            propagation,
+        }
+    }
+
+    /// The question whether someone may do `verb` to the request's own object.
+    pub(crate) fn access(&self, verb: &str, subresource: &str) -> Access {
+        Access {
+            verb: verb.into(),
+            group: self.resource.group.clone(),
+            version: self.resource.version.clone(),
+            resource: self.resource.resource.clone(),
+            subresource: subresource.into(),
+            namespace: self.namespace.clone(),
+            name: self.name.clone(),
+        }
+    }
+
+    pub(crate) fn changes_references(&self) -> bool {
+        references_differ(&self.old.metadata.owner_references, &self.new.metadata.owner_references)
+    }
+
+    pub(crate) fn removes_finalizer(&self, finalizer: &str) -> bool {
+        let has = |object: &ObjectState| object.metadata.finalizers.iter().any(|f| f == finalizer);
+        has(&self.old) && !has(&self.new)
+    }
+
+    /// Whether the object lives outside any namespace.
+    pub fn is_cluster_scoped(&self) -> bool {
+        self.namespace.is_empty() || self.resource.is("", "namespaces")
+    }
+}

@@ -1,0 +1,33 @@
+parts:
+  guarded: "['orphan', 'foregroundDeletion'] + ${settings.guardedFinalizers}"
+  # Where the lists are too long to search, any change counts as removing them all.
+  removed: >-
+    oldObject == null || $storedFinalizers == $finalizers ? [] :
+    size($guarded) * (size($storedFinalizers) + size($finalizers) + 20) > 50000 ? $guarded :
+    $guarded.filter(finalizer, finalizer in $storedFinalizers && !(finalizer in $finalizers))
+  removesGuarded: size($removed) > 0
+  finalizersAnswer: "$removesGuarded ? $answerIn($checkOnObject('update', 'finalizers')) : 'yes'"
+  harm: >-
+    $removed[0] == 'orphan' ? 'its dependents would be deleted' :
+    $removed[0] == 'foregroundDeletion' ? 'it would go before its dependents' : 'its clean-up would be skipped'
+  removedInWords: $removed.map(finalizer, $quoted(finalizer)).join(', ')
+
+conditions:
+  checks: "$removesGuarded ? 1 : 0"
+  couldObject: $removesGuarded && !$checkOnObject('update', 'finalizers').allowed()
+  sparesAdministrators: true
+
+kubernetes:
+  validations:
+    - admits: $finalizersAnswer != 'no'
+      message: >-
+        !$removesGuarded ? '' : $requesterInWords + ' may not remove ' + $removedInWords + ' from ' + $objectInWords +
+        ' (' + $harm + '): it' + $needsOnObject('update', 'finalizers') + ', or leave the finalizer to its controller'
+    - admits: ${admitsUnchecked} || $finalizersAnswer != 'failed'
+      message: $unchecked('whether ' + $requesterInWords + ' may remove ' + $removedInWords)
+
+rego: |
+  applies contains "finalizers" if {
+    some finalizer in array.concat(["orphan", "foregroundDeletion"], settings.guardedFinalizers)
+    finalizer in removed_finalizers
+  }

@@ -1,0 +1,31 @@
+# For `engine: kubernetes`: the phrases of src/policy/words.
+
+printable(text): >-
+  size($text) <= 253 && $text.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string($text) : '(unprintable or too long)'
+quoted(text): strings.quote($printable($text))
+yamlName(text): >-
+  $text.matches('^[a-z][a-z0-9./-]*$') && !($text in ['y', 'n', 'yes', 'no', 'on', 'off', 'true', 'false', 'null']) ?
+  string($text) : strings.quote($text)
+
+requesterInWords: $printable($requester)
+objectInWords: request.kind.kind + ' ' + $quoted($objectName)
+apiAndKind(owner): $printable($owner.apiVersion) + ' ' + $printable($owner.kind)
+notServed(owner): $apiAndKind($owner) + ' is not served'
+
+# An authorizer that failed has not said no.
+answerIn(decision): >-
+  [$decision].map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0]
+
+unchecked(topic): "'could not check ' + $topic + ': the authorizer failed; retry'"
+
+needs(space, group, resource, verb): >-
+  ' needs a ' + ($space == '' ? 'ClusterRole' : 'Role in namespace ' + $space) + ' with {apiGroups: [' +
+  $yamlName($group) + '], resources: [' + $yamlName($resource) + '], verbs: [' + $verb + ']}'
+
+needsOnObject(verb, sub): >-
+  $needs($requestNamespace, request.resource.group, request.resource.resource + ($sub == '' ? '' : '/' + $sub), $verb)
+
+# The API server replaces a message of over 5 kB.
+oneLine(sentences): >-
+  size(bytes($sentences.join('; '))) <= 3800 ? $sentences.join('; ') :
+  $sentences[0] + '; and ' + string(size($sentences) - 1) + ' more findings'

@@ -1,0 +1,163 @@
+//! Whether a user may block the deletion of some owners, in as few questions as will tell.
+
+use super::Context;
+use crate::{
+    cluster::{Access, Cluster, Inquiry, Unanswered, User},
+    kinds::{Resolution, owner_api},
+    object::{OwnerReference, by_kind},
+    policy::finding::{Cause, Grant, NearMiss, Owners},
+};
+
+/// How to do without the right.
+pub const WAY_OUT: &str = ", or set blockOwnerDeletion to false";
+
+/// Up to this many owners of a kind are asked about one by one, exactly as the plugin asks.
+const ASKED_BY_NAME: usize = 3;
+/// Reviews kept for the wildcard question, `changeOwners` and `finalizers`.
+const RESERVED_REVIEWS: usize = 3;
+
+/// The owners that `user` may not block, or may not be known to, with the cause.
+pub async fn objections<C: Cluster>(
+    context: &mut Context<'_, C>,
+    user: &User,
+    references: Vec<&OwnerReference>,
+) -> Vec<(Owners, Cause)> {
+    let mut objections = Vec::new();
+    for references in by_kind(references) {
+        let owners = Owners::of(&references);
+        let before = objections.len();
+        check_kind(context, user, owners, &mut objections).await;
+        // The plugin asks this first. We ask it only after an objection, so that a permitted
+        // write costs one access review and not two.
+        if before == 0
+            && !objections.is_empty()
+            && context.inquiry.may(user, &finalize_anything()).await == Ok(true)
+        {
+            return Vec::new();
+        }
+    }
+    if !objections.is_empty()
+        && let Err(unanswered) = context.inquiry.may(user, &finalize_anything()).await
+    {
+        for (_, cause) in &mut objections {
+            if matches!(cause, Cause::NotPermitted(_) | Cause::KindNotServed(_)) {
+                *cause = cause_of(unanswered.clone(), user);
+            }
+        }
+    }
+    objections
+}
+
+async fn check_kind<C: Cluster>(
+    context: &mut Context<'_, C>,
+    user: &User,
+    owners: Owners,
+    objections: &mut Vec<(Owners, Cause)>,
+) {
+    let resolution = match context.resolve(&owners.api_version, &owners.kind).await {
+        Ok(resolution) => resolution,
+        Err(unanswered) => return objections.push((owners, cause_of(unanswered, user))),
+    };
+    let guess = resolution.guess();
+    let (resource, namespaced, list_of) = match resolution {
+        Resolution::Known(mapping) => (mapping.resource, mapping.namespaced, mapping.list_of),
+        // A cluster-wide grant also answers a question about one namespace.
+        Resolution::Guessed(resource, _) => (resource, true, None),
+        Resolution::NotServed(meant) => {
+            return objections.push((owners, Cause::KindNotServed(meant)));
+        }
+    };
+    let (group, version) = owner_api(&owners.api_version).unwrap_or_default();
+    let access = Access {
+        verb: "update".into(),
+        group: group.into(),
+        version: version.unwrap_or_default().into(),
+        resource,
+        subresource: "finalizers".into(),
+        namespace: if namespaced { context.request.namespace.clone() } else { String::new() },
+        name: String::new(),
+    };
+    let grant = Grant {
+        user: user.name.clone(),
+        access,
+        guess,
+        near_miss: list_of.map(NearMiss::ListKind),
+    };
+    check_names(&mut context.inquiry, user, owners, Box::new(grant), objections).await;
+}
+
+async fn check_names<C: Cluster>(
+    inquiry: &mut Inquiry<'_, C>,
+    user: &User,
+    owners: Owners,
+    grant: Box<Grant>,
+    objections: &mut Vec<(Owners, Cause)>,
+) {
+    let spare = |inquiry: &Inquiry<C>| inquiry.reviews_left().saturating_sub(RESERVED_REVIEWS);
+    let named = |name: &str| Access { name: name.into(), ..grant.access.clone() };
+    let mut to_ask = owners.names.as_slice();
+    if to_ask.len().min(ASKED_BY_NAME) > spare(inquiry) {
+        return objections.push((owners, cause_of(Unanswered::OverLimit, user)));
+    }
+    if to_ask.len() > ASKED_BY_NAME {
+        match inquiry.may(user, &grant.access).await {
+            // `resourceNames: [""]` also matches a question with no name, so confirm with one.
+            Ok(true)
+                if inquiry.may(user, &named(to_ask.first().map_or("", String::as_str))).await
+                    != Ok(false) =>
+            {
+                to_ask = to_ask.get(..1).unwrap_or_default();
+            }
+            Ok(_) if to_ask.len() > spare(inquiry) => {
+                return objections.push((owners, Cause::TooManyQuestions(Some(grant))));
+            }
+            Ok(_) => {}
+            Err(unanswered) => return objections.push((owners, cause_of(unanswered, user))),
+        }
+    }
+    let (mut refused, mut unchecked, mut failure) = (Vec::new(), Vec::new(), None);
+    for name in to_ask {
+        match inquiry.may(user, &named(name)).await {
+            Ok(true) => {}
+            Ok(false) => refused.push(name.clone()),
+            Err(unanswered) => {
+                unchecked.push(name.clone());
+                failure.get_or_insert(unanswered);
+            }
+        }
+    }
+    let of = |names| Owners {
+        api_version: owners.api_version.clone(),
+        kind: owners.kind.clone(),
+        names,
+    };
+    if !refused.is_empty() {
+        objections.push((of(refused), Cause::NotPermitted(grant)));
+    }
+    if let Some(unanswered) = failure {
+        objections.push((of(unchecked), cause_of(unanswered, user)));
+    }
+}
+
+/// Whoever has this right passes whatever the kinds are, so it is the cure when there are too many.
+fn finalize_anything() -> Access {
+    let any = || "*".to_owned();
+    Access {
+        verb: "update".into(),
+        group: any(),
+        version: any(),
+        resource: any(),
+        subresource: "finalizers".into(),
+        namespace: String::new(),
+        name: any(),
+    }
+}
+
+fn cause_of(unanswered: Unanswered, user: &User) -> Cause {
+    match unanswered {
+        Unanswered::Host(..) => unanswered.into(),
+        Unanswered::OverLimit => {
+            Cause::TooManyQuestions(Some(Box::new(Grant::new(&user.name, finalize_anything()))))
+        }
+    }
+}

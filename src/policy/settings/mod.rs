@@ -1,0 +1,312 @@
+//! The policy's settings. Absent, null and empty all mean the default.
+
+mod exempt;
+
+use std::{collections::BTreeMap, fmt};
+
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
+
+pub use self::exempt::Exempt;
+pub use crate::kinds::OwnerKind;
+use crate::{
+    json::{Map, map, maps, or_default},
+    kinds::split_api_version,
+    policy::registry::{Rule, for_each_rule},
+    text::printable,
+};
+
+pub(crate) const STATEFUL_SET_CONTROLLER: &str =
+    "system:serviceaccount:kube-system:statefulset-controller";
+pub(crate) const CLAIM_PROTECTION_CONTROLLERS: [&str; 2] = [
+    "system:serviceaccount:kube-system:pvc-protection-controller",
+    "system:kube-controller-manager",
+];
+
+macro_rules! declare_settings {
+    ($($variant:ident in $home:ident: $setting:ident,)*) => {
+        /// Settings of owner-references-policy.
+        #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+        #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+        #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+        #[non_exhaustive]
+        pub struct Settings {
+            // Other crates reach these by rule, with `mode` and `set`.
+            $(pub(crate) $home: Option<$setting>,)*
+            /// What to do when a SubjectAccessReview or a look-up in the cluster fails.
+            #[cfg_attr(feature = "schema", schemars(extend("default" = "deny")))]
+            pub on_host_error: Option<OnHostError>,
+            /// The users, groups and namespaces whose requests are admitted without any check. In an entry, `*` matches any characters.
+            #[serde(deserialize_with = "map")]
+            pub exempt: Exempt,
+            /// Owner kinds with their resource and scope, so that the policy need not look them up. `ownerrefs kinds` prints them.
+            #[serde(deserialize_with = "maps")]
+            pub owner_kinds: Vec<OwnerKind>,
+            /// Whether the policy may list all CustomResourceDefinitions to find a kind with an irregular plural.
+            #[cfg_attr(feature = "schema", schemars(extend("default" = true)))]
+            pub list_crds: Option<bool>,
+            /// Owner kinds for which `invalidOwners` reads the owner, to check that it exists and has the referenced UID.
+            #[serde(deserialize_with = "maps")]
+            pub verify_owners: Vec<VerifiedKind>,
+            /// Finalizers that the `finalizers` rule guards besides `orphan` and `foregroundDeletion`.
+            #[serde(deserialize_with = "or_default")]
+            pub guarded_finalizers: Vec<String>,
+            /// The user name under which the StatefulSet controller creates PersistentVolumeClaims.
+            #[cfg_attr(feature = "schema", schemars(extend("default" = STATEFUL_SET_CONTROLLER)))]
+            pub stateful_set_controller: Option<String>,
+            /// The users that `claimsInUse` trusts to remove `kubernetes.io/pvc-protection`.
+            #[cfg_attr(feature = "schema", schemars(extend("default" = CLAIM_PROTECTION_CONTROLLERS)))]
+            #[serde(deserialize_with = "or_default")]
+            pub claim_protection_controllers: Vec<String>,
+        }
+
+        impl Settings {
+            /// What a rule is set to, unless it is left to its default.
+            pub(crate) fn chosen_mode(&self, rule: Rule) -> Option<Mode> {
+                match rule {
+                    $(Rule::$variant => self.$home.map(Mode::from),)*
+                }
+            }
+
+            /// Sets what a finding of `rule` does.
+            pub fn set(&mut self, rule: Rule, action: Action) {
+                match rule {
+                    $(Rule::$variant => self.$home = Some(action.into()),)*
+                }
+            }
+        }
+    };
+}
+for_each_rule!(declare_settings);
+
+/// What to do about a finding that can be repaired.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(variant_identifier, rename_all = "lowercase")]
+#[serde(expecting = "one of `deny`, `mutate`, `warn`, `ignore`")]
+pub enum Mode {
+    /// Refuse the request.
+    Deny,
+    /// Keep `blockOwnerDeletion` from becoming true, and admit the request with a warning.
+    Mutate,
+    /// Admit the request with a warning.
+    Warn,
+    /// Do not run the rule.
+    Ignore,
+}
+
+/// What to do about a finding.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(variant_identifier, rename_all = "lowercase")]
+#[serde(expecting = "one of `deny`, `warn`, `ignore`")]
+pub enum Action {
+    /// Refuse the request.
+    Deny,
+    /// Admit the request with a warning.
+    Warn,
+    /// Do not run the rule.
+    Ignore,
+}
+
+impl From<Action> for Mode {
+    fn from(action: Action) -> Self {
+        match action {
+            Action::Deny => Self::Deny,
+            Action::Warn => Self::Warn,
+            Action::Ignore => Self::Ignore,
+        }
+    }
+}
+
+/// What to do when a SubjectAccessReview or a look-up fails for a rule that is set to `deny` or `mutate`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(variant_identifier, rename_all = "lowercase", expecting = "`deny` or `allow`")]
+pub enum OnHostError {
+    /// Refuse the request.
+    Deny,
+    /// Admit the request with a warning.
+    Allow,
+}
+
+/// A kind whose owners are read from the cluster. It covers references to that group and kind in any version.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct VerifiedKind {
+    /// The API group and version in which to read the owner, as listed in `contextAwareResources`.
+    pub api_version: String,
+    /// The owner's kind, such as `PersistentVolumeClaim`.
+    pub kind: String,
+}
+
+/// Why settings were refused. It names the key, and the valid keys or values.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct InvalidSettings(String);
+
+impl fmt::Display for InvalidSettings {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "invalid settings: {}", printable(&self.0, 1024))
+    }
+}
+
+impl std::error::Error for InvalidSettings {}
+
+impl Settings {
+    /// Reads and checks settings. Empty text is the defaults.
+    pub fn from_json(json: &str) -> Result<Self, InvalidSettings> {
+        Self::from_value(parse(json)?)
+    }
+
+    /// Reads and checks settings that are already parsed.
+    pub fn from_value(value: Value) -> Result<Self, InvalidSettings> {
+        let settings: Self = deserialize(value)?;
+        settings.check().map_err(InvalidSettings)?;
+        Ok(settings)
+    }
+
+    /// Whether the policy may change objects.
+    pub(crate) fn is_mutating(&self) -> bool {
+        Rule::ALL.iter().any(|&rule| self.chosen_mode(rule) == Some(Mode::Mutate))
+    }
+
+    /// `onHostError`, or its default.
+    pub fn on_host_error(&self) -> OnHostError {
+        self.on_host_error.unwrap_or(OnHostError::Deny)
+    }
+
+    /// `listCrds`, or its default.
+    pub fn list_crds(&self) -> bool {
+        self.list_crds.unwrap_or(true)
+    }
+
+    /// `statefulSetController`, or its default.
+    pub fn stateful_set_controller(&self) -> &str {
+        self.stateful_set_controller.as_deref().unwrap_or(STATEFUL_SET_CONTROLLER)
+    }
+
+    /// `claimProtectionControllers`, or its default.
+    pub fn claim_protection_controllers(&self) -> Vec<&str> {
+        match self.claim_protection_controllers.as_slice() {
+            [] => CLAIM_PROTECTION_CONTROLLERS.into(),
+            users => users.iter().map(String::as_str).collect(),
+        }
+    }
+
+    fn check(&self) -> Result<(), String> {
+        let mut first_entries = BTreeMap::new();
+        for (index, owner) in self.owner_kinds.iter().enumerate() {
+            check_api_version("ownerKinds", index, &owner.api_version)?;
+            let is_plural = |c| matches!(c, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.');
+            if !owner.resource.bytes().all(is_plural) {
+                return Err(format!(
+                    "ownerKinds[{index}].resource: expected a lower-case plural such as `mice`"
+                ));
+            }
+            let other = *first_entries.entry((&owner.api_version, &owner.kind)).or_insert(index);
+            if self.owner_kinds.get(other) != Some(owner) {
+                return Err(format!("ownerKinds[{index}]: contradicts ownerKinds[{other}]"));
+            }
+        }
+        for (index, owner) in self.verify_owners.iter().enumerate() {
+            check_api_version("verifyOwners", index, &owner.api_version)?;
+        }
+        Ok(())
+    }
+}
+
+fn check_api_version(key: &str, index: usize, api_version: &str) -> Result<(), String> {
+    match split_api_version(api_version) {
+        Some((_, version)) if !version.contains('.') => Ok(()),
+        _ => Err(format!(
+            "{key}[{index}].apiVersion: expected `group/version`, or `v1` for the core group"
+        )),
+    }
+}
+
+pub(crate) fn parse(json: &str) -> Result<Value, InvalidSettings> {
+    match json.trim_ascii() {
+        "" => Ok(Value::Null),
+        _ => serde_json::from_str(json).map_err(|error| InvalidSettings(error.to_string())),
+    }
+}
+
+pub(crate) fn deserialize<T: DeserializeOwned + Default>(
+    mut value: Value,
+) -> Result<T, InvalidSettings> {
+    empty_to_null(&mut value);
+    let settings = serde_path_to_error::deserialize::<_, Option<Map<T>>>(value)
+        .map_err(|error| InvalidSettings(error.to_string()))?;
+    Ok(settings.unwrap_or_default().0)
+}
+
+/// Keys are kept, so that a misspelt one is refused even when it has no value.
+fn empty_to_null(value: &mut Value) {
+    let is_empty = match value {
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => {
+            items.iter_mut().for_each(empty_to_null);
+            items.retain(|item| !item.is_null());
+            items.is_empty()
+        }
+        Value::Object(fields) => {
+            fields.values_mut().for_each(empty_to_null);
+            fields.is_empty()
+        }
+        _ => false,
+    };
+    if is_empty {
+        *value = Value::Null;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn absent_null_and_empty_are_the_defaults() {
+        for json in [
+            "",
+            "null",
+            "{}",
+            r#"{"blockOwnerDeletion":"","changeOwners":null,"exempt":{},"ownerKinds":[],"listCrds":""}"#,
+            r#"{"exempt":{"users":null,"groups":[""],"namespaces":""},"statefulSetController":""}"#,
+        ] {
+            assert_eq!(Settings::from_json(json), Ok(Settings::default()), "{json}");
+        }
+    }
+
+    #[test]
+    fn a_refusal_names_the_key_and_what_is_valid() {
+        let mouse = |rest: &str| format!(r#"{{"ownerKinds":[{{"kind":"Mouse",{rest}}}]}}"#);
+        for (json, expected) in [
+            (r#"{"blockOwnerDeletion":"off"}"#.into(), ["blockOwnerDeletion", "`off`", "`mutate`"]),
+            (
+                r#"{"blockOwnerDeletion":false}"#.into(),
+                ["blockOwnerDeletion", "`false`", "`ignore`"],
+            ),
+            (r#"{"changeOwners":"mutate"}"#.into(), ["changeOwners", "`mutate`", "`warn`"]),
+            (r#"{"onHostError":0}"#.into(), ["onHostError", "`0`", "`allow`"]),
+            (r#"{"exempts":null}"#.into(), ["`exempts`", "`exempt`", "`ownerKinds`"]),
+            (r#"{"exempt":{"user":["a"]}}"#.into(), ["exempt", "`user`", "`users`"]),
+            (r#"["deny"]"#.into(), ["invalid settings", "sequence", "map"]),
+            (
+                mouse(r#""apiVersion":"z.io/v1","resource":"mice""#),
+                ["ownerKinds[0]", "missing", "namespaced"],
+            ),
+            (
+                mouse(r#""apiVersion":"z.io","resource":"mice","namespaced":true"#),
+                ["ownerKinds[0]", "apiVersion", "group/version"],
+            ),
+            (
+                mouse(r#""apiVersion":"z.io/v1","resource":"Mice","namespaced":true"#),
+                ["ownerKinds[0]", "resource", "lower-case"],
+            ),
+        ] {
+            let message = Settings::from_json(&json).unwrap_err().to_string();
+            assert!(expected.iter().all(|part| message.contains(part)), "{json}: {message}");
+        }
+    }
+}
