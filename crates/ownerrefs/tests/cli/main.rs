@@ -1,5 +1,6 @@
 //! The built `ownerrefs`, as a user runs it.
 
+mod answers;
 mod audit;
 mod check;
 mod deletions;

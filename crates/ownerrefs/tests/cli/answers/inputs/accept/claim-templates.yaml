@@ -1,0 +1,2 @@
+accept:
+  - {rule: claimTemplates, resource: deployments.apps, reason: The cluster has the grant.}

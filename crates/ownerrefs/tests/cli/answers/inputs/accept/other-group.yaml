@@ -1,0 +1,2 @@
+accept:
+  - {rule: misspeltFinalizers, resource: things.other.example.org, reason: Nothing blocks these.}

@@ -1,0 +1,2 @@
+accept:
+  - {rule: missingFinalizerRule, account: operator, reason: Its overlay has the grant.}

@@ -1,0 +1,3 @@
+finalizers: deny
+guardedFinalizers: [example.com/backup]
+claimsInUse: deny

@@ -1,0 +1,1 @@
+invalidOwners: ignore
