@@ -1,13 +1,20 @@
 //! A write decided from manifests, with all that the playground shows of it.
 
 use owner_references_policy::{
-    Decision, Request, Settings, cluster::poll_once, evaluate, finding::Rule, settings::Mode,
+    cluster::poll_once,
+    policy::{
+        Decision, Request, Rule, Settings, evaluate,
+        settings::{Action, Mode},
+    },
     words::quoted,
 };
-use ownerrefs_offline::{
-    Manifests,
-    check::{AccountHint, Files, Input, Note, Remarks, service_accounts},
-    fix,
+use ownerrefs_check::{
+    AccountHint, Candidates, Input, Note, Remarks, Verdict, check_against, service_accounts,
+    undefined_kinds,
+};
+use ownerrefs_model::{
+    Manifests, fix,
+    kinds::Kinds,
     manifest::{Error, Location, Source, read_objects},
     recorder::{Exchange, Recorder},
     write::requester,
@@ -49,9 +56,12 @@ async fn explanation(scenario: &str) -> Result<Value, Error> {
         .ok_or_else(|| problem("object", "there is no object"))?;
     let old = Source::read("oldObject", scenario.old_object)?;
     let document = &object.document;
-    let mut files = Files::new(document.namespace_or("default"));
-    let skipped = read_objects("manifests", scenario.manifests.as_bytes(), |it| files.add(&it))?;
-    let cluster = &files.manifests;
+    let mut cluster = Manifests::new(document.namespace_or("default"));
+    let mut candidates = Candidates::default();
+    let skipped = read_objects("manifests", scenario.manifests.as_bytes(), |document| {
+        cluster.add(&document)?;
+        candidates.add(&document)
+    })?;
 
     let input = Input {
         object: &object,
@@ -60,19 +70,17 @@ async fn explanation(scenario: &str) -> Result<Value, Error> {
         subresource: &scenario.subresource,
         default_namespace: None,
     };
-    let write = input
-        .prepare(cluster.catalog.mapping(document.text("/apiVersion"), document.text("/kind")))?;
+    let kinds = Kinds::with_definitions(&cluster.catalog);
+    let write =
+        input.prepare(kinds.mapping(document.text("/apiVersion"), document.text("/kind")))?;
     let request = &write.request;
-    let settings = Settings::from_value(scenario.settings.clone())
-        .map_err(|error| problem("settings", error))?;
+    let settings =
+        Settings::from_value(scenario.settings).map_err(|error| problem("settings", error))?;
 
-    let recorder = Recorder::new(cluster);
-    let mut decision = evaluate(request, &settings, &recorder).await;
-    let exchanges = recorder.finish();
-    let Remarks { reason, warnings, notes } =
-        write.remarks(&settings, &mut decision, &exchanges, cluster, &files).await;
-    let deciding = deciding_exchanges(request, &settings, scenario.settings, cluster).await;
-    let warnings = warnings.iter().map(|it| json!({"id": it.id, "message": it.message}));
+    let Verdict { decision, exchanges, remarks: Remarks { reason, warnings, notes, .. } } =
+        check_against(&write, &settings, &cluster, &candidates).await;
+    let deciding = deciding_exchanges(request, settings.clone(), &cluster).await;
+    let warnings = warnings.iter().map(|it| json!({"id": it.rule, "message": it.message}));
     let grants = decision.findings.iter().filter_map(|(_, finding)| finding.grant());
     let mut explanation = json!({
         "response": admission_response(request, &settings, &decision),
@@ -82,7 +90,7 @@ async fn explanation(scenario: &str) -> Result<Value, Error> {
         "diff": diff(request, &decision),
         "fix": fix::to_yaml(grants.map(|grant| (grant.user.as_str(), &grant.access))),
         "skipped": skipped.iter().map(|location| location.line).collect::<Vec<_>>(),
-        "undefinedKinds": files.undefined_kinds(&decision),
+        "undefinedKinds": undefined_kinds(&cluster, &decision),
         "serviceAccounts": service_accounts(&cluster.rbac),
     });
     if let Some(reason) = reason {
@@ -106,18 +114,16 @@ fn note(Note { location, message }: &Note) -> Value {
 /// refusal, so these are the exchanges that remain when every rule only warns.
 async fn deciding_exchanges(
     request: &Request,
-    settings: &Settings,
-    mut written: Value,
+    mut settings: Settings,
     cluster: &Manifests,
 ) -> usize {
-    if !written.is_object() {
-        written = json!({});
-    }
-    for rule in Rule::ALL.into_iter().filter(|rule| settings.mode(*rule) == Mode::Deny) {
-        written[rule.id()] = "warn".into();
+    for &rule in Rule::ALL {
+        if settings.mode(rule) == Mode::Deny {
+            settings.set(rule, Action::Warn);
+        }
     }
     let recorder = Recorder::new(cluster);
-    evaluate(request, &Settings::from_value(written).unwrap_or_default(), &recorder).await;
+    evaluate(request, &settings, &recorder).await;
     recorder.finish().len()
 }
 

@@ -4,7 +4,9 @@ mod explain;
 mod host;
 mod manifests;
 
-use owner_references_policy::{Decision, Request, Response, Settings, response::AdmissionResponse};
+use owner_references_policy::policy::{
+    self, Decision, Request, Response, Settings, response::AdmissionResponse,
+};
 use serde_json::json;
 use wasm_bindgen::prelude::*;
 
@@ -19,7 +21,7 @@ pub async fn evaluate(request: String, settings: String, bridge: Bridge) -> Stri
         (Ok(request), Ok(mut settings)) => {
             settings.list_crds = Some(settings.list_crds() && bridge.can_list());
             let host = host::Host { bridge, requester: &request.user };
-            let decision = owner_references_policy::evaluate(&request, &settings, &host).await;
+            let decision = policy::evaluate(&request, &settings, &host).await;
             admission_response(&request, &settings, &decision)
         }
     };

@@ -4,7 +4,7 @@ use owner_references_policy::{
     cluster::{Access, Cluster, Query, User, poll_once},
     words::printable,
 };
-use ownerrefs_offline::{Manifests, manifest};
+use ownerrefs_model::{Manifests, manifest};
 use serde_json::{Value, json};
 use wasm_bindgen::prelude::*;
 

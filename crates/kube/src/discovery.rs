@@ -42,7 +42,7 @@ pub struct ServedKind {
 
 /// What the groups outside the core serve.
 #[derive(Default)]
-pub struct Served {
+pub struct ServedKinds {
     /// The kinds that can be watched, which the garbage collector needs of an owner.
     pub kinds: Vec<ServedKind>,
     /// The `apiVersion`s whose server did not answer, so that their kinds may be missing.
@@ -127,9 +127,9 @@ impl Live {
 
     /// Every group's kinds, in one request however many CRDs there are.
     /// `None` if the server is too old for aggregated discovery.
-    pub async fn served(&self) -> kube::Result<Option<Served>> {
+    pub async fn served(&self) -> kube::Result<Option<ServedKinds>> {
         let groups = self.client.list_api_groups_aggregated().await?.items;
-        let mut served = Served::default();
+        let mut served = ServedKinds::default();
         for group in &groups {
             let name = group.metadata.as_ref().and_then(|metadata| metadata.name.as_deref());
             for version in &group.versions {

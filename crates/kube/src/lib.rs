@@ -10,7 +10,7 @@ use kube::Client;
 
 pub use self::{
     cluster::{Identity, masked},
-    discovery::{Served, ServedKind},
+    discovery::{ServedKind, ServedKinds},
     errors::{describe, host_error, is_forbidden},
     objects::{Collection, Detail},
 };

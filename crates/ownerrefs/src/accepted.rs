@@ -3,39 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use owner_references_policy::{
-    kinds::group_of,
-    words::{printable, quoted},
+use owner_references_policy::words::{printable, quoted};
+use ownerrefs_model::{
+    kinds::GroupResource,
+    manifest::{Location, Source},
+    report::{Accepted, Command, Finding, Id, Likelihood, MissingGrant, Report, Subject},
 };
-use ownerrefs_offline::manifest::{Location, Source};
 use serde::Deserialize;
 
-use crate::{
-    input,
-    inventory::kinds::Kinds,
-    report::{Accepted, Entry, Level, Likelihood, MissingGrant, Report},
-};
+use crate::sources::input;
 
 const FILE_NAME: &str = ".ownerrefs.yaml";
-
-/// The ids that only `audit` reports.
-const AUDIT_IDS: [&str; 9] = [
-    "invalidApiVersion",
-    "namespacedOwner",
-    "ownerKindNotServed",
-    "ownerMismatch",
-    "ownerMissing",
-    "ownerRecreated",
-    "ownershipCycle",
-    "selfReference",
-    "terminating",
-];
-
-/// Both commands read one file, so each judges only its own entries to be unused.
-pub enum Reader<'a> {
-    Lint,
-    Audit { kinds: &'a Kinds, saw_everything: bool },
-}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -70,7 +48,7 @@ pub fn read(config: Option<&Path>, paths: &[PathBuf]) -> Result<Vec<Acceptance>>
     let folders = paths.iter().map(PathBuf::as_path).chain([Path::new("")]);
     let found = || folders.map(|folder| folder.join(FILE_NAME)).find(|path| path.is_file());
     let Some(path) = config.map(Path::to_owned).or_else(found) else { return Ok(Vec::new()) };
-    let Some(source) = Source::read(&crate::lint::shown(&path), input::read(&path)?)? else {
+    let Some(source) = Source::read(&input::shown(&path), input::read(&path)?)? else {
         return Ok(Vec::new());
     };
     let entries = source.parse::<Config>("")?.accept.unwrap_or_default();
@@ -86,13 +64,18 @@ pub fn read(config: Option<&Path>, paths: &[PathBuf]) -> Result<Vec<Acceptance>>
     located.collect()
 }
 
-/// Moves the accepted findings aside, and reports each entry that matches none.
-pub fn apply(acceptances: &[Acceptance], reader: &Reader, report: &mut Report) {
+/// Moves the accepted findings aside. `lint` and `audit` read one file, so an entry that matches
+/// nothing is reported only if `report` holds every finding of the entry's command.
+pub fn apply(
+    acceptances: &[Acceptance],
+    report: &mut Report,
+    is_complete_for: impl Fn(Command) -> bool,
+) {
     let mut is_used = vec![false; acceptances.len()];
     for mut finding in std::mem::take(&mut report.findings) {
         let (mut reason, mut left) = (None, finding.grants.clone());
         for (acceptance, is_used) in acceptances.iter().zip(&mut is_used) {
-            if acceptance.matches(&finding, reader) {
+            if acceptance.matches(&finding) {
                 left.retain(|grant| !acceptance.matches_grant(grant));
                 (*is_used, reason) = (true, Some(acceptance.written.reason.clone()));
             }
@@ -109,7 +92,7 @@ pub fn apply(acceptances: &[Acceptance], reader: &Reader, report: &mut Report) {
     let unused = acceptances
         .iter()
         .zip(is_used)
-        .filter(|(acceptance, is_used)| !is_used && acceptance.is_for(reader));
+        .filter(|(acceptance, is_used)| !is_used && is_complete_for(acceptance.command()));
     report.findings.extend(unused.map(|(acceptance, _)| acceptance.unused()));
 }
 
@@ -126,17 +109,20 @@ impl Written {
 }
 
 impl Acceptance {
-    fn is_for(&self, reader: &Reader) -> bool {
+    /// The command whose findings the entry is for.
+    fn command(&self) -> Command {
         let Written { rule, namespace, name, .. } = &self.written;
-        let is_audits = AUDIT_IDS.contains(&&**rule) || namespace.is_some() || name.is_some();
-        match reader {
-            Reader::Lint => !is_audits,
-            Reader::Audit { saw_everything, .. } => is_audits && *saw_everything,
+        match Id::all().find(|id| id.as_str() == rule) {
+            Some(id) if id.is_reported_by(Command::Lint) => Command::Lint,
+            Some(id) if id.is_reported_by(Command::Audit) => Command::Audit,
+            // A misspelt id must show somewhere, and most entries that name an object are for `audit`.
+            _ if namespace.is_some() || name.is_some() => Command::Audit,
+            _ => Command::Lint,
         }
     }
 
-    fn matches(&self, finding: &Entry, reader: &Reader) -> bool {
-        let Written { rule, account, resource, namespace, name, file, .. } = &self.written;
+    fn matches(&self, finding: &Finding) -> bool {
+        let Written { rule, namespace, name, file, .. } = &self.written;
         let is_in = |wanted: &PathBuf| {
             let real = |path: &Path| path.canonicalize().ok();
             let found = finding.location.as_ref().and_then(|it| real(Path::new(&*it.file)));
@@ -144,25 +130,13 @@ impl Acceptance {
                 .zip(real(&self.folder.join(wanted)))
                 .is_some_and(|(found, wanted)| found.starts_with(wanted))
         };
-        // A finding with no grant starts with its account, or with the resource of its rule.
-        let subject = finding.message.split(' ').next().unwrap_or_default();
-        let object = finding.object.as_ref();
-        let is_about_it = match (finding.grants.as_slice(), reader) {
-            ([], Reader::Audit { kinds, .. }) => {
-                let served =
-                    object.and_then(|it| kinds.find((group_of(&it.api_version), &it.kind)));
-                let is_it = |wanted: &String| {
-                    served.is_some_and(|it| is_resource(wanted, &it.group, &it.resource))
-                };
-                account.is_none() && resource.as_ref().is_none_or(is_it)
-            }
-            ([], Reader::Lint) => {
-                account.as_ref().is_none_or(|account| is_account(account, subject))
-                    && resource.as_ref().is_none_or(|it| plural(it) == plural(subject))
-            }
-            (grants, _) => grants.iter().any(|grant| self.matches_grant(grant)),
+        let Subject { account, resource, object } = &finding.subject;
+        let object = object.as_ref();
+        let is_about_it = match &finding.grants[..] {
+            [] => self.names(account.as_deref(), resource.as_ref()),
+            grants => grants.iter().any(|grant| self.matches_grant(grant)),
         };
-        finding.rule == rule
+        finding.rule.as_str() == rule
             && is_about_it
             && namespace
                 .as_ref()
@@ -172,37 +146,34 @@ impl Acceptance {
     }
 
     fn matches_grant(&self, MissingGrant { user, access }: &MissingGrant) -> bool {
-        self.written.account.as_ref().is_none_or(|account| is_account(account, user))
-            && self
-                .written
-                .resource
-                .as_ref()
-                .is_none_or(|it| is_resource(it, &access.group, &access.resource))
+        self.names(Some(user), Some(&GroupResource::of(access)))
     }
 
-    fn unused(&self) -> Entry {
+    /// Whether the entry's `account` and `resource` are these, or are left out.
+    fn names(&self, user: Option<&str>, resource: Option<&GroupResource>) -> bool {
+        let (account, written) = (self.written.account.as_ref(), self.written.resource.as_ref());
+        account.is_none_or(|wanted| user.is_some_and(|it| is_account(wanted, it)))
+            && written.is_none_or(|wanted| resource.is_some_and(|it| is_resource(wanted, it)))
+    }
+
+    fn unused(&self) -> Finding {
         let message = format!(
             "the entry that accepts {} for {} matches no finding: remove it",
             printable(&self.written.rule, 63),
             self.written.subjects().join(", ")
         );
-        let entry = Entry::new(
-            "unusedAcceptance",
-            Likelihood::Certain,
-            message,
-            Some(self.location.clone()),
-        );
-        Entry { level: Level::Warning, ..entry }
+        let location = Some(self.location.clone());
+        Finding::new(Id::UnusedAcceptance, Likelihood::Certain, message, location).into_warning()
     }
 }
 
-fn is_resource(wanted: &str, group: &str, resource: &str) -> bool {
-    let wanted_group = wanted.split('/').next().and_then(|it| it.split_once('.')).map(|it| it.1);
-    plural(wanted) == resource && wanted_group.is_none_or(|wanted| wanted == group)
-}
-
-fn plural(resource: &str) -> &str {
-    resource.split(['.', '/']).next().unwrap_or_default()
+/// `wanted` is `RESOURCE[.GROUP][/SUBRESOURCE]`. An RBAC rule for the group `*` is about every group.
+fn is_resource(wanted: &str, GroupResource { group, resource }: &GroupResource) -> bool {
+    let wanted = wanted.split('/').next().unwrap_or_default();
+    match wanted.split_once('.') {
+        Some((plural, wanted)) => plural == resource && (wanted == group || group == "*"),
+        None => wanted == resource,
+    }
 }
 
 fn is_account(wanted: &str, user: &str) -> bool {

@@ -2,10 +2,15 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{
+    Args, Parser, Subcommand, ValueEnum,
+    builder::{PossibleValue, PossibleValuesParser, TypedValueParser},
+};
 use jiff::{SignedDuration, Span, SpanRelativeTo};
+use ownerrefs_deletion::impact::Cascade;
+use ownerrefs_model::report::Likelihood;
 
-use crate::{examples, report::Likelihood};
+use crate::examples;
 
 /// Finds missing grants for owner references, previews a deletion, and shows what holds one up
 #[derive(Parser)]
@@ -58,7 +63,7 @@ pub struct Common {
     #[arg(short = 'A', long, global = true)]
     pub all_namespaces: bool,
     /// Leave out the findings that are less likely than this
-    #[arg(long, global = true, value_enum, default_value = "possible")]
+    #[arg(long, global = true, value_parser = likelihood(), default_value = "possible")]
     pub likelihood: Likelihood,
     /// How to print the result
     #[arg(short, long, global = true, value_enum, default_value_t)]
@@ -160,19 +165,29 @@ pub struct Impact {
     #[arg(value_name = "TYPE/NAME", required = true, num_args = 1..=2)]
     pub target: Vec<String>,
     /// As for kubectl delete
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_parser = cascade(), default_value = "background")]
     pub cascade: Cascade,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
-pub enum Cascade {
-    /// The object goes first, and then its dependents
-    #[default]
-    Background,
-    /// The object waits for its blocking dependents
-    Foreground,
-    /// The dependents stay
-    Orphan,
+fn cascade() -> impl TypedValueParser<Value = Cascade> {
+    let names = [
+        PossibleValue::new("background").help("The object goes first, and then its dependents"),
+        PossibleValue::new("foreground").help("The object waits for its blocking dependents"),
+        PossibleValue::new("orphan").help("The dependents stay"),
+    ];
+    PossibleValuesParser::new(names).map(|name| match &*name {
+        "foreground" => Cascade::Foreground,
+        "orphan" => Cascade::Orphan,
+        _ => Cascade::Background,
+    })
+}
+
+fn likelihood() -> impl TypedValueParser<Value = Likelihood> {
+    PossibleValuesParser::new(["possible", "likely", "certain"]).map(|name| match &*name {
+        "likely" => Likelihood::Likely,
+        "certain" => Likelihood::Certain,
+        _ => Likelihood::Possible,
+    })
 }
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]

@@ -2,22 +2,11 @@
 
 mod accepted;
 mod arguments;
-mod audit;
-mod check;
-mod deletion;
-mod discovery;
+mod commands;
 mod examples;
-mod impact;
-mod input;
-mod inventory;
-mod kinds;
 mod lint;
-mod live;
-mod live_rbac;
 mod output;
-mod progress;
-mod replay;
-mod report;
+mod sources;
 
 use std::{io, process::ExitCode};
 
@@ -25,7 +14,11 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser};
 use owner_references_policy::words::printable;
 
-use crate::arguments::{Arguments, Command};
+use crate::{
+    arguments::{Arguments, Command},
+    commands::{audit, check, impact, kinds},
+    sources::progress,
+};
 
 const FINDINGS: u8 = 1;
 const COULD_NOT_RUN: u8 = 2;

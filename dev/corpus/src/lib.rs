@@ -13,7 +13,7 @@ use owner_references_policy::{
     cluster::{Access, HostError, Query, User, poll_once},
     policy::{Request, Response, Settings, evaluate, response::AdmissionResponse},
 };
-use ownerrefs_offline::{
+use ownerrefs_model::{
     Manifests,
     manifest::read_single,
     write::{Write, requester},

@@ -1,63 +1,79 @@
 //! What `ownerrefs check` and the playground say about one write, beside the policy's verdict.
 
-mod accounts;
-mod collection;
 mod files;
-mod input;
-mod reason;
-mod strays;
-mod validation;
-
-use std::{collections::BTreeSet, fmt};
+mod owners;
 
 use owner_references_policy::{
-    Cluster, Decision, Request, Settings,
-    decision::Effect,
-    finding::{Finding, Rule},
-    object::OwnerReference,
-    request::Operation,
-    words::{printable, quoted},
+    Cluster, Decision, Request, Settings, cluster::User, kinds::Mapping, policy,
 };
+use ownerrefs_check as current;
+pub use ownerrefs_check::{Note, review_in, service_accounts};
+pub use ownerrefs_model::words::{named, some_of};
+use ownerrefs_model::{
+    manifest::{Error, Source},
+    rbac::Rbac,
+    recorder::Exchange,
+};
+use serde_json::Value;
 
 pub use self::{
-    accounts::{AccountHint, lacks_grant, service_accounts},
-    collection::{Found, Owners, StoredObject},
     files::Files,
-    input::{Input, Prepared, review_in},
+    owners::{Found, Owners, StoredObject},
 };
-use crate::{manifest::Location, recorder::Exchange};
 
-/// Something that will go wrong even if the policy admits the write.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Warning {
-    /// Such as `secondController`.
-    pub id: &'static str,
-    /// One line.
-    pub message: String,
-    harm: Harm,
+/// A write as someone describes it.
+pub struct Input<'a, 'b> {
+    /// The object to store, or an AdmissionReview.
+    pub object: &'a Source,
+    /// The stored object, if this is an update.
+    pub old: Option<&'b Source>,
+    /// Who writes. An AdmissionReview keeps its own requester if the name is empty.
+    pub user: &'b User,
+    /// Empty for the object itself.
+    pub subresource: &'b str,
+    /// Where the object goes if it names no namespace. If nobody has said, `default` is assumed.
+    pub default_namespace: Option<&'b str>,
 }
 
-/// From the least to the worst.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Harm {
-    BadReference,
-    Deleted,
-    Rejected,
+impl<'a> Input<'a, '_> {
+    /// `mapping` is that of the object's kind, if it is known.
+    pub fn prepare(&self, mapping: Option<Mapping>) -> Result<Prepared<'a>, Error> {
+        let Self { object, old, user, subresource, default_namespace } = *self;
+        let input = current::Input { object, old, user, subresource, default_namespace };
+        let mut current = input.prepare(mapping)?;
+        Ok(Prepared { json: current.json.take(), request: current.request.clone().into(), current })
+    }
 }
 
-/// What was assumed, could not be read, or looks like a slip in the input.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Note {
-    /// The place in the input that it is about.
-    pub location: Option<Location>,
-    /// One line.
-    pub message: String,
+/// A write that is ready to be decided.
+pub struct Prepared<'a> {
+    /// The AdmissionRequest in full.
+    pub json: Value,
+    /// What the rules read of it.
+    pub request: Request,
+    current: current::Prepared<'a>,
 }
 
-impl fmt::Display for Note {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.location.iter().try_for_each(|location| write!(f, "{location}: "))?;
-        f.write_str(&self.message)
+impl Prepared<'_> {
+    /// Looks past the `decision`, which took these `exchanges` with `cluster`. It drops the policy's
+    /// warnings about references that the API server rejects before it would call the policy.
+    pub async fn remarks(
+        &self,
+        settings: &Settings,
+        decision: &mut Decision,
+        exchanges: &[Exchange],
+        cluster: &impl Cluster,
+        owners: &impl Owners,
+    ) -> Remarks {
+        let (mut write, mut kept) = (self.current.clone(), policy::Decision::from(&*decision));
+        write.request = (&self.request).into();
+        let (settings, owners) = (settings.into(), owners::snapshot(owners, &write).await);
+        let current::Remarks { reason, warnings, notes, .. } =
+            current::remarks(&write, &settings, &mut kept, exchanges, cluster, &owners).await;
+        decision.findings.retain(|(effect, it)| kept.findings.contains(&(*effect, it.into())));
+        let warnings =
+            warnings.into_iter().map(|it| Warning { id: it.rule.as_str(), message: it.message });
+        Remarks { reason, warnings: warnings.collect(), notes }
     }
 }
 
@@ -72,87 +88,47 @@ pub struct Remarks {
     pub notes: Vec<Note>,
 }
 
-impl Prepared<'_> {
-    /// Looks past the `decision`, which took these `exchanges` with `cluster`. It drops the policy's
-    /// warnings about references that the API server rejects before it would call the policy.
-    pub async fn remarks(
-        &self,
-        settings: &Settings,
-        decision: &mut Decision,
-        exchanges: &[Exchange],
-        cluster: &impl Cluster,
-        owners: &impl Owners,
-    ) -> Remarks {
-        let request = &self.request;
-        let mut remarks = Remarks { notes: self.notes.clone(), ..Remarks::default() };
-        let is_stored = reason::are_references_stored(request, cluster).await;
-        if is_stored {
-            let references = stored_references(request, decision);
-            remarks.warnings = validation::warnings(request, &references);
-            let (valid, invalid): (Vec<_>, Vec<_>) =
-                references.into_iter().partition(validation::is_valid);
-            decision.findings.retain(|(effect, finding)| {
-                let is_invalid =
-                    |name: &String| invalid.iter().any(|it| names(finding, it) && it.name == *name);
-                *effect != Effect::Warn
-                    || finding.rule != Rule::InvalidOwners
-                    || !finding.owners().is_some_and(|owners| owners.names.iter().all(is_invalid))
-            });
-            collection::judge(self, &valid, decision, owners, &mut remarks).await;
-        }
-        let strays = strays::find(self.source, self.object_pointer);
-        if decision.is_allowed() && decision.findings.iter().all(|(it, _)| *it == Effect::Audit) {
-            let unchecked = reason::nothing_to_check(request, settings, exchanges, is_stored);
-            let harm = remarks.warnings.iter().map(|warning| warning.harm).max();
-            remarks.reason = reason::in_words(unchecked, strays.first(), harm);
-        }
-        let in_reason = usize::from(remarks.reason.is_some());
-        remarks.notes.extend(strays.into_iter().skip(in_reason));
-        remarks
+/// Something that will go wrong even if the policy admits the write.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Warning {
+    /// Such as `secondController`.
+    pub id: &'static str,
+    /// One line.
+    pub message: String,
+}
+
+/// The ServiceAccounts that a requester may have been meant to be.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct AccountHint {
+    /// Their user names. There is at least one.
+    pub accounts: Vec<String>,
+    problem: String,
+}
+
+impl AccountHint {
+    /// The bound ServiceAccounts that have the requester's name, if it is not one itself.
+    pub fn by_name(rbac: &Rbac, user: &str, decision: &Decision) -> Option<Self> {
+        current::AccountHint::by_name(rbac, user, &decision.into()).map(Self::of)
+    }
+
+    /// [`Self::by_name`], or else every bound ServiceAccount if no binding names a refused requester.
+    pub fn from_files(rbac: &Rbac, user: &str, decision: &Decision) -> Option<Self> {
+        current::AccountHint::from_files(rbac, user, &decision.into()).map(Self::of)
+    }
+
+    /// The problem, and the first few accounts, each after `prefix`.
+    pub fn message(&self, prefix: &str) -> String {
+        let Self { accounts, problem } = self.clone();
+        current::AccountHint { accounts, problem }.message(prefix)
+    }
+
+    fn of(current::AccountHint { accounts, problem }: current::AccountHint) -> Self {
+        Self { accounts, problem }
     }
 }
 
-/// The references as the API server validates them: repaired, and without exact duplicates.
-fn stored_references(request: &Request, decision: &Decision) -> Vec<OwnerReference> {
-    let mut references = request.new.metadata.owner_references.clone();
-    for repair in &decision.repairs {
-        references[repair.index].block_owner_deletion = repair.flag;
-    }
-    let mut seen = BTreeSet::new();
-    references.retain(|reference| seen.insert(reference.clone()));
-    references
-}
-
-/// Whether `finding` is about the owner that `reference` names.
-fn names(finding: &Finding, reference: &OwnerReference) -> bool {
-    finding.owners().is_some_and(|owners| {
-        (&owners.api_version, &owners.kind) == (&reference.api_version, &reference.kind)
-            && owners.names.binary_search(&reference.name).is_ok()
-    })
-}
-
-fn is_update(request: &Request) -> bool {
-    request.operation == Operation::Update
-}
-
-/// Such as `Secret "creds"`.
-pub fn named(kind: &str, name: &str) -> String {
-    format!("{} {}", printable(kind, 63), quoted(name, 253))
-}
-
-fn written_object(request: &Request) -> String {
-    match request.name.as_str() {
-        "" => format!("this {}", printable(&request.kind, 63)),
-        name => named(&request.kind, name),
-    }
-}
-
-/// The first few of `items`, and how many more there are.
-pub fn some_of(items: impl IntoIterator<Item = String>) -> String {
-    let mut items = items.into_iter();
-    let shown = items.by_ref().take(5).collect::<Vec<_>>().join(", ");
-    match items.count() {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
-    }
+/// Whether the decision finds that `user` lacks a grant.
+pub fn lacks_grant(user: &str, decision: &Decision) -> bool {
+    current::lacks_grant(user, &decision.into())
 }

@@ -7,12 +7,13 @@ use std::{
 };
 
 use owner_references_policy::cluster::{Access, User};
-use ownerrefs_offline::{
+use ownerrefs_model::{
+    kinds::GroupResource,
     manifest::Location,
     rbac::{Binding, Key, PolicyRule, Role},
 };
 
-use super::{installation::Installation, kinds::Resource};
+use super::installation::Installation;
 
 pub const SERVICE_ACCOUNT: &str = "system:serviceaccount:";
 pub const READ: &[&str] = &["get", "list", "watch"];
@@ -192,15 +193,15 @@ impl<'a> Account<'a> {
     fn any_rule(
         &self,
         verbs: &[&str],
-        (resource, subresource): (&Resource, &str),
+        (resource, subresource): (&GroupResource, &str),
         namespace: &str,
         mut visit: impl FnMut(Granted<'a>) -> bool,
     ) -> bool {
-        let below = [&resource.plural, "*"].map(|plural| {
+        let below = [&resource.resource, "*"].map(|plural| {
             if subresource.is_empty() { String::new() } else { format!("{plural}/{subresource}") }
         });
         let spellings: &[&str] = if subresource.is_empty() {
-            &[&resource.plural, "*"]
+            &[&resource.resource, "*"]
         } else {
             &[&below[0], &below[1], "*"]
         };
@@ -219,25 +220,30 @@ impl<'a> Account<'a> {
     pub fn may(
         &self,
         verbs: &[&str],
-        resource: &Resource,
+        resource: &GroupResource,
         subresource: &str,
         namespace: &str,
     ) -> bool {
         self.any_rule(verbs, (resource, subresource), namespace, |_| true)
     }
 
-    pub fn may_anywhere(&self, verbs: &[&str], resource: &Resource) -> bool {
+    pub fn may_anywhere(&self, verbs: &[&str], resource: &GroupResource) -> bool {
         self.scopes().any(|scope| self.may(verbs, resource, "", scope))
     }
 
     /// Whether it may do `access` to at least one object. Manifests do not tell the owners' names.
     pub fn covers(&self, access: &Access) -> bool {
-        self.may(&[&access.verb], &Resource::of(access), &access.subresource, &access.namespace)
+        self.may(
+            &[&access.verb],
+            &GroupResource::of(access),
+            &access.subresource,
+            &access.namespace,
+        )
     }
 
     /// Whether an access review would say yes.
     pub fn allows(&self, access: &Access) -> bool {
-        let target = (&Resource::of(access), access.subresource.as_str());
+        let target = (&GroupResource::of(access), access.subresource.as_str());
         self.user.groups.iter().any(|group| group == "system:masters")
             || self
                 .any_rule(&[&access.verb], target, &access.namespace, |it| it.rule.allows(access))
@@ -247,7 +253,7 @@ impl<'a> Account<'a> {
     pub fn rule_naming(
         &self,
         verbs: &[&str],
-        resource: &Resource,
+        resource: &GroupResource,
         subresource: &str,
         namespace: &str,
     ) -> Option<Granted<'a>> {
@@ -262,7 +268,12 @@ impl<'a> Account<'a> {
     }
 
     /// The names that all its rules for `verbs` are confined to. Empty if any is not confined.
-    pub fn names(&self, verbs: &[&str], resource: &Resource, namespace: &str) -> BTreeSet<String> {
+    pub fn names(
+        &self,
+        verbs: &[&str],
+        resource: &GroupResource,
+        namespace: &str,
+    ) -> BTreeSet<String> {
         let mut names = BTreeSet::new();
         let is_open = self.any_rule(verbs, (resource, ""), namespace, |granted| {
             names.extend(granted.rule.resource_names.iter().cloned());
@@ -272,7 +283,7 @@ impl<'a> Account<'a> {
     }
 
     /// How much its rules look like those of the one who makes `owner`s own `dependent`s.
-    pub fn affinity(&self, owner: &Resource, creates: bool, namespace: &str) -> Affinity {
+    pub fn affinity(&self, owner: &GroupResource, creates: bool, namespace: &str) -> Affinity {
         let names =
             |verbs, subresource| self.rule_naming(verbs, owner, subresource, namespace).is_some();
         Affinity {
@@ -294,7 +305,8 @@ pub struct Affinity {
 impl Granted<'_> {
     /// `None` for a default role, and for one in a cluster.
     pub fn location(&self) -> Option<Location> {
-        let role = self.role.location.clone().filter(|it| &*it.file != crate::live_rbac::PLACE)?;
+        let role =
+            self.role.location.clone().filter(|it| &*it.file != crate::sources::cluster::PLACE)?;
         Some(Location { line: self.rule.line.unwrap_or(role.line), ..role })
     }
 }

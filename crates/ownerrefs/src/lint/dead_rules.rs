@@ -7,27 +7,29 @@ use owner_references_policy::{
     kinds::built_in::KUBERNETES,
     words::{printable, quoted, role as describe_role},
 };
-use ownerrefs_offline::rbac::{Binding, Key, PolicyRule};
+use ownerrefs_model::{
+    kinds::{GroupResource, Kinds},
+    rbac::{Binding, Key, PolicyRule},
+    report::{Evidence, Finding, Id, Likelihood, MissingGrant, Origin, Subject},
+};
 
 use super::{
     accounts::{Account, Granted},
     installation::{Installation, role_name},
-    kinds::{Kinds, Resource},
 };
-use crate::report::{Entry, Evidence, Likelihood, MissingGrant, Origin};
 
 /// A dead rule that no other makes up for.
 pub struct DeadRule {
     /// The resource that was meant.
-    pub owner: Resource,
-    pub entry: Entry,
+    pub owner: GroupResource,
+    pub entry: Finding,
 }
 
 /// A rule's entry that does not work.
 struct Fault {
-    id: &'static str,
+    id: Id,
     why: String,
-    owner: Resource,
+    owner: GroupResource,
 }
 
 struct Search<'a> {
@@ -104,7 +106,13 @@ impl<'a> Search<'a> {
             message: "no other rule makes up for it".into(),
             location: location.clone(),
         }];
-        let entry = Entry { grants, evidence, ..Entry::new(id, likelihood, message, location) };
+        let subject = Subject { resource: Some(owner.clone()), ..Subject::default() };
+        let entry = Finding {
+            subject,
+            grants,
+            evidence,
+            ..Finding::new(id, likelihood, message, location)
+        };
         Some(DeadRule { owner, entry })
     }
 
@@ -113,21 +121,21 @@ impl<'a> Search<'a> {
         let right_group = rule.api_groups.iter().find(|group| self.has(group, plural));
         let group = right_group.or(rule.api_groups.first())?.as_str();
         let meant = if right_group.is_some() { None } else { self.meant_group(rule, plural) };
-        let owner = Resource::new(meant.unwrap_or(group), plural);
+        let owner = GroupResource::new(meant.unwrap_or(group), plural);
         let is_misspelt = ["finalizer", "finalizers", "finaliser", "finalisers"]
             .contains(&subresource.to_ascii_lowercase().as_str());
         let plural = printable(plural, 63);
         let (id, why) = match (subresource, meant) {
             ("*", _) if !has_verb(rule, "update") => return None,
             ("*", _) => (
-                "subresourceWildcard",
+                Id::SubresourceWildcard,
                 "RBAC has no wildcard for the subresources of a resource".into(),
             ),
             ("finalizers", _) if !has_verb(rule, "update") => {
-                ("patchWithoutUpdate", "it grants patch, and Kubernetes asks for update".into())
+                (Id::PatchWithoutUpdate, "it grants patch, and Kubernetes asks for update".into())
             }
             ("finalizers", Some(meant)) => (
-                "wrongApiGroup",
+                Id::WrongApiGroup,
                 format!(
                     "{plural} are in the API group {}, not {}",
                     quoted(meant, 253),
@@ -138,14 +146,15 @@ impl<'a> Search<'a> {
                 if self.kinds.is_cluster_scoped(&owner) && self.is_confined(granted.key) =>
             {
                 (
-                    "roleForClusterScopedOwner",
+                    Id::RoleForClusterScopedOwner,
                     format!("{plural} are cluster-scoped, and this is granted in one namespace"),
                 )
             }
             ("finalizers", None) => return None,
-            _ if is_misspelt => {
-                ("misspeltFinalizers", "the subresource is spelt finalizers, in the plural".into())
-            }
+            _ if is_misspelt => (
+                Id::MisspeltFinalizers,
+                "the subresource is spelt finalizers, in the plural".into(),
+            ),
             _ => return None,
         };
         Some(Fault { id, why, owner })
@@ -153,7 +162,7 @@ impl<'a> Search<'a> {
 
     /// Whether `group` has the resource, by a CRD or by the installation's other rules.
     fn has(&self, group: &str, plural: &str) -> bool {
-        self.kinds.get(&Resource::new(group, plural)).is_some()
+        self.kinds.get(&GroupResource::new(group, plural)).is_some()
             || self.named_in.get(plural).is_some_and(|groups| groups.contains(group))
     }
 
@@ -193,7 +202,7 @@ impl<'a> Search<'a> {
     fn still_missing(
         &self,
         dead: Granted,
-        owner: &Resource,
+        owner: &GroupResource,
     ) -> Option<(Access, Vec<MissingGrant>)> {
         let Granted { key, role, rule } = dead;
         let bound = self.bindings_of(key).iter();

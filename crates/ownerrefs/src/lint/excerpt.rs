@@ -2,16 +2,15 @@
 
 use std::{collections::HashMap, path::Path, sync::Arc};
 
-use crate::{
-    input,
-    report::{Entry, Origin},
-};
+use ownerrefs_model::report::{Finding, Origin};
+
+use crate::sources::input;
 
 /// A longer line may hold a whole document, and so another object's contents.
 const MAX_LINE_BYTES: usize = 240;
 
 /// Shows code and rules. A sample or an audit event holds an object's contents, so it is not shown.
-pub fn add(entries: &mut [Entry], stdin: &[u8]) {
+pub fn add(entries: &mut [Finding], stdin: &[u8]) {
     let mut files: HashMap<Arc<str>, Vec<String>> = HashMap::new();
     for entry in entries {
         let Some(location) = &entry.location else { continue };
@@ -44,7 +43,7 @@ pub fn add(entries: &mut [Entry], stdin: &[u8]) {
 }
 
 /// The resource as the rule spells it. A dead rule's message starts with that.
-fn subject(entry: &Entry) -> &str {
+fn subject(entry: &Finding) -> &str {
     let first_word = entry.message.split(' ').next().filter(|word| word.contains('/'));
     first_word.or(entry.grants.first().map(|grant| &*grant.access.resource)).unwrap_or_default()
 }

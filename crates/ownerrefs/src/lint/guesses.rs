@@ -6,19 +6,21 @@
 use std::collections::{BTreeMap, HashMap};
 
 use owner_references_policy::words::printable;
-use ownerrefs_offline::rbac::Role;
+use ownerrefs_model::{
+    kinds::{GroupResource, Kinds},
+    rbac::Role,
+    report::{Evidence, Likelihood, Origin},
+};
 
 use super::{
     accounts::{Account, CHANGE, Granted},
     installation::role_name,
-    kinds::{Kinds, Resource},
     needs::Sign,
 };
-use crate::report::{Evidence, Likelihood, Origin};
 
 #[derive(Clone)]
 pub struct Guess<'a> {
-    pub owner: Resource,
+    pub owner: GroupResource,
     pub scope: &'a str,
     pub likelihood: Likelihood,
     /// The first rule that names the owner.
@@ -28,7 +30,7 @@ pub struct Guess<'a> {
 
 impl Guess<'_> {
     pub fn sign(&self, likelihood: Likelihood) -> Sign {
-        let owner = printable(&self.owner.plural, 63);
+        let owner = printable(&self.owner.resource, 63);
         let created = if self.created == "*" { "other objects" } else { self.created };
         let message =
             format!("a guess from the rules for {owner} in {}", role_name(self.granted.key));
@@ -45,7 +47,7 @@ impl Guess<'_> {
 #[derive(Default)]
 struct Profile<'a> {
     /// The custom resources that the rules name, each with the first such rule.
-    resources: BTreeMap<Resource, Granted<'a>>,
+    resources: BTreeMap<GroupResource, Granted<'a>>,
     has_status_rules: bool,
     has_finalizers_rules: bool,
     /// Two resources that it creates, so that one is left when the other is the owner.
@@ -81,7 +83,7 @@ pub fn find<'a>(account: &Account<'a>, kinds: &Kinds) -> Vec<Guess<'a>> {
     let mut guesses = in_scope(account, "", kinds, &cluster_wide);
     // A namespace adds nothing for a resource, unless only there does the account create other objects.
     let Profile { resources, created, .. } = &mut cluster_wide;
-    resources.retain(|owner, _| created.iter().all(|created| *created == owner.plural));
+    resources.retain(|owner, _| created.iter().all(|created| *created == owner.resource));
     // Many namespaces bind the same roles.
     let mut by_roles = HashMap::new();
     for scope in account.scopes().skip(1) {
@@ -101,8 +103,8 @@ fn in_scope<'a>(
 ) -> Vec<Guess<'a>> {
     let &Profile { ref resources, has_status_rules, has_finalizers_rules, ref created } = profile;
     let writes =
-        |resource: &Resource, subresource| account.may(CHANGE, resource, subresource, scope);
-    let likelihood = |resource: &Resource| {
+        |resource: &GroupResource, subresource| account.may(CHANGE, resource, subresource, scope);
+    let likelihood = |resource: &GroupResource| {
         let has_status = kinds.get(resource).and_then(|known| known.has_status);
         // Controllers also write the status of other projects' resources, and of ones that they only read.
         let is_foreign = has_status.is_none() && kinds.has_crds();
@@ -122,7 +124,7 @@ fn in_scope<'a>(
     let lacking =
         resources.iter().filter(|(owner, _)| !account.covers(&kinds.finalizers(owner, scope)));
     let guesses = lacking.filter_map(|(owner, &granted)| {
-        let created = created.iter().find(|created| **created != owner.plural)?;
+        let created = created.iter().find(|created| **created != owner.resource)?;
         Some(Guess {
             likelihood: likelihood(owner)?,
             owner: owner.clone(),
@@ -137,7 +139,7 @@ fn in_scope<'a>(
 fn custom_resources<'a>(
     rules: impl Iterator<Item = Granted<'a>>,
     kinds: &Kinds,
-) -> BTreeMap<Resource, Granted<'a>> {
+) -> BTreeMap<GroupResource, Granted<'a>> {
     let mut found = BTreeMap::new();
     for granted in rules.filter(|granted| granted.role.location.is_some()) {
         let groups = &granted.rule.api_groups;
@@ -147,7 +149,7 @@ fn custom_resources<'a>(
                 groups.iter().flat_map(|it| kinds.crds_matching(it, plural)).collect();
             // A rule that lists several groups and resources also names pairs that do not exist.
             let undefined = groups.iter().filter(|_| defined.is_empty() && plural != "*");
-            let undefined = undefined.map(|group| Resource::new(group, plural));
+            let undefined = undefined.map(|group| GroupResource::new(group, plural));
             for resource in undefined.filter(|it| !it.is_built_in()).chain(defined.iter().cloned())
             {
                 found.entry(resource).or_insert(granted);
@@ -158,8 +160,8 @@ fn custom_resources<'a>(
 }
 
 /// A resource besides `owner` that the account creates, leaving out what every controller does.
-pub fn created<'a>(account: &Account<'a>, owner: &Resource, scope: &str) -> Option<&'a str> {
-    all_created(account.rules(scope)).find(|created| *created != owner.plural)
+pub fn created<'a>(account: &Account<'a>, owner: &GroupResource, scope: &str) -> Option<&'a str> {
+    all_created(account.rules(scope)).find(|created| *created != owner.resource)
 }
 
 fn all_created<'a>(rules: impl Iterator<Item = Granted<'a>>) -> impl Iterator<Item = &'a str> {

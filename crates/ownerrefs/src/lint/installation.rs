@@ -9,14 +9,14 @@ use owner_references_policy::{
     object::{Metadata, OwnerReference},
     words::quoted,
 };
-use ownerrefs_offline::{
+use ownerrefs_model::{
     manifest::{Document, Error, Location},
     rbac::{Key, Rbac},
+    report::ObjectName,
 };
 use serde_json::Value;
 
 use super::{accounts::SERVICE_ACCOUNT, olm};
-use crate::report::ObjectName;
 
 #[derive(Clone, Default)]
 pub struct Installation {

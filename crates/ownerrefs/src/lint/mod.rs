@@ -13,7 +13,6 @@ mod dead_rules;
 mod excerpt;
 mod guesses;
 mod installation;
-mod kinds;
 mod manifests;
 mod needs;
 mod olm;
@@ -22,17 +21,20 @@ mod source;
 mod stored;
 mod verdict;
 
-use std::{collections::BTreeSet, path::Path};
+use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
 use owner_references_policy::{Cluster, cluster::User};
 use ownerrefs_kube::Live;
+use ownerrefs_model::{
+    kinds::Kinds,
+    report::{Command, Finding, Report, Summary},
+};
 
 use self::{
     accounts::Directory,
-    cluster::Snapshot,
+    cluster::Observed,
     installation::Installation,
-    kinds::Kinds,
     manifests::Manifests,
     needs::Needs,
     remarks::Remarks,
@@ -40,22 +42,21 @@ use self::{
     verdict::Sources,
 };
 use crate::{
-    accepted::{self, Reader},
+    accepted,
     arguments::{Common, Lint},
-    live, live_rbac,
-    report::{Entry, Report, Summary},
+    sources::cluster::Reader,
 };
 
 pub async fn run(arguments: &Lint, common: &Common) -> Result<Report> {
     let acceptances = accepted::read(arguments.config.as_deref(), &arguments.paths)?;
     let mut manifests = Manifests::read(&arguments.paths, common)?;
-    let (mut kinds, mut base, mut notes) = (Kinds::default(), Installation::default(), Vec::new());
-    manifests.catalog.definitions.values().for_each(|definition| kinds.define(definition));
+    let mut kinds = Kinds::with_definitions(&manifests.catalog);
+    let (mut base, mut notes) = (Installation::default(), Vec::new());
     let (mut live, mut snapshot) = (None, None);
     if arguments.live {
-        let live = live.insert(live::connect(common).await?);
-        base.rbac = live_rbac::all(live).await?;
-        snapshot = Some(cluster::snapshot(live, &mut kinds, &mut notes).await?);
+        let live = live.insert(Reader::connect(common).await?);
+        base.rbac = live.rbac().await?;
+        snapshot = Some(cluster::observe(live, &mut kinds, &mut notes).await?);
     }
     let installations =
         manifests.installations(base, arguments.live || !arguments.audit_logs.is_empty());
@@ -91,10 +92,10 @@ pub async fn run(arguments: &Lint, common: &Common) -> Result<Report> {
     }
     // Manifests may be about to take away what the cluster allows.
     if let Some(live) = live.filter(|_| arguments.paths.is_empty()) {
-        drop_the_allowed(&live, &mut report).await;
+        drop_the_allowed(&live.live, &mut report).await;
     }
     report.findings = merged(report.findings);
-    accepted::apply(&acceptances, &Reader::Lint, &mut report);
+    accepted::apply(&acceptances, &mut report, |command| command == Command::Lint);
     excerpt::add(&mut report.findings, &manifests.stdin);
     report.summary = Some(Summary {
         accounts_judged: judged.len(),
@@ -132,12 +133,12 @@ struct Run<'a> {
     arguments: &'a Lint,
     kinds: &'a Kinds,
     code: &'a [Source],
-    cluster: Option<&'a Snapshot>,
+    cluster: Option<&'a Observed>,
     report: Report,
     remarks: Remarks,
     judged: BTreeSet<String>,
     /// The references in the source that an account of some installation makes.
-    claimed: BTreeSet<ownerrefs_offline::manifest::Location>,
+    claimed: BTreeSet<ownerrefs_model::manifest::Location>,
 }
 
 impl Run<'_> {
@@ -151,7 +152,7 @@ impl Run<'_> {
         let samples = stored::samples(installation, kinds);
         for objects in [&samples].into_iter().chain(self.cluster.map(|cluster| &cluster.stored)) {
             for (owner, object) in stored::judge(objects, &accounts, kinds, &mut needs) {
-                doubts.unclaimed.insert(owner.plural.clone());
+                doubts.unclaimed.insert(owner.resource.clone());
                 self.remarks.unexplained.insert(object.to_string());
             }
         }
@@ -207,7 +208,7 @@ async fn drop_the_allowed(live: &Live, report: &mut Report) {
 }
 
 /// In order of place. What several installations have in common is one finding.
-fn merged(mut findings: Vec<Entry>) -> Vec<Entry> {
+fn merged(mut findings: Vec<Finding>) -> Vec<Finding> {
     findings.sort_by(|a, b| (&a.location, &a.message).cmp(&(&b.location, &b.message)));
     findings.dedup_by(|later, first| {
         let is_same = (&later.location, &later.message, later.likelihood)
@@ -221,9 +222,4 @@ fn merged(mut findings: Vec<Entry>) -> Vec<Entry> {
         is_same
     });
     findings
-}
-
-/// A path as the report names it.
-pub fn shown(path: &Path) -> String {
-    path.strip_prefix(".").unwrap_or(path).display().to_string()
 }

@@ -6,16 +6,16 @@ use owner_references_policy::{
     cluster::Access,
     words::{printable, role},
 };
+use ownerrefs_model::{
+    kinds::{GroupResource, Kinds},
+    report::{Evidence, Finding, Id, Likelihood, MissingGrant, ObjectName, Origin, Subject},
+    words::counted,
+};
 
 use super::{
     accounts::{Account, CHANGE, READ, WRITE},
     installation::role_name,
-    kinds::{Kinds, Resource},
 };
-use crate::report::{Entry, Evidence, Likelihood, MissingGrant, ObjectName, Origin, counted};
-
-const MISSING_FINALIZERS: &str = "missingFinalizersRule";
-const MISSING_DELETE: &str = "missingDeleteRule";
 
 /// How much of one origin's evidence a finding shows.
 const SHOWN: usize = 3;
@@ -24,11 +24,11 @@ const SHOWN: usize = 3;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Act {
     /// Blocks the deletion of such an owner.
-    Blocks(Resource),
+    Blocks(GroupResource),
     /// Changes the references of such an object, through this subresource.
-    ChangesOwners(Resource, String),
+    ChangesOwners(GroupResource, String),
     /// Removes a guarded finalizer from such an object.
-    RemovesFinalizer(Resource),
+    RemovesFinalizer(GroupResource),
 }
 
 impl Act {
@@ -59,7 +59,7 @@ impl Act {
     pub fn scopes<'a>(
         &self,
         account: &Account<'a>,
-        dependents: &[Resource],
+        dependents: &[GroupResource],
         kinds: &Kinds,
     ) -> Vec<&'a str> {
         let mut scopes: Vec<_> = match self {
@@ -171,15 +171,15 @@ impl Need {
         grants.collect()
     }
 
-    pub fn into_entry(self, account: &Account, act: &Act, kinds: &Kinds) -> Option<Entry> {
+    pub fn into_entry(self, account: &Account, act: &Act, kinds: &Kinds) -> Option<Finding> {
         let (grants, likelihood) = (self.grants(&account.user.name, act, kinds), self.likelihood());
         let first = &grants.first()?.access;
         let best = self.signs.iter().filter(|sign| sign.likelihood == likelihood);
         let best = best.min_by_key(|sign| sign.evidence.from)?;
         let (id, purpose) = match act {
-            Act::Blocks(_) => (MISSING_FINALIZERS, "block the deletion of such an owner"),
-            Act::RemovesFinalizer(_) => (MISSING_FINALIZERS, "remove that finalizer"),
-            Act::ChangesOwners(..) => (MISSING_DELETE, "change an existing object's owners"),
+            Act::Blocks(_) => (Id::MissingFinalizersRule, "block the deletion of such an owner"),
+            Act::RemovesFinalizer(_) => (Id::MissingFinalizersRule, "remove that finalizer"),
+            Act::ChangesOwners(..) => (Id::MissingDeleteRule, "change an existing object's owners"),
         };
         let namespaces: BTreeSet<_> = grants.iter().map(|grant| &grant.access.namespace).collect();
         let elsewhere = match namespaces.len() - 1 {
@@ -202,14 +202,20 @@ impl Need {
         }
         let location = evidence.iter().find_map(|it| it.location.clone());
         let object = self.signs.iter().find_map(|sign| sign.object.clone());
-        Some(Entry { grants, evidence, object, ..Entry::new(id, likelihood, message, location) })
+        let subject = Subject { object, ..Subject::default() };
+        Some(Finding {
+            subject,
+            grants,
+            evidence,
+            ..Finding::new(id, likelihood, message, location)
+        })
     }
 }
 
 /// The role in the input that names the resource, where the missing rule belongs.
 fn role_to_amend(account: &Account, missing: &Access) -> Option<Evidence> {
     let verbs = [READ, CHANGE].concat();
-    let naming = account.rule_naming(&verbs, &Resource::of(missing), "", &missing.namespace);
+    let naming = account.rule_naming(&verbs, &GroupResource::of(missing), "", &missing.namespace);
     let is_reported = |location: &_| account.is_reported(location);
     let granted = naming
         .into_iter()
@@ -229,7 +235,7 @@ pub struct Needs {
     by_user: BTreeMap<String, BTreeMap<Act, Need>>,
     count: usize,
     /// What [`Self::seen`] has already worked out: whether a grant is missing in some other namespace.
-    elsewhere: BTreeMap<(String, Act, Resource), bool>,
+    elsewhere: BTreeMap<(String, Act, GroupResource), bool>,
 }
 
 impl Needs {
@@ -288,7 +294,7 @@ impl Needs {
         &mut self,
         account: &Account,
         act: &Act,
-        dependents: &[Resource],
+        dependents: &[GroupResource],
         kinds: &Kinds,
     ) -> bool {
         let scopes = act.scopes(account, dependents, kinds).into_iter();
@@ -302,7 +308,7 @@ impl Needs {
         &mut self,
         account: &Account,
         (act, access): (&Act, &Access),
-        dependent: &Resource,
+        dependent: &GroupResource,
         kinds: &Kinds,
     ) -> Option<Likelihood> {
         let is_allowed = match act.names(account, &access.namespace) {

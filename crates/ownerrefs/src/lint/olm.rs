@@ -1,6 +1,6 @@
 //! An OLM bundle keeps its roles and Deployments inside the ClusterServiceVersion.
 
-use ownerrefs_offline::{manifest::Document, rbac::GROUP};
+use ownerrefs_model::{manifest::Document, rbac::GROUP};
 use serde_json::{Value, json};
 
 /// The objects that OLM would create from `document`, in the namespace that it is installed to.

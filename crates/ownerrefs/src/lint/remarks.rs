@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use ownerrefs_offline::manifest::Location;
+use ownerrefs_model::{
+    manifest::Location,
+    words::{counted, some_of},
+};
 
 use super::{
     installation::{Installation, role_name},
     verdict::Fates,
 };
-use crate::report::{counted, some_of};
 
 /// Gathered over all installations.
 #[derive(Default)]

@@ -9,15 +9,17 @@ use owner_references_policy::{
     cluster::Access,
     words::{printable, quoted},
 };
-use ownerrefs_offline::manifest::Location;
+use ownerrefs_model::{
+    kinds::{GroupResource, Kinds},
+    manifest::Location,
+    report::{Evidence, Likelihood, ObjectName, Origin},
+};
 
 use super::{
     accounts::{Account, Affinity, READ, Standing, WRITE},
     installation::Installation,
-    kinds::{Kinds, Resource},
     needs::{Act, Needs, Sign},
 };
-use crate::report::{Evidence, Likelihood, ObjectName, Origin};
 
 const CONTROLLER_MANAGER: &str = "kube-controller-manager";
 const STATEFUL_SET_CONTROLLER: &str = "system:serviceaccount:kube-system:statefulset-controller";
@@ -36,8 +38,8 @@ const COMMON_NAMES: [&str; 8] = [
 /// References that the same account must have written.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Likeness {
-    pub dependent: Resource,
-    pub owner: Resource,
+    pub dependent: GroupResource,
+    pub owner: GroupResource,
     /// Empty for a cluster-scoped dependent.
     pub namespace: String,
     /// Empty if it is not known.
@@ -100,8 +102,8 @@ pub fn judge<'s>(
     accounts: &[Account],
     kinds: &Kinds,
     needs: &mut Needs,
-) -> Vec<(&'s Resource, &'s ObjectName)> {
-    let mut by_scope: BTreeMap<(&Resource, &str), Vec<&Account>> = BTreeMap::new();
+) -> Vec<(&'s GroupResource, &'s ObjectName)> {
+    let mut by_scope: BTreeMap<(&GroupResource, &str), Vec<&Account>> = BTreeMap::new();
     for dependent in stored.keys().map(|it| &it.dependent).collect::<BTreeSet<_>>() {
         for account in accounts {
             let scopes = account.scopes().filter(|scope| account.may(WRITE, dependent, "", scope));
@@ -134,8 +136,8 @@ impl Likeness {
     ) -> Option<Vec<(&'a Account<'a>, Likelihood)>> {
         if self.manager == CONTROLLER_MANAGER {
             // Only from a claim template does Kubernetes copy references that are not its own.
-            let is_from_template =
-                self.dependent.plural == "persistentvolumeclaims" && self.owner.plural != "pods";
+            let is_from_template = self.dependent.resource == "persistentvolumeclaims"
+                && self.owner.resource != "pods";
             let controller = able
                 .into_iter()
                 .filter(|it| is_from_template && it.user.name == STATEFUL_SET_CONTROLLER);
@@ -249,12 +251,12 @@ fn blame(
         Origin::Sample => {
             format!("can write this {}, which blocks a {owner_kind}", printable(&object.kind, 63))
         }
-        _ => format!("has made {} blocking owners", printable(&owner.plural, 63)),
+        _ => format!("has made {} blocking owners", printable(&owner.resource, 63)),
     };
     show(blocks, &name, claim, sureness);
     // If it cannot create the dependent, it must have added the reference to one that existed.
     if from == Origin::Cluster && !account.may(&["create"], dependent, "", namespace) {
-        let claim = format!("has given existing {} an owner", printable(&dependent.plural, 63));
+        let claim = format!("has given existing {} an owner", printable(&dependent.resource, 63));
         let adopts = Act::ChangesOwners(dependent.clone(), String::new());
         show(adopts, &object.name, claim, sureness.min(Likelihood::Likely));
     }

@@ -3,25 +3,27 @@
 use std::collections::BTreeSet;
 
 use owner_references_policy::{cluster::User, words::printable};
+use ownerrefs_model::{
+    kinds::{GroupResource, Kinds},
+    report::{Evidence, Finding, Id, Likelihood, Origin, Subject},
+};
 
 use super::{
     accounts::{Account, Directory, Standing},
     audit_log::Tally,
-    cluster::Snapshot,
+    cluster::Observed,
     dead_rules::{self, DeadRule},
     guesses::{self, Guess},
-    kinds::{Kinds, Resource},
     needs::{Act, Needs, Sign},
     source::{Doubts, Source},
 };
-use crate::report::{Entry, Evidence, Likelihood, Origin};
 
 /// All that was read besides the manifests.
 pub struct Sources<'a> {
     pub kinds: &'a Kinds,
     pub code: &'a [Source],
     pub doubts: &'a Doubts,
-    pub cluster: Option<&'a Snapshot>,
+    pub cluster: Option<&'a Observed>,
     pub log: Option<&'a Tally>,
 }
 
@@ -42,17 +44,17 @@ impl Sources<'_> {
     }
 
     /// Whether source that deals with `owner` was read, and leaves nothing open about `user`.
-    fn is_settled_by_code(&self, owner: &Resource, user: Option<&str>) -> bool {
+    fn is_settled_by_code(&self, owner: &GroupResource, user: Option<&str>) -> bool {
         let is_open = user.map_or(!self.doubts.unknown_owner.is_empty(), |user| {
             self.doubts.unknown_owner.contains_key(user)
         });
         !is_open
-            && !self.doubts.unclaimed.contains(&owner.plural)
+            && !self.doubts.unclaimed.contains(&owner.resource)
             && self.code.iter().any(|source| source.deals_with(owner, self.kinds))
     }
 
-    fn is_refuted(&self, account: &Account, owner: &Resource) -> bool {
-        if self.doubts.unclaimed.contains(&owner.plural) {
+    fn is_refuted(&self, account: &Account, owner: &GroupResource) -> bool {
+        if self.doubts.unclaimed.contains(&owner.resource) {
             return false;
         }
         self.is_settled_by_code(owner, Some(&account.user.name))
@@ -71,7 +73,7 @@ impl Sources<'_> {
         let is_unexplained = !refusals.is_empty() && !needs.blocks_anything(account);
         let best = guesses.iter().map(|guess| guess.likelihood).max().filter(|_| is_unexplained);
         for guess in guesses {
-            let name = format!("{} ({})", account.user.name, guess.owner.plural);
+            let name = format!("{} ({})", account.user.name, guess.owner.resource);
             let is_in_input = guess.granted.location().is_some_and(|it| account.is_reported(&it));
             if Some(guess.likelihood) == best {
                 self.keep(account, &guess, guess.likelihood, &[], needs);
@@ -94,7 +96,7 @@ impl Sources<'_> {
         let is_foreign = self.code.iter().any(Source::is_telling)
             && !self.code.iter().any(|source| source.deals_with(&guess.owner, self.kinds));
         if is_foreign {
-            let plural = printable(&guess.owner.plural, 63);
+            let plural = printable(&guess.owner.resource, 63);
             let doubt =
                 format!("it does not deal with {plural}, so another project's controller may");
             return (Likelihood::Possible, Some(doubt));
@@ -137,7 +139,7 @@ impl Sources<'_> {
         dead: DeadRule,
         needs: &Needs,
         explained: &mut BTreeSet<(String, Act)>,
-    ) -> Entry {
+    ) -> Finding {
         let (DeadRule { owner, mut entry }, mut is_borne_out) = (dead, false);
         let act = Act::Blocks(owner.clone());
         for user in entry.grants.iter().map(|grant| grant.user.clone()).collect::<BTreeSet<_>>() {
@@ -163,7 +165,7 @@ impl Sources<'_> {
         if !is_borne_out && !entry.grants.is_empty() && self.is_settled_by_code(&owner, None) {
             let message = format!(
                 "it does no harm today: no blocking reference to {} is made",
-                printable(&owner.plural, 63)
+                printable(&owner.resource, 63)
             );
             entry.evidence.push(Evidence { from: Origin::Source, message, location: None });
             entry = entry.with_likelihood(Likelihood::Possible);
@@ -177,7 +179,7 @@ impl Sources<'_> {
         accounts: &[Account],
         mut needs: Needs,
         fates: &mut Fates,
-    ) -> Vec<Entry> {
+    ) -> Vec<Finding> {
         for account in accounts.iter().filter(|account| account.is_service_account()) {
             self.weigh_guesses(account, &mut needs, fates);
         }
@@ -207,12 +209,17 @@ impl Sources<'_> {
     }
 }
 
-fn unexplained_refusal(user: &str, evidence: Vec<Evidence>) -> Option<Entry> {
+fn unexplained_refusal(user: &str, evidence: Vec<Evidence>) -> Option<Finding> {
     let message = format!(
         "{} may not set a blocking reference, and the log names no grant that it lacks: log its \
          writes at level Request, and check that the owner's kind is served",
         printable(user, 253)
     );
     let location = evidence.first()?.location.clone();
-    Some(Entry { evidence, ..Entry::new("refusedWrite", Likelihood::Certain, message, location) })
+    let subject = Subject { account: Some(user.into()), ..Subject::default() };
+    Some(Finding {
+        subject,
+        evidence,
+        ..Finding::new(Id::RefusedWrite, Likelihood::Certain, message, location)
+    })
 }

@@ -1,15 +1,15 @@
 //! Prints a report. Notes go to standard error unless the format has a place for them.
 
-mod help;
+pub mod replay;
 mod sarif;
 mod text;
 
 use std::io::{self, BufWriter, Write};
 
 use owner_references_policy::words::{is_unprintable, printable};
-use ownerrefs_offline::fix;
+use ownerrefs_model::{fix, report::Report};
 
-use crate::{arguments::Format, report::Report};
+use crate::arguments::Format;
 
 pub fn print(report: &Report, format: Format) -> io::Result<()> {
     // This stream drops colour off a terminal, and under NO_COLOR.
@@ -25,13 +25,13 @@ pub fn print(report: &Report, format: Format) -> io::Result<()> {
             out.flush()
         }
         Format::Rbac => {
-            let grants = report.findings.iter().flat_map(|entry| &entry.grants);
+            let grants = report.findings.iter().flat_map(|finding| &finding.grants);
             let roles = fix::to_yaml(grants.map(|grant| (grant.user.as_str(), &grant.access)));
             out.write_all(roles.as_bytes())?;
             out.flush()?;
-            let incurable = report.findings.iter().filter(|entry| entry.grants.is_empty());
+            let incurable = report.findings.iter().filter(|finding| finding.grants.is_empty());
             let incurable =
-                incurable.map(|entry| format!("no grant cures this: {}", entry.message));
+                incurable.map(|finding| format!("no grant cures this: {}", finding.message));
             write_notes(
                 &[report.incomplete().to_vec(), report.notes.clone(), incurable.collect()].concat(),
             )?;

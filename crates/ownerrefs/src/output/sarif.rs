@@ -1,20 +1,20 @@
 //! SARIF 2.1.0, for code scanning.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeMap, HashMap},
     env,
     path::Path,
 };
 
 use owner_references_policy::words::printable;
-use ownerrefs_offline::manifest::Location;
+use ownerrefs_model::{
+    manifest::Location,
+    report::{Finding, Help, Holder, Id, Report, Summary},
+};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-
-use super::help;
-use crate::report::{Entry, Holder, Report, Summary};
 
 const NOT_IN_A_PATH: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
@@ -32,14 +32,15 @@ struct Run<'a> {
     tool: Value,
     invocations: Value,
     #[serde(serialize_with = "results")]
-    results: &'a [Entry],
+    results: &'a [Finding],
     #[serde(skip_serializing_if = "Option::is_none")]
     properties: Option<&'a Summary>,
 }
 
 pub fn log(report: &Report) -> Log<'_> {
-    let rules: BTreeSet<_> = report.findings.iter().map(|entry| entry.rule).collect();
-    let rules: Vec<_> = rules.into_iter().map(rule).collect();
+    let rules: BTreeMap<_, _> =
+        report.findings.iter().map(|it| (it.rule.as_str(), it.rule)).collect();
+    let rules: Vec<_> = rules.into_values().map(rule).collect();
     let notes = report.incomplete().iter().chain(&report.notes);
     let notes: Vec<_> = notes
         .map(|note| json!({"level": "warning", "message": message(&printable(note, 4096))}))
@@ -54,40 +55,40 @@ pub fn log(report: &Report) -> Log<'_> {
 }
 
 /// Builds one result at a time, since each takes ten times the memory of its finding.
-fn results<S: Serializer>(findings: &&[Entry], serializer: S) -> Result<S::Ok, S::Error> {
+fn results<S: Serializer>(findings: &&[Finding], serializer: S) -> Result<S::Ok, S::Error> {
     let mut namesakes = HashMap::new();
-    serializer.collect_seq(findings.iter().map(|entry| {
-        let fingerprint = fingerprint(entry);
+    serializer.collect_seq(findings.iter().map(|finding| {
+        let fingerprint = fingerprint(finding);
         let occurrence = namesakes.entry(fingerprint.clone()).and_modify(|n| *n += 1).or_insert(1);
-        result(entry, &format!("{fingerprint}:{occurrence}"))
+        result(finding, &format!("{fingerprint}:{occurrence}"))
     }))
 }
 
-fn rule(id: &str) -> Value {
-    let help::Help { title, cause, cure } = help::of(id);
+fn rule(id: Id) -> Value {
+    let Help { title, cause, cure } = id.help();
     json!({
         "id": id, "shortDescription": {"text": title}, "fullDescription": {"text": cause},
         "help": {"text": format!("{cause} {cure}"), "markdown": format!("{cause}\n\n{cure}")},
     })
 }
 
-fn result(entry: &Entry, fingerprint: &str) -> Value {
-    let mut place = json!({"physicalLocation": physical(&location(entry))});
-    if let Some(object) = &entry.object {
+fn result(finding: &Finding, fingerprint: &str) -> Value {
+    let mut place = json!({"physicalLocation": physical(&location(finding))});
+    if let Some(object) = &finding.subject.object {
         place["logicalLocations"] = json!([{"name": printable(&object.name, 253), "fullyQualifiedName": object.to_string(), "kind": "resource"}]);
     }
-    let mut text = entry.message.clone();
-    entry.evidence.iter().for_each(|evidence| text += &format!("\n- {}", evidence.message));
-    append_tree(&mut text, &entry.held_by, 0);
-    for (index, step) in entry.next_steps.iter().enumerate() {
+    let mut text = finding.message.clone();
+    finding.evidence.iter().for_each(|evidence| text += &format!("\n- {}", evidence.message));
+    append_tree(&mut text, &finding.held_by, 0);
+    for (index, step) in finding.next_steps.iter().enumerate() {
         text += &format!("\n{}: {}", step.label(index), step.message);
         step.commands.iter().for_each(|command| text += &format!("\n    {command}"));
     }
     let mut result = json!({
-        "ruleId": entry.rule, "level": entry.level, "message": message(&text), "locations": [place],
-        "partialFingerprints": {"ownerrefs/v1": fingerprint}, "properties": {"likelihood": entry.likelihood},
+        "ruleId": finding.rule, "level": finding.level, "message": message(&text), "locations": [place],
+        "partialFingerprints": {"ownerrefs/v1": fingerprint}, "properties": {"likelihood": finding.likelihood},
     });
-    let related = entry.evidence.iter().filter(|evidence| evidence.location != entry.location);
+    let related = finding.evidence.iter().filter(|evidence| evidence.location != finding.location);
     let related = related.enumerate().filter_map(|(id, evidence)| {
         let place = physical(evidence.location.as_ref()?);
         Some(json!({"id": id, "physicalLocation": place, "message": message(&evidence.message)}))
@@ -99,9 +100,10 @@ fn result(entry: &Entry, fingerprint: &str) -> Value {
 }
 
 /// GitHub rejects a result with no file, so what is in a cluster gets a path that names it.
-fn location(entry: &Entry) -> Location {
-    entry.location.clone().unwrap_or_else(|| {
-        let object = entry.object.iter().flat_map(|it| [&*it.namespace, &it.kind, &it.name]);
+fn location(finding: &Finding) -> Location {
+    finding.location.clone().unwrap_or_else(|| {
+        let object =
+            finding.subject.object.iter().flat_map(|it| [&*it.namespace, &it.kind, &it.name]);
         let path: Vec<_> =
             ["cluster"].into_iter().chain(object).filter(|it| !it.is_empty()).collect();
         Location { file: path.join("/").into(), line: 1 }
@@ -126,16 +128,16 @@ fn uri(file: &str) -> String {
 }
 
 /// Tells a finding from others, and stays as lines move and as the evidence changes.
-fn fingerprint(entry: &Entry) -> String {
-    let subject = match (entry.grants.first(), &entry.object) {
+fn fingerprint(finding: &Finding) -> String {
+    let subject = match (finding.grants.first(), &finding.subject.object) {
         (Some(grant), _) => {
             json!([grant.user, grant.access.group, grant.access.rbac_resource(), grant.access.verb])
         }
         (None, Some(object)) => json!(object),
-        (None, None) => json!(entry.message),
+        (None, None) => json!(finding.message),
     };
-    let file = entry.location.as_ref().map(|location| uri(&location.file));
-    let digest = Sha256::digest(json!([entry.rule, file, subject]).to_string());
+    let file = finding.location.as_ref().map(|location| uri(&location.file));
+    let digest = Sha256::digest(json!([finding.rule, file, subject]).to_string());
     digest.iter().take(8).map(|byte| format!("{byte:02x}")).collect()
 }
 

@@ -4,10 +4,12 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use owner_references_policy::words::{printable, quoted};
-
-use crate::report::{
-    Entry, Evidence, Holder, Level, Likelihood, NextStep, Origin, Preview, Repaired, Report,
-    Summary, counted,
+use ownerrefs_model::{
+    report::{
+        Evidence, Finding, Holder, Level, Likelihood, NextStep, Origin, Preview, Repaired, Report,
+        Summary,
+    },
+    words::counted,
 };
 
 pub fn write_findings(out: &mut impl Write, report: &Report) -> io::Result<()> {
@@ -19,24 +21,29 @@ pub fn write_findings(out: &mut impl Write, report: &Report) -> io::Result<()> {
         write_line(out, root)?;
         write_tree(out, &root.held_by, "")?;
     }
-    for entry in &report.findings {
-        let (style, level) = match entry.level {
+    for finding in &report.findings {
+        let (style, level) = match finding.level {
             Level::Error => (bold(AnsiColor::Red), "error"),
             Level::Warning => (bold(AnsiColor::Yellow), "warning"),
             Level::Note => (Style::new().bold(), "note"),
         };
-        let likelihood = match entry.likelihood {
+        let likelihood = match finding.likelihood {
             Likelihood::Certain => "",
             Likelihood::Likely => " (likely)",
             Likelihood::Possible => " (possible)",
         };
-        if let Some(location) = &entry.location {
+        if let Some(location) = &finding.location {
             write!(out, "{location}: ")?;
         }
-        writeln!(out, "{style}{level}[{}]{style:#}{likelihood}: {}", entry.rule, entry.message)?;
-        write_evidence(out, entry)?;
-        write_tree(out, &entry.held_by, "")?;
-        write_steps(out, &entry.next_steps)?;
+        writeln!(
+            out,
+            "{style}{level}[{}]{style:#}{likelihood}: {}",
+            finding.rule.as_str(),
+            finding.message
+        )?;
+        write_evidence(out, finding)?;
+        write_tree(out, &finding.held_by, "")?;
+        write_steps(out, &finding.next_steps)?;
     }
     if let Some(patch) = &report.patch {
         writeln!(out, "patch: {patch}")?;
@@ -44,12 +51,12 @@ pub fn write_findings(out: &mut impl Write, report: &Report) -> io::Result<()> {
     report.repaired.iter().try_for_each(|object| write_repaired(out, object))
 }
 
-fn write_evidence(out: &mut impl Write, entry: &Entry) -> io::Result<()> {
+fn write_evidence(out: &mut impl Write, finding: &Finding) -> io::Result<()> {
     let dim = Style::new().dimmed();
-    if let Some((line, text)) = &entry.excerpt {
+    if let Some((line, text)) = &finding.excerpt {
         writeln!(out, "{dim}{line:>6} |{dim:#} {}", printable(text, 400))?;
     }
-    for Evidence { from, message, location } in &entry.evidence {
+    for Evidence { from, message, location } in &finding.evidence {
         let from = match from {
             Origin::Source => "source",
             Origin::Sample => "sample",
@@ -57,7 +64,7 @@ fn write_evidence(out: &mut impl Write, entry: &Entry) -> io::Result<()> {
             Origin::AuditLog => "audit log",
             Origin::Cluster => "cluster",
         };
-        let elsewhere = location.as_ref().filter(|_| *location != entry.location);
+        let elsewhere = location.as_ref().filter(|_| *location != finding.location);
         let place = elsewhere.map(|location| format!(" ({location})")).unwrap_or_default();
         writeln!(out, "{dim}       = {from}:{dim:#} {message}{place}")?;
     }
@@ -88,7 +95,7 @@ pub fn write_last_line(out: &mut impl Write, report: &Report) -> io::Result<()> 
         (true, false) => AnsiColor::Yellow,
         (false, _) => AnsiColor::Red,
     });
-    let has_grants = report.findings.iter().any(|entry| !entry.grants.is_empty());
+    let has_grants = report.findings.iter().any(|finding| !finding.grants.is_empty());
     let hint = if has_grants { " (-o rbac prints the missing roles)" } else { "" };
     let extent = match (&report.summary, &report.preview, report.accepted.len()) {
         (Some(summary), ..) => extent(summary),

@@ -125,6 +125,9 @@ fn finds_each_planted_fault_and_nothing_on_a_healthy_cluster() {
         rules_by_object(&scratch.run(&format!("{audit} -n other -o json")).json()),
         ["abroad ownerMissing"]
     );
+    assert_mentions(&found.stdout, &["is in another namespace, \"shop\""]);
+    let confined = scratch.run(&format!("{audit} -n other"));
+    assert_mentions(&confined.stdout, &["an owner in another namespace does not count"]);
 
     let kinds = "all,configmaps,secrets,pvc,nodes,controllerrevisions,crds,databases";
     for format in ["yaml", "json"] {

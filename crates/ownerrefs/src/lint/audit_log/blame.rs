@@ -4,19 +4,19 @@ use owner_references_policy::{
     cluster::{Access, User},
     words::{printable, quoted},
 };
+use ownerrefs_model::{
+    kinds::GroupResource,
+    report::{Evidence, Likelihood, Origin},
+};
 
 use super::{
     Logged, Reader,
     replay::{Change, Write},
     verdicts::{Effect, Grant},
 };
-use crate::{
-    lint::{
-        accounts::{Account, READ, Standing},
-        kinds::Resource,
-        needs::{Act, Sign},
-    },
-    report::{Evidence, Likelihood, Origin},
+use crate::lint::{
+    accounts::{Account, READ, Standing},
+    needs::{Act, Sign},
 };
 
 impl Reader<'_, '_> {
@@ -29,7 +29,7 @@ impl Reader<'_, '_> {
         is_authorized: bool,
     ) {
         let Some(access) = grant.access() else { return };
-        let resource = Resource::of(&access);
+        let resource = GroupResource::of(&access);
         let (act, name) = match &*grant.rule {
             _ if access.verb == "delete" => {
                 (Act::ChangesOwners(resource, access.subresource.clone()), logged.name)
@@ -49,7 +49,7 @@ impl Reader<'_, '_> {
         } else {
             // The StatefulSet controller will write PVCs from the requester's claim templates.
             let controller = self.account(User::with_implicit_groups(&grant.user));
-            let claims = Resource::new("", "persistentvolumeclaims");
+            let claims = GroupResource::new("", "persistentvolumeclaims");
             self.show(
                 &controller,
                 (&act, &access),
@@ -166,7 +166,7 @@ impl Reader<'_, '_> {
         &mut self,
         account: &Account,
         (act, access): (&Act, &Access),
-        (logged, dependent): (&Logged, &Resource),
+        (logged, dependent): (&Logged, &GroupResource),
         (sureness, outcome): (Likelihood, &str),
     ) -> bool {
         if !self.needs.has(account, act) && !self.tally.has_room(self.needs.len()) {
@@ -193,7 +193,7 @@ impl Reader<'_, '_> {
             let message = format!(
                 "{} of {} {} {outcome}",
                 logged.event.verb,
-                printable(&logged.resource.plural, 63),
+                printable(&logged.resource.resource, 63),
                 quoted(path.trim_start_matches('/'), 320)
             );
             let evidence = Evidence {

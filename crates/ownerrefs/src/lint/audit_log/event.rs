@@ -10,10 +10,11 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use flate2::bufread::MultiGzDecoder;
 use owner_references_policy::cluster::User;
+use ownerrefs_model::words::counted;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::{input, report::counted};
+use crate::sources::input;
 
 /// A longer line is passed over. The API server takes no write above 3 MiB, so it holds a list.
 const MAX_LINE_BYTES: u64 = 16 << 20;

@@ -14,7 +14,12 @@ use owner_references_policy::{
     Settings,
     cluster::{Access, User},
 };
-use ownerrefs_offline::{manifest::Location, write::requester};
+use ownerrefs_model::{
+    kinds::{GroupResource, Kinds},
+    manifest::Location,
+    report::Repaired,
+    write::requester,
+};
 
 pub use self::tally::Tally;
 use self::{
@@ -26,10 +31,9 @@ use self::{
 };
 use super::{
     accounts::{Account, Directory, Standing},
-    kinds::{Kinds, Resource},
     needs::Needs,
 };
-use crate::{arguments::Lint, input, report::Repaired};
+use crate::{arguments::Lint, sources::input};
 
 /// A test suite runs beside these, and their writes are never the operator's.
 const KUBERNETES: [&str; 5] = [
@@ -55,7 +59,7 @@ struct Reader<'a, 'b> {
 struct Logged<'a> {
     event: &'a Event<'a>,
     object: &'a ObjectRef<'a>,
-    resource: Resource,
+    resource: GroupResource,
     name: &'a str,
     location: Location,
 }
@@ -137,7 +141,7 @@ impl<'a> Reader<'a, '_> {
             }
             user => user.unwrap_or(requester),
         };
-        let resource = Resource::new(&object.api_group, &object.resource);
+        let resource = GroupResource::new(&object.api_group, &object.resource);
         let logged = Logged { event, object, resource, name: &replayed.name, location };
         let account = self.account(user);
         let is_authorized = account.allows(&logged.access(&event.verb));
@@ -183,7 +187,7 @@ impl<'a> Reader<'a, '_> {
         if self.tally.has_room(self.tally.repaired.len()) {
             self.tally.repaired.insert(Repaired {
                 api_group: logged.resource.group.clone(),
-                resource: logged.resource.plural.clone(),
+                resource: logged.resource.resource.clone(),
                 namespace: logged.object.namespace.to_string(),
                 name: logged.name.into(),
                 user: account.user.name.clone(),
@@ -228,8 +232,8 @@ impl Logged<'_> {
 }
 
 /// Every controller creates these, even while it has nothing to do.
-fn is_routine(resource: &Resource) -> bool {
-    ["events", "leases"].contains(&&*resource.plural)
+fn is_routine(resource: &GroupResource) -> bool {
+    ["events", "leases"].contains(&&*resource.resource)
 }
 
 fn is_kubernetes(user: &str) -> bool {

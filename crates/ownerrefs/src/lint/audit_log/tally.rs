@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use owner_references_policy::words::printable;
-use ownerrefs_offline::manifest::Location;
+use ownerrefs_model::{
+    kinds::GroupResource,
+    manifest::Location,
+    report::{Evidence, Origin, Repaired},
+    words::{counted, some_of},
+};
 
 use super::verdicts::Effect;
-use crate::{
-    lint::kinds::Resource,
-    report::{Evidence, Origin, Repaired, counted, some_of},
-};
 
 /// The most entries of each list, so that memory is bounded whatever the log holds.
 pub const MAX_ENTRIES: usize = 10_000;
@@ -43,7 +44,7 @@ pub struct Tally {
     /// Those who created something, and whether the log holds its body.
     pub creators: BTreeMap<String, bool>,
     /// By user, resource and namespace.
-    pub refusals: BTreeMap<(String, Resource, String), Refusal>,
+    pub refusals: BTreeMap<(String, GroupResource, String), Refusal>,
     pub repaired: BTreeSet<Repaired>,
 }
 
@@ -61,7 +62,7 @@ impl Tally {
 
     /// The first objection to each resource that `user` wrote.
     pub fn refusals_of(&self, user: &str) -> Vec<Evidence> {
-        let from = (user.to_owned(), Resource::new("", ""), String::new());
+        let from = (user.to_owned(), GroupResource::new("", ""), String::new());
         let own = self.refusals.range(from..).take_while(|((refused, ..), _)| refused == user);
         let mut resources = BTreeSet::new();
         let first = own.filter(|((_, resource, _), _)| resources.insert(resource));
@@ -69,7 +70,7 @@ impl Tally {
             from: Origin::AuditLog,
             message: format!(
                 "a write of {} {} for a blocking reference",
-                printable(&resource.plural, 63),
+                printable(&resource.resource, 63),
                 effect.words()
             ),
             location: Some(location.clone()),

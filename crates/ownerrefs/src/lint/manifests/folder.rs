@@ -14,8 +14,8 @@ use super::{
     skipped::Reason,
 };
 use crate::{
-    input,
-    lint::{installation::Part, shown},
+    lint::installation::Part,
+    sources::input::{self, shown},
 };
 
 /// What lies in a folder of this name, below the one that was given, is not installed.

@@ -6,13 +6,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use ownerrefs_offline::manifest::{Document, Location};
+use ownerrefs_model::manifest::{Document, Location};
 use tempfile::TempDir;
 
 use super::tool::{self, Failure};
 use crate::{
-    input,
-    lint::{excerpt, shown},
+    lint::excerpt,
+    sources::input::{self, shown},
 };
 
 pub fn is_chart(folder: &Path) -> bool {

@@ -5,14 +5,14 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
-use ownerrefs_offline::{
+use ownerrefs_model::{
     manifest::{self, Document, Location},
     rbac::GROUP,
 };
 use serde_json::Value;
 
 use super::tool::{self, Failure};
-use crate::{input, lint::shown};
+use crate::sources::input::{self, shown};
 
 pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 

@@ -15,15 +15,16 @@ use std::{
 };
 
 use anyhow::{Result, bail, ensure};
-use ownerrefs_offline::{
+use ownerrefs_model::{
     catalog::Catalog,
     manifest::{self, Document, Error, Location},
     rbac::Key,
+    words::some_of,
 };
 
 use self::skipped::{Reason, Skipped};
 use super::installation::{Installation, Part, role_name};
-use crate::{arguments::Common, input, report::some_of};
+use crate::{arguments::Common, sources::input};
 
 /// Parts that are applied together, in order.
 type Variant = Vec<Rc<Part>>;

@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use ownerrefs_offline::manifest::MAX_BYTES;
+use ownerrefs_model::manifest::MAX_BYTES;
 
 const PATIENCE: Duration = Duration::from_secs(120);
 /// Nothing can listen on port 0.

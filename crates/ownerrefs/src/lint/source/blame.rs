@@ -2,22 +2,22 @@
 
 use owner_references_policy::words::printable;
 use ownerrefs_go_source::Reference;
+use ownerrefs_model::{
+    kinds::{GroupResource, Kinds},
+    report::{Evidence, Likelihood, Origin},
+};
 
 use super::location;
-use crate::{
-    lint::{
-        accounts::{Account, WRITE},
-        kinds::{Kinds, Resource},
-        needs::{Act, Needs, Sign},
-    },
-    report::{Evidence, Likelihood, Origin},
+use crate::lint::{
+    accounts::{Account, WRITE},
+    needs::{Act, Needs, Sign},
 };
 
 /// A reference whose owner is known.
 pub struct Found<'a> {
     pub reference: &'a Reference,
-    pub owner: &'a Resource,
-    pub dependents: &'a [Resource],
+    pub owner: &'a GroupResource,
+    pub dependents: &'a [GroupResource],
     pub kinds: &'a Kinds,
 }
 
@@ -44,7 +44,8 @@ impl Found<'_> {
                     && holds(account)
                     && !written.iter().any(|it| self.kinds.is_cluster_scoped(it));
                 let likelihood = if is_local { Likelihood::Possible } else { likelihood };
-                let claim = format!("makes {} blocking owners", printable(&self.owner.plural, 63));
+                let claim =
+                    format!("makes {} blocking owners", printable(&self.owner.resource, 63));
                 self.show(needs, (account, &blocks), likelihood, claim);
             }
             // If it cannot create the dependent, it must be adding the reference to one that exists.
@@ -54,7 +55,7 @@ impl Found<'_> {
                 let adopts = Act::ChangesOwners(dependent.clone(), String::new());
                 if needs.wherever_bound(account, &adopts, &written, self.kinds) {
                     let claim =
-                        format!("gives existing {} an owner", printable(&dependent.plural, 63));
+                        format!("gives existing {} an owner", printable(&dependent.resource, 63));
                     self.show(needs, (account, &adopts), likelihood, claim);
                 }
             }
@@ -69,8 +70,8 @@ impl Found<'_> {
         claim: String,
     ) {
         let Reference { place, made_at, always_blocks, .. } = self.reference;
-        let name = |resource: &Resource| {
-            printable(self.kinds.get(resource).map_or(&resource.plural, |known| &known.kind), 63)
+        let name = |resource: &GroupResource| {
+            printable(self.kinds.get(resource).map_or(&resource.resource, |known| &known.kind), 63)
         };
         let mut message = format!("a reference to {}", name(self.owner));
         if let [dependent] = self.dependents {

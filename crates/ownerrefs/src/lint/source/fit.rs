@@ -1,15 +1,12 @@
 //! Which accounts fit a reference: they run its code, may read its owner, and may write its dependent.
 
 use ownerrefs_go_source::Reference;
+use ownerrefs_model::{kinds::GroupResource, report::Likelihood};
 
 use super::{programs::Runs, resolve::Resolver};
-use crate::{
-    lint::{
-        accounts::{Account, Affinity, READ, WRITE},
-        guesses,
-        kinds::Resource,
-    },
-    report::Likelihood,
+use crate::lint::{
+    accounts::{Account, Affinity, READ, WRITE},
+    guesses,
 };
 
 pub type Rank = (Runs, Affinity);
@@ -22,9 +19,9 @@ pub struct Candidate<'a> {
 
 pub struct Fit<'a> {
     pub reference: &'a Reference,
-    pub owner: Option<Resource>,
+    pub owner: Option<GroupResource>,
     /// Empty if they are not known.
-    pub dependents: Vec<Resource>,
+    pub dependents: Vec<GroupResource>,
     /// Those who fit best. If the owner is not known, all who may make the reference.
     pub candidates: Vec<Candidate<'a>>,
     /// The names of the accounts that fit at all and have the grant. One with wildcards ranks low.
@@ -86,8 +83,8 @@ impl<'a> Fit<'a> {
 impl<'a> Candidate<'a> {
     fn new(
         (account, runs): (&'a Account<'a>, Runs),
-        owner: &Resource,
-        dependents: &[Resource],
+        owner: &GroupResource,
+        dependents: &[GroupResource],
     ) -> Option<Self> {
         let creates = match dependents {
             [] => account.scopes().any(|scope| guesses::created(account, owner, scope).is_some()),

@@ -13,7 +13,11 @@ use std::{
 use anyhow::{Context, Result};
 use owner_references_policy::kinds::conventional_plural;
 use ownerrefs_go_source::{Analysis, Place};
-use ownerrefs_offline::manifest::Location;
+use ownerrefs_model::{
+    kinds::{GroupResource, Kinds},
+    manifest::Location,
+    words::{counted, some_of},
+};
 
 use self::{
     blame::Found,
@@ -24,10 +28,8 @@ use self::{
 use super::{
     accounts::{Account, Directory, Standing},
     installation::Installation,
-    kinds::{Kinds, Resource},
     needs::Needs,
 };
-use crate::report::{counted, some_of};
 
 /// Source that uses none of these only declares types, and says nothing of what a controller does.
 const CONTROLLER_NAMES: [&str; 7] = [
@@ -73,7 +75,8 @@ impl Source {
         let analysis = ownerrefs_go_source::analyse(folder)
             .with_context(|| format!("cannot read the folder {}", folder.display()))?;
         if !analysis.unreadable.is_empty() {
-            let files = some_of(analysis.unreadable.iter().map(|file| super::shown(file)));
+            let files =
+                some_of(analysis.unreadable.iter().map(|file| crate::sources::input::shown(file)));
             notes
                 .push(format!("could not read all the Go source, so it removes no guess: {files}"));
         }
@@ -103,9 +106,9 @@ impl Source {
     }
 
     /// Whether this is source that deals with `resource`, so that its silence means something.
-    pub fn deals_with(&self, resource: &Resource, kinds: &Kinds) -> bool {
+    pub fn deals_with(&self, resource: &GroupResource, kinds: &Kinds) -> bool {
         let kind = kinds.get(resource).map(|known| known.kind.to_ascii_lowercase());
-        self.mentions.contains(&kind.unwrap_or_else(|| resource.plural.clone()))
+        self.mentions.contains(&kind.unwrap_or_else(|| resource.resource.clone()))
     }
 
     /// Finds the best fit for each reference among all installations. One of them may lack the operator.
@@ -140,11 +143,11 @@ impl Source {
                 continue;
             };
             if fit.candidates.is_empty() {
-                unclaimed.insert(owner.plural.clone());
+                unclaimed.insert(owner.resource.clone());
                 doubts.unclaimed_at.insert(place);
                 continue;
             }
-            claimed.insert(owner.plural.clone());
+            claimed.insert(owner.resource.clone());
             doubts.claimed_at.insert(place);
             // An account that runs nothing here is a stand-in, if another fits better elsewhere.
             let is_stand_in = |Candidate { account, rank, .. }: &Candidate| {
@@ -182,5 +185,5 @@ impl Source {
 }
 
 fn location(place: &Place) -> Location {
-    Location { file: super::shown(&place.file).into(), line: place.line }
+    Location { file: crate::sources::input::shown(&place.file).into(), line: place.line }
 }

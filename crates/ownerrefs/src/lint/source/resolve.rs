@@ -4,11 +4,9 @@ use std::collections::{BTreeSet, HashMap};
 
 use owner_references_policy::kinds::conventional_plural;
 use ownerrefs_go_source::Kind;
+use ownerrefs_model::kinds::{GroupResource, Kinds};
 
-use crate::lint::{
-    installation::Installation,
-    kinds::{Kinds, Resource},
-};
+use crate::lint::installation::Installation;
 
 /// Words of a group that do not tell it from others.
 const COMMON_WORDS: [&str; 9] = ["io", "com", "dev", "org", "net", "sh", "k8s", "github", "api"];
@@ -32,26 +30,26 @@ impl<'a> Resolver<'a> {
         Self { kinds, named }
     }
 
-    pub fn resource(&self, kind: &Kind) -> Option<Resource> {
+    pub fn resource(&self, kind: &Kind) -> Option<GroupResource> {
         let lower = kind.name.to_ascii_lowercase();
         let plurals = [conventional_plural(&lower), format!("{lower}s"), lower];
         let known = self.kinds.of_kind(&kind.name).chain(plurals.iter().flat_map(|plural| {
-            self.kinds.groups_with(plural).map(|group| Resource::new(group, plural))
+            self.kinds.groups_with(plural).map(|group| GroupResource::new(group, plural))
         }));
         let named = plurals.iter().flat_map(|plural| {
             let groups = self.named.get(plural.as_str()).into_iter().flatten();
-            groups.map(|group| Resource::new(group, plural))
+            groups.map(|group| GroupResource::new(group, plural))
         });
         let (known, named): (Vec<_>, Vec<_>) = (known.collect(), named.collect());
         if let Some(group) = &kind.group {
             let listed = known.into_iter().chain(named).find(|it| it.group == *group);
             // A type of an API package that is no resource, such as a template, leads nowhere.
-            let guessed =
-                Some(Resource::new(group, &plurals[0])).filter(|_| !self.kinds.has_crds_in(group));
+            let guessed = Some(GroupResource::new(group, &plurals[0]))
+                .filter(|_| !self.kinds.has_crds_in(group));
             return listed.or(guessed);
         }
 
-        let fit = |resource: &Resource| {
+        let fit = |resource: &GroupResource| {
             (
                 shared_words(&resource.group, kind),
                 named.contains(resource),
@@ -65,7 +63,7 @@ impl<'a> Resolver<'a> {
                 self.named.values().flatten().filter(|group| {
                     !self.kinds.has_crds_in(group) && shared_words(group, kind) > 0
                 });
-            let guessed = groups.map(|group| Resource::new(group, &plurals[0]));
+            let guessed = groups.map(|group| GroupResource::new(group, &plurals[0]));
             return only_best(guessed.filter(|it| !it.is_built_in()).collect(), fit);
         }
         only_best(candidates, fit)
@@ -83,9 +81,9 @@ fn shared_words(group: &str, kind: &Kind) -> usize {
 }
 
 fn only_best<T: Ord>(
-    candidates: BTreeSet<Resource>,
-    fit: impl Fn(&Resource) -> T,
-) -> Option<Resource> {
+    candidates: BTreeSet<GroupResource>,
+    fit: impl Fn(&GroupResource) -> T,
+) -> Option<GroupResource> {
     let best = candidates.iter().map(&fit).max()?;
     let mut best = candidates.into_iter().filter(|candidate| fit(candidate) == best);
     best.next().filter(|_| best.next().is_none())

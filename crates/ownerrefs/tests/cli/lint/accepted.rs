@@ -59,6 +59,44 @@ fn an_entry_accepts_only_what_it_names() {
 }
 
 #[test]
+fn a_resource_is_matched_with_its_group_where_no_grant_is_missing() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "op.yaml",
+        testkit::read("crates/ownerrefs/tests/cli/answers/inputs/lint/dead-rules.yaml"),
+    );
+    for (resource, accepted) in
+        [("things", 1), ("things.a.example.com", 1), ("things.other.example.org", 0)]
+    {
+        let entry =
+            format!("accept: [{{rule: misspeltFinalizers, resource: {resource}, reason: r}}]");
+        scratch.write(".ownerrefs.yaml", entry);
+        let report = scratch.run("lint op.yaml -o json").json();
+        assert_eq!(report["summary"]["accepted"], accepted, "{resource}");
+    }
+}
+
+#[test]
+fn an_unused_entry_is_reported_by_the_command_that_has_its_id() {
+    let scratch = Scratch::new();
+    scratch.write("op.yaml", BUNDLE);
+    for (entry, reporter) in [
+        ("rule: claimTemplates, resource: deployments.apps", "audit"),
+        ("rule: terminating, resource: pods", "audit"),
+        ("rule: missingFinalizersRule, namespace: shop", "lint"),
+        ("rule: misspelt, account: manager", "lint"),
+    ] {
+        scratch.write(".ownerrefs.yaml", format!("accept: [{{{entry}, reason: r}}]"));
+        for command in ["lint op.yaml", "audit --from op.yaml"] {
+            let expected: &[_] =
+                if command.starts_with(reporter) { &["unusedAcceptance"] } else { &[] };
+            let report = scratch.run(&format!("{command} -o json")).json();
+            assert_eq!(each(&report, "/rule"), expected, "{command} with {entry}");
+        }
+    }
+}
+
+#[test]
 fn a_faulty_entry_stops_the_run() {
     let scratch = Scratch::new();
     scratch.write("op.yaml", BUNDLE);

@@ -100,7 +100,7 @@ pub fn run() {
     let folder = folder.path();
     let write = |objects: &[Value]| {
         let documents =
-            objects.iter().map(|it| format!("---\n{}", ownerrefs_offline::manifest::to_yaml(it)));
+            objects.iter().map(|it| format!("---\n{}", ownerrefs_model::manifest::to_yaml(it)));
         fs::write(folder.join("all.yaml"), documents.collect::<String>()).unwrap();
     };
     table(&["input", "count", "time", "peak memory"]);

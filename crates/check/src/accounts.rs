@@ -1,0 +1,92 @@
+//! A ServiceAccount's user name is `system:serviceaccount:NAMESPACE:NAME`. Under any shorter name it
+//! is judged as a User, and a grant to that User does nothing for the ServiceAccount.
+
+use std::collections::BTreeSet;
+
+use owner_references_policy::{
+    policy::Decision,
+    words::{printable, quoted},
+};
+use ownerrefs_model::{rbac::Rbac, words::some_of};
+
+/// How the user name of every ServiceAccount starts.
+const SERVICE_ACCOUNT_PREFIX: &str = "system:serviceaccount:";
+
+/// The user names of the ServiceAccounts that bindings name, apart from Kubernetes' default bindings.
+pub fn service_accounts(rbac: &Rbac) -> BTreeSet<&str> {
+    let given = rbac.bindings.values().filter(|binding| binding.location.is_some());
+    let users = given.flat_map(|binding| &binding.users).map(String::as_str);
+    users.filter(|user| user.starts_with(SERVICE_ACCOUNT_PREFIX)).collect()
+}
+
+/// The ServiceAccounts that a requester may have been meant to be.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct AccountHint {
+    /// Their user names. There is at least one.
+    pub accounts: Vec<String>,
+    /// What is odd about the requester.
+    pub problem: String,
+}
+
+impl AccountHint {
+    /// The bound ServiceAccounts that have the requester's name, if it is not one itself.
+    pub fn by_name(rbac: &Rbac, user: &str, decision: &Decision) -> Option<Self> {
+        let bound: BTreeSet<_> =
+            rbac.bindings.values().flat_map(|binding| &binding.users).collect();
+        let account = user.strip_prefix(SERVICE_ACCOUNT_PREFIX).filter(|it| it.contains(':'));
+        if account.is_some() && !is_unbound_and_lacking(rbac, user, decision) {
+            return None;
+        }
+        let name = user.rsplit([':', '/']).next();
+        let namesakes = bound.into_iter().filter(|bound| {
+            bound.starts_with(SERVICE_ACCOUNT_PREFIX) && bound.rsplit(':').next() == name
+        });
+        let problem = match account {
+            Some(_) => format!("no binding names {}", printable(user, 253)),
+            None => format!(
+                "{} is judged as a User, and a grant to that User does nothing for a ServiceAccount",
+                quoted(user, 253)
+            ),
+        };
+        Self::new(problem, namesakes.map(String::as_str))
+    }
+
+    /// [`Self::by_name`], or else every bound ServiceAccount if a grant is missing for a requester
+    /// whom no binding names. That suits a few files, and not a whole cluster.
+    pub fn from_files(rbac: &Rbac, user: &str, decision: &Decision) -> Option<Self> {
+        Self::by_name(rbac, user, decision).or_else(|| {
+            is_unbound_and_lacking(rbac, user, decision).then_some(())?;
+            let kind = if user.starts_with(SERVICE_ACCOUNT_PREFIX) { "" } else { "the User " };
+            Self::new(
+                format!("no binding names {kind}{}", quoted(user, 253)),
+                service_accounts(rbac),
+            )
+        })
+    }
+
+    fn new<'a>(problem: String, accounts: impl IntoIterator<Item = &'a str>) -> Option<Self> {
+        let accounts: Vec<String> = accounts.into_iter().map(Into::into).collect();
+        (!accounts.is_empty()).then_some(Self { accounts, problem })
+    }
+
+    /// The problem, and the first few accounts, each after `prefix`.
+    pub fn message(&self, prefix: &str) -> String {
+        let accounts = self.accounts.iter().map(|it| format!("{prefix}{}", printable(it, 253)));
+        let offer = match self.accounts.len() {
+            1 => "a ServiceAccount: did you mean",
+            _ => "ServiceAccounts: did you mean one of",
+        };
+        format!("{}. The bindings name {offer} {}?", self.problem, some_of(accounts))
+    }
+}
+
+/// Whether the decision finds that `user` lacks a grant.
+pub fn lacks_grant(user: &str, decision: &Decision) -> bool {
+    let mut grants = decision.findings.iter().filter_map(|(_, finding)| finding.grant());
+    grants.any(|grant| grant.user == user)
+}
+
+fn is_unbound_and_lacking(rbac: &Rbac, user: &str, decision: &Decision) -> bool {
+    let mut bound = rbac.bindings.values().flat_map(|binding| &binding.users);
+    lacks_grant(user, decision) && !bound.any(|bound| bound == user)
+}

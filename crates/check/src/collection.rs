@@ -1,0 +1,157 @@
+//! What the garbage collector will do with the written object, as far as other objects prove it.
+
+use std::collections::BTreeSet;
+
+use owner_references_policy::{
+    object::OwnerReference,
+    policy::{self, Decision, Rule, finding::Cause},
+    words::quoted,
+};
+use ownerrefs_model::{
+    report::Id,
+    snapshot::{
+        Object, Snapshot,
+        collector::{self, Fault, Miss},
+    },
+    words::{named, owner_in_words},
+};
+
+use crate::{
+    input::Prepared,
+    remarks::{Harm, Note, Remarks},
+    validation,
+};
+
+const DELETED: &str = "will be deleted by the garbage collector";
+
+/// The owner, if the snapshot holds it. An `Err` is a proven fault, with the words for its cause.
+type Owner<'a> = Result<Option<&'a Object>, (Fault, String)>;
+
+/// The references whose owners the snapshot for a write should hold.
+pub fn references_to_look_up<'a>(write: &'a Prepared) -> impl Iterator<Item = &'a OwnerReference> {
+    let (request, mut seen) = (&write.request, BTreeSet::new());
+    // The garbage collector leaves an object alone that is already being deleted.
+    let is_collected = request.old.metadata.deletion_timestamp.is_none();
+    let references = request.new.metadata.owner_references.iter();
+    references.filter(move |it| is_collected && validation::is_valid(it) && seen.insert(*it))
+}
+
+pub fn judge(
+    write: &Prepared,
+    references: &[OwnerReference],
+    decision: &Decision,
+    snapshot: &Snapshot,
+    remarks: &mut Remarks,
+) {
+    let old = &write.request.old.metadata;
+    if old.deletion_timestamp.is_some() {
+        return;
+    }
+    remarks.notes.extend(unverified(references, snapshot));
+    let owners: Vec<_> = references.iter().map(|it| owner(write, it, snapshot)).collect();
+    let is_gone = |fault: &Fault| !matches!(fault, Fault::NamespacedOwner | Fault::SelfReference);
+    let if_gone = if owners.iter().all(|it| it.as_ref().is_err_and(|(fault, _)| is_gone(fault))) {
+        (Harm::Deleted, DELETED)
+    } else if owners.iter().any(|it| matches!(it, Ok(Some(owner)) if !owner.is_leaving())) {
+        (Harm::BadReference, "will lose an owner reference to the garbage collector")
+    } else {
+        (Harm::BadReference, Fault::OwnerMissing.outcome(references.len()))
+    };
+    for (reference, owner) in references.iter().zip(owners) {
+        let is_new = || old.owner_references.iter().all(|it| it.uid != reference.uid);
+        let (id, (harm, outcome), why) = match owner {
+            Err(_) if is_reported(decision, reference) => continue,
+            Err((fault, why)) if is_gone(&fault) => (fault.into(), if_gone, why),
+            Err((fault, why)) => (fault.into(), (Harm::BadReference, fault.outcome(1)), why),
+            Ok(Some(owner)) if owner.is_leaving() && references.len() == 1 && is_new() => {
+                (Id::OwnerTerminating, (Harm::Deleted, DELETED), "is already being deleted".into())
+            }
+            Ok(_) => continue,
+        };
+        let owner = owner_in_words(reference);
+        let message = format!("{} {outcome}: its owner {owner} {why}", write.in_words());
+        remarks.warn(harm, write.warning(id, message));
+    }
+}
+
+fn owner<'a>(write: &Prepared, reference: &OwnerReference, snapshot: &'a Snapshot) -> Owner<'a> {
+    // A kind that is not served is for the policy to report: it neither fails nor deletes anything.
+    let Some(mapping) = snapshot
+        .kinds
+        .mapping(&reference.api_version, &reference.kind)
+        .filter(|_| snapshot.coverage.failed_get(reference).is_none())
+    else {
+        return Ok(None);
+    };
+    // What is, or is not, in a namespace that was only assumed proves nothing.
+    let is_assumed = write.is_namespace_assumed && mapping.namespaced;
+    let namespace =
+        if mapping.namespaced && !is_assumed { write.dependent().namespace } else { "" };
+    let objects = snapshot.objects();
+    let Miss { fault, instead } = match snapshot.owner(write.dependent(), reference) {
+        // Some aggregated APIs give their objects no UID.
+        Ok(owner) => {
+            return Ok(
+                Some(&objects[owner]).filter(|it| !is_assumed && !it.metadata.uid.is_empty())
+            );
+        }
+        Err(miss) => miss,
+    };
+    let why = match (fault, instead.map(|index| &objects[index])) {
+        (Fault::UidOfAnother, Some(holder)) if holder.could_be(reference) => {
+            collector::in_another_namespace(reference, namespace, holder)
+        }
+        (Fault::UidOfAnother, Some(holder)) => {
+            Some(format!("is given the UID of {}", named(&holder.kind, &holder.metadata.name)))
+        }
+        (_, Some(newer)) => (!is_assumed).then(|| {
+            format!(
+                "{}; its UID is now {}",
+                collector::cause(fault),
+                quoted(&newer.metadata.uid, 63)
+            )
+        }),
+        // Files may be only a part of a cluster.
+        (Fault::OwnerMissing, _) if is_assumed || !snapshot.is_live => None,
+        (Fault::OwnerMissing, _) if !namespace.is_empty() => {
+            Some(collector::missing_from(namespace))
+        }
+        _ => Some(collector::cause(fault).into()),
+    };
+    why.map_or(Ok(None), |why| Err((fault, why)))
+}
+
+/// Whether `finding` is about the owner that `reference` names.
+pub fn is_about(finding: &policy::finding::Finding, reference: &OwnerReference) -> bool {
+    finding.owners().is_some_and(|owners| {
+        (&owners.api_version, &owners.kind) == (&reference.api_version, &reference.kind)
+            && owners.names.binary_search(&reference.name).is_ok()
+    })
+}
+
+/// Whether the rule `invalidOwners` has found this reference's fault too.
+fn is_reported(decision: &Decision, reference: &OwnerReference) -> bool {
+    decision.findings.iter().any(|(_, finding)| {
+        finding.rule == Rule::InvalidOwners
+            && is_about(finding, reference)
+            && matches!(
+                finding.cause,
+                Cause::NamespacedOwner
+                    | Cause::SelfReference
+                    | Cause::OwnerMissing
+                    | Cause::OwnerRecreated
+            )
+    })
+}
+
+fn unverified(references: &[OwnerReference], snapshot: &Snapshot) -> Option<Note> {
+    let mut failures =
+        references.iter().filter_map(|it| Some((it, snapshot.coverage.failed_get(it)?)));
+    let (first, cause) = failures.next()?;
+    let more = match failures.count() {
+        0 => String::new(),
+        more => format!(" and {more} more"),
+    };
+    let message = format!("could not look for the owner {}{more}: {cause}", owner_in_words(first));
+    Some(Note { location: None, message })
+}

@@ -1,0 +1,155 @@
+//! Would this write be admitted, and would it work? `ownerrefs check` and the playground share this.
+#![allow(missing_docs)]
+#![cfg_attr(not(test), deny(clippy::panic, clippy::unwrap_used))]
+
+mod accounts;
+mod candidates;
+mod collection;
+mod input;
+mod reason;
+mod remarks;
+mod strays;
+mod validation;
+
+use std::collections::BTreeSet;
+
+use owner_references_policy::{
+    Cluster,
+    object::OwnerReference,
+    policy::{
+        Decision, Request, Rule, Settings, evaluate,
+        finding::{Cause, Effect},
+        response::describe,
+    },
+};
+use ownerrefs_model::{
+    Manifests,
+    recorder::{Exchange, Recorder},
+    report::{Finding, Id, Level, Report},
+    snapshot::Snapshot,
+};
+
+pub use self::{
+    accounts::{AccountHint, lacks_grant, service_accounts},
+    candidates::{Candidates, undefined_kinds},
+    collection::references_to_look_up,
+    input::{Input, Prepared, review_in},
+    remarks::{Note, Remarks},
+};
+
+pub struct Verdict {
+    pub decision: Decision,
+    /// What the policy asked of the cluster.
+    pub exchanges: Vec<Exchange>,
+    pub remarks: Remarks,
+}
+
+/// Asks the policy, which asks `cluster`. `owners` holds what the write's references could mean.
+pub async fn check(
+    write: &Prepared<'_>,
+    settings: &Settings,
+    cluster: &impl Cluster,
+    owners: &Snapshot,
+) -> Verdict {
+    let recorder = Recorder::new(cluster);
+    let mut decision = evaluate(&write.request, settings, &recorder).await;
+    let exchanges = recorder.finish();
+    let remarks = remarks(write, settings, &mut decision, &exchanges, cluster, owners).await;
+    Verdict { decision, exchanges, remarks }
+}
+
+/// [`check`], with manifests in a cluster's place.
+pub async fn check_against(
+    write: &Prepared<'_>,
+    settings: &Settings,
+    manifests: &Manifests,
+    candidates: &Candidates,
+) -> Verdict {
+    let references = &write.request.new.metadata.owner_references;
+    let owners = candidates.snapshot(manifests, references, write.dependent().namespace);
+    check(write, settings, manifests, &owners).await
+}
+
+/// Looks past the `decision`, which took these `exchanges` with `cluster`. It drops the policy's
+/// warnings about references that the API server rejects before it would call the policy.
+pub async fn remarks(
+    write: &Prepared<'_>,
+    settings: &Settings,
+    decision: &mut Decision,
+    exchanges: &[Exchange],
+    cluster: &impl Cluster,
+    owners: &Snapshot,
+) -> Remarks {
+    let request = &write.request;
+    let mut remarks = Remarks { notes: write.notes.clone(), ..Remarks::default() };
+    let is_stored = reason::are_references_stored(request, cluster).await;
+    if is_stored {
+        let references = stored_references(request, decision);
+        validation::judge(write, &references, &mut remarks);
+        let (valid, invalid): (Vec<_>, Vec<_>) =
+            references.into_iter().partition(validation::is_valid);
+        decision.findings.retain(|(effect, finding)| {
+            let is_invalid = |name: &String| {
+                invalid.iter().any(|it| collection::is_about(finding, it) && it.name == *name)
+            };
+            *effect != Effect::Warn
+                || finding.rule != Rule::InvalidOwners
+                || !finding.owners().is_some_and(|owners| owners.names.iter().all(is_invalid))
+        });
+        collection::judge(write, &valid, decision, owners, &mut remarks);
+    }
+    let strays = strays::find(write.source, write.object_pointer);
+    if decision.is_allowed() && decision.findings.iter().all(|(it, _)| *it == Effect::Audit) {
+        let unchecked = reason::nothing_to_check(request, settings, exchanges, is_stored);
+        remarks.reason = reason::in_words(unchecked, strays.first(), remarks.harm);
+    }
+    let in_reason = usize::from(remarks.reason.is_some());
+    remarks.notes.extend(strays.into_iter().skip(in_reason));
+    remarks
+}
+
+/// The references as the API server validates them: repaired, and without exact duplicates.
+fn stored_references(request: &Request, decision: &Decision) -> Vec<OwnerReference> {
+    let mut references = request.new.metadata.owner_references.clone();
+    for repair in &decision.repairs {
+        references[repair.index].block_owner_deletion = repair.flag;
+    }
+    let mut seen = BTreeSet::new();
+    references.retain(|reference| seen.insert(reference.clone()));
+    references
+}
+
+/// The verdict as a report. An `Err` says why, if the write is refused only because the cluster did not answer.
+pub fn report(
+    write: &Prepared,
+    settings: &Settings,
+    decision: &Decision,
+    remarks: Remarks,
+) -> Result<Report, String> {
+    if let Some(first) = decision.with(Effect::Deny).next()
+        && decision.with(Effect::Deny).all(|finding| matches!(finding.cause, Cause::Unchecked(..)))
+    {
+        return Err(describe(&write.request, settings, Effect::Deny, first));
+    }
+    let objections = decision.findings.iter().map(|(effect, finding)| {
+        let (effect, level) = match effect {
+            Effect::Deny => (Effect::Deny, Level::Error),
+            // Nothing is repaired in a request that is refused.
+            Effect::Mutate if !decision.is_allowed() => (Effect::Warn, Level::Warning),
+            Effect::Mutate | Effect::Warn => (*effect, Level::Warning),
+            Effect::Audit => (Effect::Audit, Level::Note),
+        };
+        let message = describe(&write.request, settings, effect, finding);
+        let grants = finding.grant().map(Into::into).into_iter().collect();
+        Finding { level, grants, ..write.warning(Id::Rule(finding.rule), message) }
+    });
+    let patch = decision.json_patch().map(|patch| serde_json::from_str(&patch)).transpose();
+    Ok(Report {
+        allowed: Some(decision.is_allowed()),
+        reason: remarks.reason,
+        patch: patch.map_err(|error| error.to_string())?,
+        findings: objections.chain(remarks.warnings).collect(),
+        notes: remarks.notes.iter().map(ToString::to_string).collect(),
+        ..Report::default()
+    })
+}

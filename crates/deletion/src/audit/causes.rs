@@ -1,0 +1,317 @@
+//! The root causes of an overdue deletion: the leaves of its tree, and the steps that end each.
+
+use std::collections::HashSet;
+
+use owner_references_policy::words::{printable, quoted};
+use ownerrefs_model::{
+    kinds::{Served, names::NODE},
+    report::{Holder, Likelihood},
+    snapshot::{
+        Graph, Standing,
+        details::{Details, Namespace},
+    },
+    words::owner_in_words,
+};
+
+use super::conditions;
+use crate::{
+    finalizers::{FOREGROUND, Finalizer, Known, ORPHAN, Release, Waits},
+    kubectl::Kubectl,
+    outages::{Outage, Outages},
+    steps::{Rank, Step},
+    webhooks::Operation,
+};
+
+pub struct Causes<'a> {
+    graph: &'a Graph<'a>,
+    outages: &'a Outages<'a>,
+    kubectl: &'a Kubectl<'a>,
+    pub steps: Vec<Step>,
+}
+
+impl<'a> Causes<'a> {
+    pub fn new(graph: &'a Graph, outages: &'a Outages, kubectl: &'a Kubectl) -> Self {
+        Self { graph, outages, kubectl, steps: Vec::new() }
+    }
+
+    fn report(&mut self, outage: &Outage) -> Holder {
+        self.steps.extend_from_slice(&outage.steps);
+        outage.holder()
+    }
+
+    fn report_as(&mut self, effect: &str, outage: &Outage) -> Holder {
+        Holder { message: format!("{effect}: {}", outage.message), ..self.report(outage) }
+    }
+
+    fn inspect(&mut self, advice: &str, index: usize) {
+        self.steps.push(
+            Rank::Cure.step(advice, self.kubectl.describe(&self.graph.objects[index].name())),
+        );
+    }
+
+    pub fn refusals(&mut self, operation: Operation, index: usize, effect: &str) -> Vec<Holder> {
+        let refusing = self.outages.refusing(operation, index);
+        refusing.into_iter().map(|outage| self.report_as(effect, outage)).collect()
+    }
+
+    pub fn last_resort(&self, index: usize, finalizer: &Finalizer) -> Step {
+        let skipping = finalizer.known.map_or(
+            "its controller does not clean up, which can leave cloud resources or data behind",
+            |known| known.skipping,
+        );
+        let removal = self.kubectl.remove_finalizer(&self.graph.objects[index].name(), finalizer);
+        Rank::LastResort
+            .step(format!("Remove the finalizer {}. Then {skipping}:", finalizer.quoted()), removal)
+    }
+
+    /// A finalizer that waits for no object, and has not been removed.
+    pub fn of_idle_remover(&mut self, index: usize, finalizer: &Finalizer) -> Vec<Holder> {
+        if [FOREGROUND, ORPHAN].contains(&finalizer.name) {
+            return self.of_idle_collector();
+        }
+        let advice = match finalizer.known {
+            Some(_) => "Check that what the finalizer waits for is running, and read its log.",
+            None => {
+                "Check that the finalizer's controller is running, and read its log. If it was uninstalled, reinstall it."
+            }
+        };
+        self.inspect(&format!("{advice} The object's events may tell more:"), index);
+        let node =
+            self.outages.node(index).filter(|_| finalizer.name.starts_with("external-attacher/"));
+        node.iter().map(|outage| self.report(outage)).collect()
+    }
+
+    /// The garbage collector waits for every kind to be listed, so a dead conversion webhook can stall it.
+    fn stalls(&mut self, at_least: Likelihood) -> Vec<Holder> {
+        let conversions = self.outages.conversions.values().filter(|it| it.likelihood >= at_least);
+        conversions.map(|it| self.report_as("the garbage collector may be stalled", it)).collect()
+    }
+
+    /// Why an object whose owner is gone is still there, if an outage tells.
+    pub fn of_garbage(&mut self, index: usize) -> Vec<Holder> {
+        match self.refusals(Operation::Delete, index, "its deletion is refused") {
+            // Files often lack the owner, and just as often the Service.
+            none if none.is_empty() => self.stalls(Likelihood::Likely),
+            refusals => refusals,
+        }
+    }
+
+    fn of_idle_collector(&mut self) -> Vec<Holder> {
+        let stalls = self.stalls(Likelihood::Possible);
+        let lease = self.kubectl.command(
+            "get",
+            "leases/kube-controller-manager",
+            "kube-system",
+            &["-o", "yaml"],
+        );
+        let advice = "If this lasts, check that kube-controller-manager is running, and read its log. It renews this Lease:";
+        self.steps.push(Rank::Cure.step(advice, lease));
+        stalls
+    }
+
+    /// An object that a finalizer waits for, and that is not terminating. `None` if it only waits for its turn.
+    pub fn of_undeleted(&mut self, index: usize, known: &Known) -> Option<Vec<Holder>> {
+        let mut causes = Vec::new();
+        match known.release {
+            Release::Inspect(advice) => {
+                self.inspect(advice, index);
+                return Some(causes);
+            }
+            Release::Delete(advice) => self.steps.push(
+                Rank::Cure.step(advice, self.kubectl.delete(&self.graph.objects[index].name())),
+            ),
+            Release::Automatic if known.waits == Waits::BlockingDependents => {
+                return Some(self.of_uncollected(index));
+            }
+            Release::Automatic => {}
+        }
+        causes.extend(self.refusals(Operation::Delete, index, "its deletion is refused"));
+        (known.waits != Waits::Contents || !causes.is_empty()).then_some(causes)
+    }
+
+    /// A dependent that the garbage collector should have deleted, or released if it has another owner.
+    fn of_uncollected(&mut self, index: usize) -> Vec<Holder> {
+        let (graph, mut causes, mut has_lasting_owner) = (self.graph, Vec::new(), false);
+        let object = &graph.objects[index];
+        for (place, reference) in object.metadata.owner_references.iter().enumerate().rev() {
+            match graph.standing(index, reference) {
+                Standing::Exists(owner) => {
+                    has_lasting_owner |= !graph.objects[owner].is_terminating()
+                }
+                Standing::Unresolvable => {
+                    let advice = "Remove the reference that the garbage collector cannot look up. \
+                        If the object then has no owner left, it stays until you delete it:";
+                    let removal =
+                        self.kubectl.remove_reference(&object.name(), place, &reference.uid);
+                    self.steps.push(Rank::Cure.step(advice, removal));
+                    causes.push(Holder::new(format!(
+                        "the garbage collector leaves it alone, since it cannot look up its owner {} in {}",
+                        owner_in_words(reference),
+                        printable(&reference.api_version, 253)
+                    )));
+                }
+                Standing::Unknown => {
+                    let outage = self.outages.api_service(&reference.api_version);
+                    causes.extend(
+                        outage.map(|it| self.report_as("its other owner cannot be looked up", it)),
+                    );
+                }
+                Standing::Gone => {}
+            }
+        }
+        if has_lasting_owner || !causes.is_empty() {
+            causes.extend(self.refusals(
+                Operation::Update,
+                index,
+                "removing its reference is refused",
+            ));
+        }
+        if !has_lasting_owner {
+            causes.extend(self.refusals(Operation::Delete, index, "its deletion is refused"));
+        }
+        if causes.is_empty() { self.of_idle_collector() } else { causes }
+    }
+
+    /// What keeps a Namespace or a CRD from being emptied, apart from the objects that are `left`.
+    pub fn of_contents(&mut self, index: usize, left: &[usize]) -> Vec<Holder> {
+        let (graph, outages) = (self.graph, self.outages);
+        let Details::Namespace(namespace) = &graph.objects[index].details else {
+            let conversion = outages.conversions.get(&index);
+            return conversion
+                .iter()
+                .map(|it| self.report_as("they cannot be listed", it))
+                .collect();
+        };
+        let mut silent: Vec<_> = outages.hiding_contents().cloned().collect();
+        // A condition may be older than the cure, and a cluster has just told which APIs answer.
+        for api_version in conditions::silent_apis(namespace).into_iter().filter(|_| !graph.is_live)
+        {
+            let outage = outages.silent_api(api_version);
+            silent.extend(
+                outage.filter(|new| silent.iter().all(|it| it.object.name != new.object.name)),
+            );
+        }
+        let mut causes: Vec<_> =
+            silent.iter().map(|it| self.report_as("not every kind can be listed", it)).collect();
+        causes.extend(self.of_conditions(index, namespace, left));
+        causes
+    }
+
+    /// What only the Namespace's conditions tell.
+    fn of_conditions(
+        &mut self,
+        index: usize,
+        namespace: &Namespace,
+        left: &[usize],
+    ) -> Vec<Holder> {
+        let (graph, mut causes) = (self.graph, Vec::new());
+        if let Some(webhooks) = conditions::failed_deletion(namespace) {
+            let by = webhooks.iter().map(|name| format!(", at the webhook {}", quoted(name, 253)));
+            let message = format!(
+                "the namespace controller failed to delete some objects{}",
+                by.collect::<String>()
+            );
+            let dead = webhooks.iter().filter_map(|name| self.outages.webhook(name));
+            causes.push(Holder {
+                held_by: dead.map(|it| self.report(it)).collect(),
+                ..Holder::new(message)
+            });
+            self.inspect("Read the error in the condition NamespaceDeletionContentFailure:", index);
+        }
+        let name = &graph.objects[index].metadata.name;
+        let kinds: HashSet<_> = left.iter().map(|&it| graph.objects[it].group_and_kind()).collect();
+        let seen: Vec<_> = kinds
+            .into_iter()
+            .filter_map(|kind| graph.kinds.find(kind))
+            .map(Served::full_name)
+            .collect();
+        let unlisted = graph.coverage.unlisted();
+        for resource in conditions::remaining(namespace) {
+            let is_among = |names: &[String]| names.iter().any(|it| it == resource);
+            if !is_among(&seen) && (!graph.is_live || is_among(&unlisted)) {
+                let get = self.kubectl.command(
+                    "get",
+                    resource,
+                    name,
+                    &["-o", "yaml", "--show-managed-fields"],
+                );
+                self.steps.push(Rank::Cure.step(
+                    "Look at what is left, or pass this to `ownerrefs audit --from -`:",
+                    get,
+                ));
+                causes.push(Holder::new(format!(
+                    "some {resource} are left, which could not be examined"
+                )));
+            }
+        }
+        causes
+    }
+
+    /// A pod whose grace period is over, and which has not been confirmed to have stopped.
+    pub fn of_running_pod(&mut self, index: usize) -> Vec<Holder> {
+        let pod = &self.graph.objects[index];
+        let node = pod.links.iter().find(|link| link.kind == NODE);
+        if node.is_none() && !pod.metadata.finalizers.is_empty() {
+            return Vec::new();
+        }
+        let outage = self.outages.node(index);
+        let force = self.kubectl.on(
+            "delete",
+            &pod.name(),
+            &["--force", "--grace-period=0", "--wait=false"],
+        );
+        let mut held_by: Vec<_> = outage.iter().map(|outage| self.report(outage)).collect();
+        if outage.is_none() {
+            self.inspect(
+                "See why the kubelet cannot stop the pod, and read the kubelet's log:",
+                index,
+            );
+        }
+        let rank = if outage.is_some_and(|it| it.steps.is_empty()) {
+            Rank::Cure
+        } else {
+            Rank::LastResort
+        };
+        let advice = "Once you are sure that its containers no longer run, delete the pod by force. \
+            Otherwise two copies could write to one volume:";
+        self.steps.push(rank.step(advice, force));
+        held_by.extend(self.refusals(Operation::Delete, index, "its deletion is refused"));
+        let prefix = if pod.metadata.finalizers.is_empty() { "no finalizer: " } else { "" };
+        let node = node.map(|link| format!(" {}", quoted(&link.name, 253))).unwrap_or_default();
+        vec![Holder {
+            held_by,
+            ..Holder::new(format!("{prefix}its node{node} has yet to confirm that it stopped"))
+        }]
+    }
+
+    /// A terminating object that nothing holds.
+    pub fn of_half_deleted(&mut self, index: usize) -> Holder {
+        let deletion = self.kubectl.delete(&self.graph.objects[index].name());
+        self.steps.push(Rank::Cure.step("Nothing holds the object, so delete it again:", deletion));
+        Holder::new("no finalizer".into())
+    }
+
+    /// The last object of `path` waits for `closing`, which is on the path too.
+    pub fn break_cycle(&mut self, path: &[usize], closing: usize) {
+        let ring = path
+            .iter()
+            .copied()
+            .skip_while(|&index| index != closing)
+            .chain([closing])
+            .collect::<Vec<_>>();
+        let blocking = ring.windows(2).rev().find_map(|pair| {
+            let [owner, dependent] = [pair[0], pair[1]].map(|index| &self.graph.objects[index]);
+            let mut references = dependent.metadata.owner_references.iter().enumerate();
+            let (place, reference) =
+                references.find(|(_, it)| it.is_blocking() && it.uid == owner.metadata.uid)?;
+            Some(self.kubectl.unblock_reference(&dependent.name(), place, &reference.uid))
+        });
+        match blocking {
+            Some(unblock) => {
+                let advice = "Break the cycle by setting blockOwnerDeletion to false in one reference. No clean-up is skipped:";
+                self.steps.push(Rank::Cure.step(advice, unblock));
+            }
+            None => self.inspect("See which of the objects in the cycle can go first:", closing),
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! `ownerrefs audit`: what is already wrong with the objects that exist.
+
+mod causes;
+mod conditions;
+mod cycles;
+mod holds;
+mod references;
+
+use jiff::SignedDuration;
+use owner_references_policy::{
+    Cluster,
+    policy::{
+        Request, Rule, Settings, evaluate,
+        finding::Cause,
+        request::{Operation, Resource},
+        response::describe,
+        settings::{Action, Mode},
+    },
+};
+use ownerrefs_model::{
+    report::{Finding, Id, Likelihood, Report},
+    snapshot::{Graph, Scope, Snapshot, details::Details},
+};
+
+use self::causes::Causes;
+pub use self::references::{BadReference, bad_references};
+use crate::{
+    kubectl::{ClusterFlags, Kubectl},
+    outages::Outages,
+};
+
+pub struct Options {
+    pub scope: Scope,
+    /// A deletion that was asked for more recently is not reported.
+    pub older_than: SignedDuration,
+    pub settings: Settings,
+    pub flags: ClusterFlags,
+}
+
+/// `cluster` answers the policy's questions about volume claim templates.
+pub async fn audit(snapshot: &Snapshot, options: &Options, cluster: &impl Cluster) -> Report {
+    let (coverage, scope) = (&snapshot.coverage, &options.scope);
+    let gaps =
+        coverage.discovery_in_words().chain(coverage.gaps_in_words(snapshot.objects(), |_| true));
+    let mut report =
+        Report { notes: gaps.collect(), unlisted: coverage.unlisted(), ..Report::default() };
+
+    let (graph, kubectl) = (Graph::new(snapshot), Kubectl::new(&options.flags, &snapshot.kinds));
+    let outages = Outages::new(&graph, &kubectl, &|_| false);
+    let mut causes = Causes::new(&graph, &outages, &kubectl);
+    let references = bad_references(snapshot, scope);
+    report.findings.extend(references.map(|it| it.into_finding(snapshot, &mut causes)));
+    claim_templates(snapshot, options, cluster, &mut report).await;
+    report.findings.extend(cycles::findings(&graph, scope, &kubectl));
+    let trees = holds::trees(&graph, scope, causes, options.older_than);
+    if let (Scope::Object(index), []) = (scope, &trees[..]) {
+        let object = &graph.objects[*index];
+        let state = match object.is_terminating() {
+            true => "is terminating, but within a grace period or for less than --older-than",
+            false => "is not being deleted; `ownerrefs impact` shows what a deletion would do",
+        };
+        report.notes.push(format!("{} {state}", object.name()));
+    }
+    report.findings.extend(trees);
+    report
+}
+
+/// Asks the policy's own rule about each StatefulSet, as if it were new.
+async fn claim_templates(
+    snapshot: &Snapshot,
+    options: &Options,
+    cluster: &impl Cluster,
+    report: &mut Report,
+) {
+    let mut settings = options.settings.clone();
+    settings.set(Rule::ClaimTemplates, Action::Warn);
+    settings.exempt = Default::default();
+    let [group, version, resource] = ["apps", "v1", "statefulsets"].map(String::from);
+    let mut request = Request::new(Operation::Create, Resource { group, version, resource });
+    for (index, set) in options.scope.objects(snapshot) {
+        let Details::ClaimTemplates(templates) = &set.details else { continue };
+        request.kind = set.kind.to_string();
+        request.namespace = set.namespace.to_string();
+        request.name.clone_from(&set.metadata.name);
+        request.new.claim_templates.clone_from(templates);
+        for (effect, finding) in evaluate(&request, &settings, cluster).await.findings {
+            let message =
+                format!("{}: {}", set.name(), describe(&request, &settings, effect, &finding));
+            // Under `mutate` each PVC is repaired as it is created, so nothing is wrong.
+            let is_repaired = settings.mode(Rule::BlockOwnerDeletion) == Mode::Mutate;
+            if is_repaired || matches!(finding.cause, Cause::Unchecked(..)) {
+                report.notes.push(message);
+                continue;
+            }
+            // Files may lack the definition or the grant that the cluster has.
+            let likelihood =
+                if snapshot.is_live { Likelihood::Certain } else { Likelihood::Likely };
+            let grants = finding.grant().map(Into::into).into_iter().collect();
+            let about =
+                Finding::about(snapshot, index, Id::Rule(finding.rule), likelihood, message);
+            report.findings.push(Finding { grants, ..about });
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! References that the garbage collector cannot honour, and how sure the input makes each fault.
+
+use owner_references_policy::{
+    kinds::{built_in, split_api_version},
+    object::OwnerReference,
+    words::printable,
+};
+use ownerrefs_model::{
+    report::{Finding, Id, Likelihood},
+    snapshot::{
+        Scope, Snapshot,
+        collector::{self, Fault},
+    },
+    words::owner_in_words,
+};
+
+use super::causes::Causes;
+use crate::steps::in_order;
+
+pub struct BadReference<'a> {
+    /// The object that holds the reference.
+    pub index: usize,
+    pub reference: &'a OwnerReference,
+    fault: Fault,
+    problem: Problem,
+}
+
+/// A finding's id and likelihood, and the words that follow the owner's name.
+type Problem = (Id, Likelihood, String);
+
+impl BadReference<'_> {
+    /// Whether the fault rests on an owner's absence from a list.
+    pub fn is_about_absence(&self) -> bool {
+        matches!(self.fault, Fault::OwnerMissing | Fault::OwnerRecreated)
+    }
+
+    pub(super) fn into_finding(self, snapshot: &Snapshot, causes: &mut Causes) -> Finding {
+        let object = &snapshot.objects()[self.index];
+        let owners = object.metadata.owner_references.len();
+        let is_garbage = self.is_about_absence() && owners == 1;
+        let held_by = if is_garbage { causes.of_garbage(self.index) } else { Vec::new() };
+        let next_steps = in_order(std::mem::take(&mut causes.steps));
+        let (id, likelihood, why) = self.problem;
+        let (outcome, owner) = (self.fault.outcome(owners), owner_in_words(self.reference));
+        let message = format!("{} {outcome}: its owner {owner} {why}", object.name());
+        Finding {
+            held_by,
+            next_steps,
+            ..Finding::about(snapshot, self.index, id, likelihood, message)
+        }
+    }
+}
+
+pub fn bad_references<'a>(
+    snapshot: &'a Snapshot,
+    scope: &Scope,
+) -> impl Iterator<Item = BadReference<'a>> {
+    scope.objects(snapshot).flat_map(move |(index, object)| {
+        object.metadata.owner_references.iter().filter_map(move |reference| {
+            let fault = snapshot.owner(object.as_dependent(), reference).err()?.fault;
+            let problem = problem(snapshot, &object.namespace, reference, fault)?;
+            let is_cleared = snapshot.coverage.cleared.contains(&(index, reference.clone()));
+            (!is_cleared).then_some(BadReference { index, reference, fault, problem })
+        })
+    })
+}
+
+/// `None` if what could not be read leaves the fault unproven.
+fn problem(
+    snapshot: &Snapshot,
+    namespace: &str,
+    reference: &OwnerReference,
+    fault: Fault,
+) -> Option<Problem> {
+    let (likelihood, why) = match fault {
+        Fault::KindNotServed => return unknown_kind(snapshot, reference),
+        Fault::UidOfAnother => {
+            let holder = &snapshot.objects()[snapshot.with_uid(&reference.uid)?];
+            let elsewhere = collector::in_another_namespace(reference, namespace, holder);
+            (
+                Likelihood::Certain,
+                elsewhere.unwrap_or_else(|| format!("has the UID of {}", holder.name())),
+            )
+        }
+        Fault::OwnerMissing if !snapshot.is_live => match snapshot.has_listed(reference, namespace)
+        {
+            true => (Likelihood::Likely, "is not in the files".into()),
+            false => {
+                (Likelihood::Possible, "is not in the files, nor is any other of its kind".into())
+            }
+        },
+        Fault::OwnerMissing if !snapshot.has_listed(reference, namespace) => return None,
+        Fault::OwnerMissing if !snapshot.has_listed(reference, "") => {
+            (Likelihood::Certain, collector::missing_from(namespace))
+        }
+        _ => (Likelihood::Certain, collector::cause(fault).into()),
+    };
+    Some((fault.into(), likelihood, why))
+}
+
+fn unknown_kind(snapshot: &Snapshot, reference: &OwnerReference) -> Option<Problem> {
+    let api_version = printable(&reference.api_version, 253);
+    let Some((group, _)) = split_api_version(&reference.api_version) else {
+        let why = format!("has the invalid apiVersion \"{api_version}\"");
+        return Some((Id::InvalidApiVersion, Likelihood::Certain, why));
+    };
+    let holder = snapshot.with_uid(&reference.uid).map(|index| &snapshot.objects()[index]);
+    let (likelihood, why) = if snapshot.proves_unserved(reference) {
+        (Likelihood::Certain, "is not served")
+    } else if snapshot.is_live {
+        return None;
+    } else if holder
+        .is_some_and(|it| it.group() != group || !it.kind.eq_ignore_ascii_case(&reference.kind))
+    {
+        // Served or not, no object of that kind has the UID.
+        (Likelihood::Certain, "the files do not define")
+    } else {
+        (Likelihood::Possible, "the files do not define")
+    };
+    let served = snapshot.kinds.find((group, &reference.kind));
+    let meant = served.map(|served| (served.api_version(), served.kind.clone()));
+    let meant = meant
+        .or_else(|| holder.map(|owner| (owner.api_version.to_string(), owner.kind.to_string())));
+    let meant = meant.or_else(|| {
+        built_in::misspelling(&reference.kind, Some(group))
+            .map(|meant| (meant.api_version, meant.kind))
+    });
+    let hint = meant.map(|(api_version, kind)| {
+        format!(" (did you mean {} {}?)", printable(&api_version, 253), printable(&kind, 63))
+    });
+    let why = format!("is of a kind that {why} in {api_version}{}", hint.unwrap_or_default());
+    Some((Id::OwnerKindNotServed, likelihood, why))
+}

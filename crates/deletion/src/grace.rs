@@ -1,0 +1,27 @@
+//! How far a terminating object is into its grace period.
+
+use jiff::{SignedDuration, Timestamp};
+use ownerrefs_model::snapshot::Object;
+
+/// `deletionTimestamp` is the end of the grace period, not the time of the request.
+fn period_ends(object: &Object) -> Option<Timestamp> {
+    object.metadata.deletion_timestamp.as_ref()?.parse().ok()
+}
+
+pub fn has_period(object: &Object) -> bool {
+    object.metadata.deletion_grace_period_seconds != Some(0)
+}
+
+pub fn is_within_period(object: &Object, now: Timestamp) -> bool {
+    has_period(object) && period_ends(object).is_some_and(|end| now < end)
+}
+
+/// How long ago the deletion was asked for. An unreadable time counts as long ago.
+pub fn terminating_for(object: &Object, now: Timestamp) -> SignedDuration {
+    let grace = object.metadata.deletion_grace_period_seconds.unwrap_or_default();
+    period_ends(object).map_or(SignedDuration::MAX, |end| {
+        let age = now.duration_since(end).saturating_add(SignedDuration::from_secs(grace));
+        // The API server's clock may be ahead of ours.
+        age.max(SignedDuration::ZERO)
+    })
+}

@@ -1,0 +1,167 @@
+//! What would keep a deletion from finishing.
+
+use jiff::Timestamp;
+use owner_references_policy::claims::PVC_PROTECTION;
+use ownerrefs_model::{
+    kinds::names::{NAMESPACE, NODE, POD, PVC},
+    report::{Finding, Id, Likelihood},
+    snapshot::Graph,
+    words::{owner_in_words, some_of},
+};
+
+use super::collector::{Cascade, Fate, Forecast, Keeper, Reason};
+use crate::{
+    finalizers::{self, Finalizer, Release},
+    grace,
+    outages::{Outage, Outages},
+    steps::grouped,
+    webhooks::Operation,
+};
+
+/// The API server refuses to delete these.
+const IMMORTAL_NAMESPACES: [&str; 3] = ["default", "kube-public", "kube-system"];
+
+pub struct Hang {
+    pub index: usize,
+    pub likelihood: Likelihood,
+    why: String,
+}
+
+struct Search<'a> {
+    graph: &'a Graph<'a>,
+    forecast: &'a Forecast<'a>,
+    outages: &'a Outages<'a>,
+    now: Timestamp,
+    hangs: Vec<Hang>,
+}
+
+pub fn find<'a>(graph: &'a Graph, forecast: &'a Forecast, outages: &'a Outages) -> Vec<Hang> {
+    let mut search = Search { graph, forecast, outages, now: Timestamp::now(), hangs: Vec::new() };
+    for (index, fate) in forecast.fates() {
+        if let Fate::Deleted(cascade, reason) = fate {
+            search.dependents(index, cascade, reason);
+            search.finalizers(index);
+            search.servers(index, cascade, reason);
+        }
+    }
+    search.hangs
+}
+
+/// One finding for each cause, however many objects it holds.
+pub fn findings(graph: &Graph, hangs: Vec<Hang>) -> Vec<Finding> {
+    let findings = grouped(hangs.iter(), |hang| &hang.why).into_iter().map(|mut alike| {
+        alike.dedup_by_key(|hang| hang.index);
+        let Hang { index, likelihood, why } = alike[0];
+        let names = some_of(alike.iter().map(|hang| graph.objects[hang.index].name().to_string()));
+        let verb = if *likelihood == Likelihood::Possible { "could" } else { "would" };
+        let message = format!("the deletion of {names} {verb} hang: {why}");
+        Finding::about(graph, *index, Id::DeletionHangs, *likelihood, message)
+    });
+    findings.collect()
+}
+
+impl Search<'_> {
+    fn add(&mut self, index: usize, likelihood: Likelihood, why: String) {
+        self.hangs.push(Hang { index, likelihood, why });
+    }
+
+    fn add_outages<'o>(&mut self, index: usize, outages: impl IntoIterator<Item = &'o Outage>) {
+        outages
+            .into_iter()
+            .for_each(|outage| self.add(index, outage.likelihood, outage.message.clone()));
+    }
+
+    fn dependents(&mut self, index: usize, cascade: Cascade, reason: Reason) {
+        // A dependent is deleted in the foreground only if its owner still waits when its turn comes.
+        let likelihood =
+            if reason == Reason::Asked { Likelihood::Certain } else { Likelihood::Likely };
+        for &(dependent, reference) in self.graph.dependents(index) {
+            let is_awaited = cascade == Cascade::Foreground && reference.is_blocking();
+            match self.forecast.fate(dependent) {
+                _ if is_awaited && dependent == index => self.add(
+                    index,
+                    likelihood,
+                    "it blocks its own deletion in the foreground".into(),
+                ),
+                Some(Fate::Kept(Keeper::Unresolvable(other))) if is_awaited => {
+                    let why = format!(
+                        "the garbage collector leaves the blocking dependent {} alone, since it cannot look up its owner {}",
+                        self.graph.objects[dependent].name(),
+                        owner_in_words(other)
+                    );
+                    self.add(index, likelihood, why);
+                }
+                Some(Fate::Kept(_) | Fate::Orphaned)
+                    if is_awaited || cascade == Cascade::Orphan =>
+                {
+                    self.add_outages(index, self.outages.refusing(Operation::Update, dependent))
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn finalizers(&mut self, index: usize) {
+        let (objects, object) = (self.graph.objects, &self.graph.objects[index]);
+        if object.is_terminating() && !grace::is_within_period(object, self.now) {
+            self.add(
+                index,
+                Likelihood::Likely,
+                "it is under way already, and `ownerrefs audit` shows what holds it".into(),
+            );
+        }
+        let mut all = finalizers::of(object);
+        // The API server adds it, so a manifest may lack it.
+        if object.is(PVC) && !object.has_finalizer(PVC_PROTECTION) && !self.graph.is_live {
+            all.push(Finalizer::new(PVC_PROTECTION, None));
+        }
+        for finalizer in all {
+            let waits = format!("finalizer {} waits for", finalizer.quoted());
+            let Some(known) = finalizer.known else {
+                self.add(
+                    index,
+                    Likelihood::Possible,
+                    format!("{waits} {}", finalizer.remover(object)),
+                );
+                continue;
+            };
+            let mut staying = finalizer.waits_for(self.graph, index);
+            staying.retain(|&other| {
+                !self.forecast.is_deleted(other) && !objects[other].is_terminating()
+            });
+            if matches!(known.release, Release::Delete(_)) && !staying.is_empty() {
+                let names = some_of(staying.iter().map(|&other| objects[other].name().to_string()));
+                self.add(index, Likelihood::Certain, format!("{waits} {names}, which would stay"));
+            }
+        }
+    }
+
+    fn servers(&mut self, index: usize, cascade: Cascade, reason: Reason) {
+        let (outages, object) = (self.outages, &self.graph.objects[index]);
+        // A server that goes in the same deletion still answers the first request.
+        let refusing = outages.refusing(Operation::Delete, index).into_iter();
+        self.add_outages(
+            index,
+            refusing.filter(|outage| reason != Reason::Asked || !outage.is_foreseen),
+        );
+        if !object.metadata.finalizers.is_empty() || cascade != Cascade::Background {
+            self.add_outages(index, outages.refusing(Operation::Update, index));
+        }
+        self.add_outages(index, outages.conversions.get(&index));
+        // No kubelet is needed for a pod that has finished, or whose Node has been deleted.
+        if object.is(POD)
+            && !object.is_finished_pod()
+            && self.graph.linked(index, NODE).next().is_some()
+        {
+            self.add_outages(index, &outages.node(index));
+        } else if object.is(NAMESPACE) && IMMORTAL_NAMESPACES.contains(&&*object.metadata.name) {
+            self.add(
+                index,
+                Likelihood::Certain,
+                "the API server refuses to delete this namespace".into(),
+            );
+        } else if object.is(NAMESPACE) {
+            self.add_outages(index, outages.hiding_contents());
+        }
+    }
+}

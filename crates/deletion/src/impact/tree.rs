@@ -1,0 +1,128 @@
+//! A forecast as trees, in which each object stands under the one whose deletion decides its fate.
+
+use std::collections::{HashMap, VecDeque};
+
+use owner_references_policy::words::printable;
+use ownerrefs_model::{
+    report::{Finding, Holder, Likelihood},
+    snapshot::Graph,
+    words::owner_in_words,
+};
+
+use super::{
+    collector::{Fate, Forecast, Keeper, Reason},
+    hangs::Hang,
+};
+use crate::steps::grouped;
+
+/// Beyond this many, siblings that are alike and harmless are only counted.
+const MAX_ALIKE: usize = 10;
+
+struct Drawing<'a> {
+    graph: &'a Graph<'a>,
+    forecast: &'a Forecast<'a>,
+    children: HashMap<Option<usize>, Vec<usize>>,
+    alarms: HashMap<usize, Vec<&'static str>>,
+    roots: VecDeque<usize>,
+}
+
+pub fn draw<'a>(
+    graph: &'a Graph,
+    forecast: &'a Forecast,
+    losses: &[(usize, Finding)],
+    hangs: &[Hang],
+) -> Vec<Holder> {
+    let mut children: HashMap<_, Vec<_>> = HashMap::new();
+    forecast
+        .fates()
+        .for_each(|(index, _)| children.entry(forecast.cause(index)).or_default().push(index));
+    let mut worst = HashMap::new();
+    for Hang { index, likelihood, .. } in hangs {
+        let so_far = worst.entry(*index).or_insert(*likelihood);
+        *so_far = *likelihood.max(so_far);
+    }
+    let lost = losses.iter().map(|(index, it)| (*index, it.likelihood, ["DATA LOSS", "DATA KEPT"]));
+    let hanging =
+        worst.into_iter().map(|(index, likelihood)| (index, likelihood, ["HANGS", "MAY HANG"]));
+    let mut alarms: HashMap<_, Vec<_>> = HashMap::new();
+    for (index, likelihood, [sure, possible]) in lost.chain(hanging) {
+        alarms.entry(index).or_default().push(if likelihood == Likelihood::Possible {
+            possible
+        } else {
+            sure
+        });
+    }
+    let roots = children.remove(&None).unwrap_or_default().into();
+    let mut drawing = Drawing { graph, forecast, children, alarms, roots };
+    std::iter::from_fn(|| drawing.roots.pop_front().map(|root| drawing.node(root, 0))).collect()
+}
+
+impl Drawing<'_> {
+    fn node(&mut self, index: usize, depth: usize) -> Holder {
+        let mut message = format!("{} {}", self.graph.objects[index].name(), self.fate(index));
+        let alarm = self.alarms.get(&index).map(|marks| marks.join(", "));
+        let mut held_by = Vec::new();
+        if depth < Holder::MAX_DEPTH {
+            let children = self.children.remove(&Some(index)).unwrap_or_default();
+            let key =
+                |&child: &usize| (self.graph.objects[child].group_and_kind(), self.fate(child));
+            for alike in grouped(children.into_iter(), key) {
+                held_by.extend(self.siblings(&alike, depth + 1));
+            }
+        } else if self.children.contains_key(&Some(index)) {
+            self.roots.push_back(index);
+            message += " (continued below)";
+        }
+        Holder { alarm, held_by, ..Holder::new(message) }
+    }
+
+    fn siblings(&mut self, alike: &[usize], depth: usize) -> Vec<Holder> {
+        let (mut nodes, mut left_out) = (Vec::new(), 0);
+        for &index in alike {
+            let is_plain =
+                !self.alarms.contains_key(&index) && !self.children.contains_key(&Some(index));
+            if is_plain && nodes.len() >= MAX_ALIKE {
+                left_out += 1;
+            } else {
+                nodes.push(self.node(index, depth));
+            }
+        }
+        if left_out > 0 {
+            let kind = printable(&self.graph.objects[alike[0]].kind, 63);
+            nodes.push(Holder::new(format!(
+                "and likewise {left_out} more of kind {kind} (-o json lists them)"
+            )));
+        }
+        nodes
+    }
+
+    fn fate(&self, index: usize) -> String {
+        match self.forecast.fate(index) {
+            Some(Fate::Deleted(_, Reason::Reclaimed)) => "would be deleted with its storage".into(),
+            Some(Fate::Deleted(_, Reason::OnDeletedNode)) => {
+                "would be deleted with its node".into()
+            }
+            Some(Fate::Deleted(..)) => "would be deleted".into(),
+            Some(Fate::Orphaned) => "would be orphaned".into(),
+            Some(Fate::Kept(Keeper::Owner(owner))) if owner == index => {
+                "would survive, since it owns itself".into()
+            }
+            Some(Fate::Kept(Keeper::Owner(owner))) => {
+                format!(
+                    "would survive through its other owner {}",
+                    self.graph.objects[owner].name()
+                )
+            }
+            Some(Fate::Kept(Keeper::Unknown(owner))) => {
+                format!("would survive if its other owner {} exists", owner_in_words(owner))
+            }
+            Some(Fate::Kept(Keeper::Unresolvable(owner))) => {
+                format!(
+                    "would survive, since the garbage collector cannot look up its owner {}",
+                    owner_in_words(owner)
+                )
+            }
+            Some(Fate::Kept(Keeper::Policy)) | None => "would be kept".into(),
+        }
+    }
+}

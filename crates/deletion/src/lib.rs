@@ -1,0 +1,14 @@
+//! What Kubernetes does when an object is deleted, and what can stop it. There is no I/O.
+#![allow(missing_docs)]
+#![cfg_attr(not(test), deny(clippy::panic, clippy::unwrap_used))]
+
+pub mod audit;
+mod finalizers;
+mod grace;
+pub mod impact;
+mod kubectl;
+mod outages;
+mod steps;
+mod webhooks;
+
+pub use kubectl::ClusterFlags;

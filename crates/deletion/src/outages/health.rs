@@ -1,0 +1,111 @@
+//! Whether a Service or a Node answers, as far as the snapshot tells.
+
+use ownerrefs_model::{
+    kinds::names::{ENDPOINT_SLICE, Kind, NODE, SERVICE},
+    report::Likelihood,
+    snapshot::details::{Details, Link},
+};
+
+use super::{Outage, Outages, named};
+use crate::steps::{Rank, Step};
+
+const NOT_IN_FILES: &str = "is gone, or was left out of the files";
+
+/// A Service that does not answer.
+pub struct Down {
+    /// Starts with "Service".
+    pub words: String,
+    pub likelihood: Likelihood,
+    pub is_foreseen: bool,
+    /// What to try before giving up on it.
+    pub first_step: Option<Step>,
+}
+
+impl Outages<'_> {
+    /// How an absence reads, and how sure it is. `None` if it proves nothing.
+    fn absence(&self, kind: Kind, namespace: &str) -> Option<(&'static str, Likelihood)> {
+        match (self.graph.is_live, self.graph.coverage.has(kind, namespace)) {
+            (true, true) => Some(("is gone", Likelihood::Certain)),
+            (true, false) => None,
+            (false, true) => Some((NOT_IN_FILES, Likelihood::Likely)),
+            (false, false) => Some((NOT_IN_FILES, Likelihood::Possible)),
+        }
+    }
+
+    pub(super) fn service(&self, link: &Link) -> Option<Down> {
+        let (graph, namespace) = (self.graph, link.namespace.as_deref().unwrap_or_default());
+        let name = named("v1", SERVICE, namespace, &link.name);
+        let down = |state: &str, likelihood| Down {
+            words: format!("{name} {state}"),
+            likelihood,
+            is_foreseen: false,
+            first_step: None,
+        };
+        let Some(service) = graph.find(SERVICE, namespace, &link.name) else {
+            let (state, likelihood) = self.absence(SERVICE, namespace)?;
+            let get = self.kubectl.on("get", &name, &["--ignore-not-found"]);
+            let check = Rank::Unblock
+                .step("Make sure that the Service is gone. If so, this prints nothing:", get);
+            return Some(Down {
+                first_step: (likelihood < Likelihood::Certain).then_some(check),
+                ..down(state, likelihood)
+            });
+        };
+        if (self.is_deleted)(service) {
+            return Some(Down {
+                is_foreseen: true,
+                ..down("would be deleted too", Likelihood::Likely)
+            });
+        }
+        let slices: Vec<_> =
+            graph.users(service, ENDPOINT_SLICE).map(|it| &graph.objects[it].details).collect();
+        let is_known =
+            !slices.is_empty() || (graph.is_live && graph.coverage.has(ENDPOINT_SLICE, namespace));
+        let answers = matches!(graph.objects[service].details, Details::ExternalNameService)
+            || slices
+                .iter()
+                .any(|it| matches!(it, Details::EndpointSlice { has_ready_endpoint: true }));
+        if answers || !is_known {
+            return None;
+        }
+        let advice = "Bring back the pods behind the Service. This shows its selector:";
+        let first_step = Some(Rank::Unblock.step(advice, self.kubectl.describe(&name)));
+        Some(Down { first_step, ..down("has no ready endpoint", Likelihood::Likely) })
+    }
+
+    /// The Node of a pod or a VolumeAttachment, if it is gone or not ready.
+    pub fn node(&self, index: usize) -> Option<Outage> {
+        let from = &self.graph.objects[index];
+        let link = from.links.iter().find(|link| link.kind == NODE)?;
+        let object = named("v1", NODE, "", &link.name);
+        let (state, likelihood, steps) = match self.graph.follow(from, link) {
+            // Nearly every dump of pods leaves their Nodes out.
+            None => self
+                .absence(NODE, "")
+                .filter(|it| it.1 > Likelihood::Possible)
+                .map(|it| (it.0, it.1, Vec::new()))?,
+            Some(node) if (self.is_deleted)(node) => return None,
+            Some(node)
+                if matches!(
+                    self.graph.objects[node].details,
+                    Details::Node { is_ready: Some(false) }
+                ) =>
+            {
+                let advice = "Bring the node back, so that its kubelet can finish. This shows why it is not ready:";
+                (
+                    "is not ready",
+                    Likelihood::Likely,
+                    vec![Rank::Cure.step(advice, self.kubectl.describe(&object))],
+                )
+            }
+            Some(_) => return None,
+        };
+        Some(Outage {
+            message: format!("{object} {state}"),
+            object,
+            likelihood,
+            is_foreseen: false,
+            steps,
+        })
+    }
+}

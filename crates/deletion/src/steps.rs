@@ -1,0 +1,68 @@
+//! What to do next, safest first.
+
+use std::collections::{HashMap, HashSet};
+
+use ownerrefs_model::report::NextStep;
+
+use crate::kubectl::Command;
+
+const TARGETS_PER_COMMAND: usize = 20;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Rank {
+    /// Other steps would be refused before this one.
+    Unblock,
+    Cure,
+    LastResort,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Step {
+    pub rank: Rank,
+    pub message: String,
+    pub command: Option<Command>,
+}
+
+impl Rank {
+    pub fn step(self, message: impl Into<String>, command: Command) -> Step {
+        Step { rank: self, message: message.into(), command: Some(command) }
+    }
+}
+
+/// Says each piece of advice once, with as few commands as its objects need.
+pub fn in_order(mut steps: Vec<Step>) -> Vec<NextStep> {
+    steps.sort_by_key(|step| step.rank);
+    let mut seen = HashSet::new();
+    let distinct = steps.iter().filter(|step| seen.insert(*step));
+    let next_steps = grouped(distinct, |step| &step.message).into_iter().map(|alike| {
+        let commands = alike.iter().filter_map(|step| step.command.as_ref());
+        let joined = grouped(commands, |command| (&command.before, &command.after));
+        let lines =
+            joined.iter().flat_map(|commands| commands.chunks(TARGETS_PER_COMMAND)).map(|chunk| {
+                let targets: Vec<_> = chunk.iter().map(|command| &*command.target).collect();
+                format!("{} {}{}", chunk[0].before, targets.join(" "), chunk[0].after)
+            });
+        NextStep {
+            message: alike[0].message.clone(),
+            commands: lines.collect(),
+            last_resort: alike[0].rank == Rank::LastResort,
+        }
+    });
+    next_steps.collect()
+}
+
+/// The items with equal keys, in the order of their first.
+pub fn grouped<T, K: Eq + std::hash::Hash>(
+    items: impl Iterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> Vec<Vec<T>> {
+    let (mut groups, mut places) = (Vec::<Vec<T>>::new(), HashMap::new());
+    for item in items {
+        let place = *places.entry(key(&item)).or_insert(groups.len());
+        match groups.get_mut(place) {
+            Some(group) => group.push(item),
+            None => groups.push(vec![item]),
+        }
+    }
+    groups
+}

@@ -1,0 +1,291 @@
+//! Reads manifests as people have them, and as kubectl reads them.
+
+mod encoding;
+mod json;
+mod lines;
+mod pasted;
+mod scalar;
+mod source;
+mod typed;
+mod writer;
+mod yaml;
+
+use std::{fmt, sync::Arc};
+
+use owner_references_policy::{kinds::group_of, words::printable};
+use serde_json::Value;
+
+pub use self::{lines::step, typed::dotted};
+pub use self::{source::Source, writer::to_yaml};
+
+/// The largest input, in bytes.
+pub const MAX_BYTES: usize = 256 << 20;
+/// The deepest nesting of maps and lists.
+pub const MAX_DEPTH: usize = 120;
+/// The most values in one object.
+pub const MAX_NODES: usize = 2_000_000;
+/// The most that the aliases of one input may expand to, in bytes of memory.
+pub const MAX_ALIAS_BYTES: usize = 32 << 20;
+
+/// A place in the input.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Location {
+    /// The file's name.
+    pub file: Arc<str>,
+    /// Counted from 1.
+    pub line: usize,
+}
+
+impl Location {
+    /// A problem at this place.
+    pub fn error(&self, cause: impl Into<String>) -> Error {
+        Error { location: self.clone(), cause: cause.into(), pointer: None }
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}:{}", printable(&self.file, 4096), self.line)
+    }
+}
+
+/// What is wrong with the input, and where.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Error {
+    /// Where.
+    pub location: Location,
+    /// What. It quotes no value, since manifests hold Secrets.
+    pub cause: String,
+    /// The value at fault, for as long as `location` is that of its whole document.
+    pointer: Option<String>,
+}
+
+impl Error {
+    /// The same problem, seen from a document that holds the present one at `pointer`.
+    pub fn below(mut self, pointer: &str) -> Self {
+        self.pointer.get_or_insert_default().insert_str(0, pointer);
+        self
+    }
+
+    /// Moves an error about the document at `start` to the line of its value.
+    fn pinpoint(
+        mut self,
+        start: &Location,
+        line_of: impl FnOnce(&[String]) -> Option<usize>,
+    ) -> Self {
+        if let Some(pointer) = self.pointer.take_if(|_| self.location == *start) {
+            self.location.line = line_of(&lines::steps(&pointer)).unwrap_or(start.line);
+        }
+        self
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}: {}", self.location, printable(&self.cause, 1024))
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// One document, or one item of a list.
+#[derive(Debug, Clone)]
+pub struct Document {
+    /// Its contents.
+    pub value: Value,
+    /// Where it starts.
+    pub location: Location,
+    /// The line of each entry of its `rules`, where known.
+    pub rule_lines: Vec<usize>,
+}
+
+impl Document {
+    /// The string at a JSON pointer, or an empty one.
+    pub fn text(&self, pointer: &str) -> &str {
+        self.value.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+    }
+
+    /// Whether this is a `kind` of `group`, in any version.
+    pub fn is(&self, group: &str, kind: &str) -> bool {
+        self.value["kind"] == kind && group_of(self.text("/apiVersion")) == group
+    }
+
+    /// `metadata.namespace`, or `default` if it has none.
+    pub fn namespace_or<'a>(&'a self, default: &'a str) -> &'a str {
+        Some(self.text("/metadata/namespace"))
+            .filter(|namespace| !namespace.is_empty())
+            .unwrap_or(default)
+    }
+
+    /// A problem with the value at a JSON pointer. It gets that value's line when it is returned to
+    /// [`read_objects`], or given to [`Source::pinpoint`].
+    pub fn error_at(&self, pointer: &str, cause: impl Into<String>) -> Error {
+        self.location.error(cause).below(pointer)
+    }
+}
+
+/// Reads every Kubernetes object in `bytes`, one at a time, so that a long list needs little memory.
+/// Returns where it passed over a document that is no Kubernetes object, such as a `Chart.yaml`.
+pub fn read_objects(
+    file: &str,
+    bytes: &[u8],
+    mut visit: impl FnMut(Document) -> Result<(), Error>,
+) -> Result<Vec<Location>, Error> {
+    let mut skipped = Vec::new();
+    read(file, bytes, Lists::Split, &mut |document| classify(document, &mut visit, &mut skipped))?;
+    Ok(skipped)
+}
+
+/// Reads an input that holds at most one document, such as settings or one object.
+pub fn read_single(file: &str, bytes: &[u8]) -> Result<Option<Document>, Error> {
+    let mut single = None;
+    read(file, bytes, Lists::Keep, &mut |document| {
+        reject_templates(&document)?;
+        match single.replace(document.clone()) {
+            Some(_) => Err(document.location.error("expected one document, and this is a second")),
+            None => Ok(()),
+        }
+    })?;
+    Ok(single)
+}
+
+/// Whether the objects in a document's `items` are handed over by themselves.
+#[derive(Clone, Copy, PartialEq)]
+enum Lists {
+    Split,
+    Keep,
+}
+
+type Visit<'a> = &'a mut dyn FnMut(Document) -> Result<(), Error>;
+
+fn read(file: &str, bytes: &[u8], lists: Lists, visit: Visit) -> Result<(), Error> {
+    let file: Arc<str> = file.into();
+    let text = encoding::decode(bytes)
+        .map_err(|(line, cause)| Location { file: file.clone(), line }.error(cause))?;
+    let visit =
+        &mut |document: Document| if document.value.is_null() { Ok(()) } else { visit(document) };
+    let (json, rest) = json::split(&text);
+    json::read(&file, json, lists, visit)?;
+    match (json, rest) {
+        (_, "") => Ok(()),
+        ("", yaml) => yaml::read(&file, yaml, lists, visit),
+        // Empty lines in place of the JSON keep the line numbers.
+        (_, yaml) => {
+            let padded = "\n".repeat(encoding::newlines(json.as_bytes())) + yaml;
+            yaml::read(&file, &padded, lists, visit)
+        }
+    }
+}
+
+fn is_object(value: &Value) -> bool {
+    ["apiVersion", "kind"]
+        .iter()
+        .all(|key| value[key].as_str().is_some_and(|text| !text.is_empty()))
+}
+
+/// Keeps an item that was not handed over at its own index, by which an error finds its line.
+fn keep_item(items: &mut Vec<Value>, index: usize, item: Value) {
+    items.resize(index, Value::Null);
+    items.push(item);
+}
+
+fn classify(
+    mut document: Document,
+    visit: Visit,
+    skipped: &mut Vec<Location>,
+) -> Result<(), Error> {
+    let (api_version, item_kind) = (
+        document.value["apiVersion"].clone(),
+        document.text("/kind").strip_suffix("List").map(String::from),
+    );
+    let items = match &mut document.value {
+        Value::Array(items) => Some(std::mem::take(items)),
+        Value::Object(fields) if item_kind.is_some() => match fields.get_mut("items") {
+            Some(Value::Array(items)) => Some(std::mem::take(items)),
+            Some(Value::Null) => Some(Vec::new()),
+            Some(_) => return Err(document.error_at("/items", "`items` must be a list")),
+            None => None,
+        },
+        Value::Object(_) => None,
+        other => {
+            let hint = other
+                .as_str()
+                .and_then(pasted::hint_in_plain_text)
+                .map(|hint| format!(" ({hint})"))
+                .unwrap_or_default();
+            return Err(document
+                .location
+                .error(format!("expected a Kubernetes object, and found plain text{hint}")));
+        }
+    };
+    if let Some(items) = items {
+        let list = if document.value.is_array() { "" } else { "/items" };
+        for (index, mut value) in items.into_iter().enumerate().filter(|(_, item)| !item.is_null())
+        {
+            // The API server leaves the type out of the items of a typed list.
+            if let (Value::Object(fields), Some(kind)) =
+                (&mut value, item_kind.as_deref().filter(|kind| !kind.is_empty()))
+            {
+                fields.entry("apiVersion").or_insert(api_version.clone());
+                fields.entry("kind").or_insert(kind.into());
+            }
+            if value.is_array() || value.is_object() || item_kind.is_some() {
+                classify(
+                    Document { value, location: document.location.clone(), rule_lines: Vec::new() },
+                    visit,
+                    skipped,
+                )
+                .map_err(|error| error.below(&format!("{list}/{index}")))?;
+            } else if skipped.last() != Some(&document.location) {
+                skipped.push(document.location.clone());
+            }
+        }
+        return Ok(());
+    }
+    if is_object(&document.value) {
+        reject_templates(&document)?;
+        // `namespace: 2024` would otherwise be read as no namespace.
+        if !matches!(document.value["metadata"]["namespace"], Value::Null | Value::String(_)) {
+            document.parse::<String>("/metadata/namespace")?;
+        }
+        return visit(document);
+    }
+    let has = |key| document.value.get(key).is_some();
+    if has("metadata") && (has("apiVersion") || has("kind")) {
+        document.parse::<Option<String>>("/apiVersion")?;
+        document.parse::<Option<String>>("/kind")?;
+        return Err(document.location.error("an object needs both `apiVersion` and `kind`"));
+    }
+    skipped.push(document.location);
+    Ok(())
+}
+
+const UNRENDERED: &str = "this looks like an unrendered template: run `helm template` first";
+
+/// A quoted template expression is valid YAML. Only some fields can never hold one in earnest.
+fn reject_templates(document: &Document) -> Result<(), Error> {
+    fn has_template(value: &Value) -> bool {
+        match value {
+            Value::String(text) => text.contains("{{"),
+            Value::Array(items) => items.iter().any(has_template),
+            Value::Object(fields) => fields.values().any(has_template),
+            _ => false,
+        }
+    }
+
+    let value = &document.value;
+    let metadata = &value["metadata"];
+    let mut fields = vec![
+        ("/apiVersion", &value["apiVersion"]),
+        ("/metadata/name", &metadata["name"]),
+        ("/metadata/namespace", &metadata["namespace"]),
+        ("/metadata/ownerReferences", &metadata["ownerReferences"]),
+    ];
+    if value["apiVersion"] == "rbac.authorization.k8s.io/v1" {
+        fields.extend(["/rules", "/subjects", "/roleRef"].map(|it| (it, &value[&it[1..]])));
+    }
+    match fields.into_iter().find(|(_, value)| has_template(value)) {
+        Some((pointer, _)) => Err(document.error_at(pointer, UNRENDERED)),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,70 @@
+//! An input of one document that keeps its text, so that it can tell the line of any value.
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::{Document, Error, Lists, Location, read, read_single, step};
+
+/// The one document of an input, such as settings or an object to check.
+#[derive(Debug, Clone)]
+pub struct Source {
+    /// What was read.
+    pub document: Document,
+    bytes: Vec<u8>,
+}
+
+impl Source {
+    /// `None` if the input is empty.
+    pub fn read(file: &str, bytes: impl Into<Vec<u8>>) -> Result<Option<Self>, Error> {
+        let bytes = bytes.into();
+        Ok(read_single(file, &bytes)?.map(|document| Self { document, bytes }))
+    }
+
+    /// Moves an error about this document to the line of the value at fault. Others stay as they are.
+    pub fn pinpoint(&self, error: Error) -> Error {
+        let file = &self.document.location.file;
+        read(file, &self.bytes, Lists::Keep, &mut |_| Err(error.clone())).err().unwrap_or(error)
+    }
+
+    /// Where the value at a JSON pointer stands. Each call parses the input again.
+    pub fn location_of(&self, pointer: &str) -> Location {
+        self.pinpoint(self.document.error_at(pointer, "")).location
+    }
+
+    /// [`Document::parse`], with an error at the line of its value.
+    pub fn parse<T: DeserializeOwned>(&self, pointer: &str) -> Result<T, Error> {
+        self.document.parse(pointer).map_err(|error| self.pinpoint(error))
+    }
+
+    /// Reads the document as the policy's settings, with an error at the line of its value.
+    #[doc(hidden)]
+    pub fn settings_with<S, E: ToString>(
+        &self,
+        read: fn(Value) -> Result<S, E>,
+    ) -> Result<S, Error> {
+        read(self.document.value.clone()).map_err(|error| {
+            let cause = error.to_string();
+            let path = cause.split(": ").nth(1).unwrap_or_default();
+            self.location_of(&setting_at(&self.document.value, path)).error(cause.as_str())
+        })
+    }
+}
+
+/// The JSON pointer for a path such as `ownerKinds[1].resource`, as far as it exists.
+fn setting_at(mut value: &Value, path: &str) -> String {
+    let mut pointer = String::new();
+    for name in path.split(['.', '[']) {
+        let inner = match (value, name.strip_suffix(']').map(str::parse)) {
+            // The settings drop empty entries before they count them.
+            (Value::Array(items), Some(Ok(index))) => {
+                let kept = items.iter().enumerate().filter(|(_, it)| !it.is_null() && *it != "");
+                kept.map(|(index, item)| (format!("/{index}"), item)).nth(index)
+            }
+            _ => value.get(name).map(|inner| (step(name), inner)),
+        };
+        let Some((step, inner)) = inner else { break };
+        pointer += &step;
+        value = inner;
+    }
+    pointer
+}

@@ -1,0 +1,280 @@
+//! Kubernetes' RBAC authorizer, over roles and bindings from manifests.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use owner_references_policy::cluster::{Access, User};
+use serde::Deserialize;
+
+use crate::{
+    manifest::{self, Document, Error, Location},
+    selector::Selector,
+};
+
+/// The API group of roles and bindings.
+pub const GROUP: &str = "rbac.authorization.k8s.io";
+
+/// What kube-apiserver creates at start-up. A test keeps it equal to a real server's.
+const DEFAULTS: &str = include_str!("../default-rbac.json");
+
+/// A namespace and a name. The namespace is empty for a cluster-wide object.
+pub type Key = (String, String);
+
+/// One entry of a role's `rules`.
+#[derive(Debug, Clone, Default)]
+#[allow(missing_docs)] // The fields are Kubernetes'.
+pub struct PolicyRule {
+    pub verbs: Vec<String>,
+    pub api_groups: Vec<String>,
+    pub resources: Vec<String>,
+    pub resource_names: Vec<String>,
+    /// Its line, if known.
+    pub line: Option<usize>,
+}
+
+impl PolicyRule {
+    /// Whether the rule grants `access`, wherever it is bound.
+    pub fn allows(&self, access: &Access) -> bool {
+        self.covers(access)
+            && (self.resource_names.is_empty() || self.resource_names.contains(&access.name))
+    }
+
+    /// Whether the rule grants `access` for at least one name.
+    pub fn covers(&self, access: &Access) -> bool {
+        let has = |list: &[String], wanted: &str| {
+            list.iter().any(|entry| entry == "*" || entry == wanted)
+        };
+        let subresource = &access.subresource;
+        // `*/finalizers` is a wildcard. `deployments/*` is not.
+        let on_any_resource = |entry: &String| {
+            !subresource.is_empty() && entry.strip_prefix("*/") == Some(subresource)
+        };
+        has(&self.verbs, &access.verb)
+            && has(&self.api_groups, &access.group)
+            && (has(&self.resources, &access.rbac_resource())
+                || self.resources.iter().any(on_any_resource))
+    }
+}
+
+/// A Role or ClusterRole.
+#[derive(Debug, Clone)]
+pub struct Role {
+    /// Its own rules. Kubernetes overwrites those of an aggregated role.
+    pub rules: Vec<PolicyRule>,
+    /// `None` for a default role.
+    pub location: Option<Location>,
+    labels: BTreeMap<String, Option<String>>,
+    aggregates: Option<Vec<Selector>>,
+}
+
+impl Role {
+    /// Whether both list the same rules, wherever they are written.
+    pub fn has_same_rules(&self, other: &Self) -> bool {
+        fn contents(rule: &PolicyRule) -> [&[String]; 4] {
+            [&rule.verbs, &rule.api_groups, &rule.resources, &rule.resource_names]
+        }
+        self.rules.iter().map(contents).eq(other.rules.iter().map(contents))
+    }
+}
+
+/// A RoleBinding or ClusterRoleBinding.
+#[derive(Debug, Clone)]
+pub struct Binding {
+    /// The role that it grants.
+    pub role: Key,
+    /// The users, ServiceAccounts included.
+    pub users: Vec<String>,
+    /// The groups.
+    pub groups: Vec<String>,
+    /// `None` for a default binding.
+    pub location: Option<Location>,
+}
+
+/// Roles and bindings.
+#[derive(Debug, Clone)]
+pub struct Rbac {
+    /// By namespace and name.
+    pub roles: BTreeMap<Key, Role>,
+    /// By namespace and name.
+    pub bindings: BTreeMap<Key, Binding>,
+}
+
+impl Default for Rbac {
+    /// The default roles and bindings of Kubernetes.
+    fn default() -> Self {
+        let mut rbac = Self::empty();
+        manifest::read_objects("default-rbac.json", DEFAULTS.as_bytes(), |document| {
+            rbac.add(&document, "")
+        })
+        .expect("a test reads the defaults");
+        rbac.roles.values_mut().for_each(|role| role.location = None);
+        rbac.bindings.values_mut().for_each(|binding| binding.location = None);
+        rbac
+    }
+}
+
+impl Rbac {
+    /// No roles and no bindings, not even the default ones.
+    pub fn empty() -> Self {
+        Self { roles: BTreeMap::new(), bindings: BTreeMap::new() }
+    }
+
+    /// Adds a role or binding, replacing one of the same name. Other objects are passed over.
+    pub fn add(&mut self, document: &Document, default_namespace: &str) -> Result<(), Error> {
+        let kind = document.text("/kind");
+        let namespace = match kind {
+            _ if !document.is(GROUP, kind) => return Ok(()),
+            "Role" | "RoleBinding" => document.namespace_or(default_namespace),
+            "ClusterRole" | "ClusterRoleBinding" => "",
+            _ => return Ok(()),
+        };
+        let name = match document.parse::<Option<String>>("/metadata/name")? {
+            Some(name) => name,
+            None if !document.text("/metadata/generateName").is_empty() => {
+                document.location.to_string()
+            }
+            None => return Err(document.location.error(format!("a {kind} needs `metadata.name`"))),
+        };
+        let key = (namespace.to_owned(), name);
+        if kind.ends_with("Binding") {
+            self.bindings.insert(key, binding(document, namespace, default_namespace)?);
+        } else {
+            self.roles.insert(key, role(document)?);
+        }
+        Ok(())
+    }
+
+    /// Whether an access review would say yes.
+    pub fn allows(&self, user: &User, access: &Access) -> bool {
+        user.groups.iter().any(|group| group == "system:masters")
+            || self.rules_of(user, &access.namespace).any(|(_, rule)| rule.allows(access))
+    }
+
+    /// The rules that apply to `user` in `namespace`, or cluster-wide if it is empty, with their roles.
+    pub fn rules_of<'a>(
+        &'a self,
+        user: &'a User,
+        namespace: &'a str,
+    ) -> impl Iterator<Item = (&'a Key, &'a PolicyRule)> {
+        let bound_in = move |scope: &'a str| {
+            let from = self.bindings.range((scope.to_owned(), String::new())..);
+            from.take_while(move |((bound_in, _), _)| bound_in == scope).map(|(_, binding)| binding)
+        };
+        let bindings =
+            bound_in("").chain(bound_in(namespace).take_while(move |_| !namespace.is_empty()));
+        bindings
+            .filter(|binding| {
+                binding.users.contains(&user.name)
+                    || binding.groups.iter().any(|group| user.groups.contains(group))
+            })
+            .flat_map(|binding| self.sources(&binding.role))
+            .flat_map(|(key, role)| role.rules.iter().map(move |rule| (key, rule)))
+    }
+
+    /// The roles whose rules make up the role `key`: itself, or all that it aggregates.
+    pub fn sources(&self, key: &Key) -> Vec<(&Key, &Role)> {
+        let (mut sources, mut seen) = (Vec::new(), BTreeSet::new());
+        let mut pending = Vec::from_iter(self.roles.get_key_value(key));
+        while let Some((key, role)) = pending.pop() {
+            let Some(selectors) = role.aggregates.as_ref().filter(|_| key.0.is_empty()) else {
+                sources.push((key, role));
+                continue;
+            };
+            let cluster_roles =
+                self.roles.iter().take_while(|((namespace, _), _)| namespace.is_empty());
+            let selected = cluster_roles.filter(|(_, other)| {
+                selectors.iter().any(|selector| selector.matches(&other.labels))
+            });
+            pending.extend(selected.filter(|(key, _)| seen.insert(*key)));
+        }
+        sources
+    }
+}
+
+fn list<T: serde::de::DeserializeOwned>(
+    document: &Document,
+    pointer: &str,
+) -> Result<Vec<T>, Error> {
+    Ok(document.parse::<Option<_>>(pointer)?.unwrap_or_default())
+}
+
+fn role(document: &Document) -> Result<Role, Error> {
+    // Go reads `null` as an empty string, and charts rely on that for the core group.
+    type Strings = Option<Vec<Option<String>>>;
+    #[derive(Default, Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Written {
+        verbs: Strings,
+        api_groups: Strings,
+        resources: Strings,
+        resource_names: Strings,
+    }
+
+    let strings =
+        |list: Strings| list.into_iter().flatten().map(Option::unwrap_or_default).collect();
+    let rules = list::<Option<Written>>(document, "/rules")?
+        .into_iter()
+        .map(Option::unwrap_or_default)
+        .enumerate();
+    let rules = rules.map(|(index, rule)| PolicyRule {
+        verbs: strings(rule.verbs),
+        api_groups: strings(rule.api_groups),
+        resources: strings(rule.resources),
+        resource_names: strings(rule.resource_names),
+        line: document.rule_lines.get(index).copied(),
+    });
+    Ok(Role {
+        rules: rules.collect(),
+        location: Some(document.location.clone()),
+        labels: document.parse::<Option<_>>("/metadata/labels")?.unwrap_or_default(),
+        aggregates: document.parse("/aggregationRule/clusterRoleSelectors")?,
+    })
+}
+
+fn binding(
+    document: &Document,
+    namespace: &str,
+    default_namespace: &str,
+) -> Result<Binding, Error> {
+    #[derive(Deserialize)]
+    struct Subject {
+        kind: SubjectKind,
+        name: String,
+        namespace: Option<String>,
+    }
+    #[derive(Deserialize)]
+    enum SubjectKind {
+        User,
+        Group,
+        ServiceAccount,
+    }
+
+    let role_namespace = match document.text("/roleRef/kind") {
+        "ClusterRole" => "",
+        "Role" if !namespace.is_empty() => namespace,
+        _ => {
+            let cause = "`roleRef.kind` must be ClusterRole, or Role in a RoleBinding";
+            return Err(document.error_at("/roleRef/kind", cause));
+        }
+    };
+    let role = (role_namespace.into(), document.parse("/roleRef/name")?);
+    let mut binding = Binding {
+        role,
+        users: Vec::new(),
+        groups: Vec::new(),
+        location: Some(document.location.clone()),
+    };
+    for subject in list::<Subject>(document, "/subjects")? {
+        match subject.kind {
+            SubjectKind::User => binding.users.push(subject.name),
+            SubjectKind::Group => binding.groups.push(subject.name),
+            SubjectKind::ServiceAccount => {
+                // In a ClusterRoleBinding, an installer such as Kustomize or OLM fills the namespace in.
+                let stated = [subject.namespace.as_deref().unwrap_or_default(), namespace];
+                let namespace =
+                    stated.into_iter().find(|it| !it.is_empty()).unwrap_or(default_namespace);
+                binding.users.push(format!("system:serviceaccount:{namespace}:{}", subject.name));
+            }
+        }
+    }
+    Ok(binding)
+}

@@ -1,0 +1,199 @@
+//! What is kept of one object.
+
+use std::{cell::RefCell, collections::HashSet, fmt, rc::Rc};
+
+use owner_references_policy::{
+    garbage_collector::Dependent,
+    kinds::group_of,
+    object::{Metadata, OwnerReference},
+    words::{printable, quoted},
+};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::details::{self, Details, Link};
+use crate::{
+    kinds::names::{Kind, NAMESPACE, PROJECT},
+    manifest::{Document, Error, Location},
+    selector::Labels,
+};
+
+#[derive(Default)]
+pub struct Object {
+    pub api_version: Rc<str>,
+    pub kind: Rc<str>,
+    /// Empty if the object is cluster-scoped, or its scope is not known.
+    pub namespace: Rc<str>,
+    pub metadata: Metadata,
+    labels: Box<[(Rc<str>, Rc<str>)]>,
+    /// See [`field_managers`].
+    managers: Box<[(Rc<str>, Rc<str>)]>,
+    /// The other objects that it names.
+    pub links: Box<[Link]>,
+    pub details: Details,
+    /// `None` in a cluster.
+    pub location: Option<Location>,
+}
+
+/// One copy of each text that many objects share.
+#[derive(Default)]
+pub struct Texts(RefCell<HashSet<Rc<str>>>);
+
+impl Texts {
+    pub fn shared(&self, text: &str) -> Rc<str> {
+        let mut texts = self.0.borrow_mut();
+        texts.get(text).cloned().unwrap_or_else(|| {
+            let shared: Rc<str> = text.into();
+            texts.insert(shared.clone());
+            shared
+        })
+    }
+}
+
+impl Object {
+    pub fn new(
+        api_version: &str,
+        kind: &str,
+        namespace: &str,
+        metadata: Metadata,
+        texts: &Texts,
+    ) -> Self {
+        let [api_version, kind, namespace] =
+            [api_version, kind, namespace].map(|it| texts.shared(it));
+        Self { api_version, kind, namespace, metadata, ..Self::default() }
+    }
+
+    /// An object with its metadata alone.
+    pub fn read(document: &Document, texts: &Texts) -> Result<Self, Error> {
+        let (value, raw) = (&document.value, &document.value["metadata"]);
+        let [api_version, kind, namespace] =
+            [&value["apiVersion"], &value["kind"], &raw["namespace"]]
+                .map(|text| text.as_str().unwrap_or_default());
+        let share = |(key, value)| (texts.shared(key), texts.shared(value));
+        let labels = raw["labels"].as_object().into_iter().flatten();
+        let labels = labels.filter_map(|(key, value)| Some((key.as_str(), value.as_str()?)));
+        Ok(Self {
+            labels: labels.map(share).collect(),
+            managers: field_managers(&raw["managedFields"]).map(share).collect(),
+            location: Some(document.location.clone()),
+            ..Self::new(api_version, kind, namespace, document.or_default("/metadata")?, texts)
+        })
+    }
+
+    /// Adds the fields beyond metadata that a deletion depends on.
+    pub fn with_details(mut self, document: &Document) -> Result<Self, Error> {
+        self.links = details::links(self.group_and_kind(), &self.metadata, document)?.into();
+        self.details = details::read(self.group_and_kind(), document)?;
+        Ok(self)
+    }
+
+    pub fn group(&self) -> &str {
+        group_of(&self.api_version)
+    }
+
+    pub fn group_and_kind(&self) -> (&str, &str) {
+        (self.group(), &self.kind)
+    }
+
+    pub fn is(&self, (group, kind): Kind) -> bool {
+        *self.kind == *kind && self.group() == group
+    }
+
+    /// Whether the object is in `namespace`, or is that Namespace.
+    pub fn belongs_to(&self, namespace: &str) -> bool {
+        *self.namespace == *namespace || (self.is(NAMESPACE) && self.metadata.name == namespace)
+    }
+
+    /// Whether the object has the reference's group, kind and name.
+    pub fn is_named_by(&self, reference: &OwnerReference) -> bool {
+        self.metadata.name == reference.name
+            && self.kind.eq_ignore_ascii_case(&reference.kind)
+            && self.group() == group_of(&reference.api_version)
+    }
+
+    /// [`Self::is_named_by`], but for an object that is served under two names: an Event in two
+    /// groups, or a Namespace as OpenShift's Project.
+    pub fn could_be(&self, reference: &OwnerReference) -> bool {
+        let kinds = [self.group_and_kind(), (group_of(&reference.api_version), &reference.kind)];
+        self.metadata.name == reference.name
+            && (self.kind.eq_ignore_ascii_case(&reference.kind) || kinds.contains(&PROJECT))
+    }
+
+    pub fn as_dependent(&self) -> Dependent<'_> {
+        let Self { kind, namespace, metadata: Metadata { name, uid, .. }, .. } = self;
+        Dependent { group: self.group(), kind, namespace, name, uid }
+    }
+
+    pub fn labels(&self) -> Labels {
+        self.labels.iter().map(|(key, value)| (key.to_string(), Some(value.to_string()))).collect()
+    }
+
+    pub fn manager_of_finalizer(&self, finalizer: &str) -> Option<&str> {
+        self.manager_of(&format!("v:\"{finalizer}\""))
+    }
+
+    pub fn manager_of_reference(&self, reference: &OwnerReference) -> Option<&str> {
+        self.manager_of(&format!("k:{}", json!({"uid": reference.uid})))
+    }
+
+    fn manager_of(&self, key: &str) -> Option<&str> {
+        self.managers.iter().find(|(managed, _)| **managed == *key).map(|(_, manager)| &**manager)
+    }
+
+    pub fn has_finalizer(&self, finalizer: &str) -> bool {
+        self.metadata.finalizers.iter().any(|has| has == finalizer)
+    }
+
+    pub fn is_finished_pod(&self) -> bool {
+        match &self.details {
+            Details::Pod(pod) => pod.is_finished(),
+            other => matches!(other, Details::FinishedPod),
+        }
+    }
+
+    pub fn is_terminating(&self) -> bool {
+        self.metadata.deletion_timestamp.is_some()
+    }
+
+    /// Whether the object is being deleted, and will take its dependents along.
+    pub fn is_leaving(&self) -> bool {
+        self.is_terminating() && !self.has_finalizer("orphan")
+    }
+
+    pub fn name(&self) -> ObjectName {
+        let [api_version, kind, namespace] =
+            [&self.api_version, &self.kind, &self.namespace].map(ToString::to_string);
+        ObjectName { api_version, kind, namespace, name: self.metadata.name.clone() }
+    }
+}
+
+#[derive(Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ObjectName {
+    pub api_version: String,
+    pub kind: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub namespace: String,
+    pub name: String,
+}
+
+impl fmt::Display for ObjectName {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let path = if self.namespace.is_empty() {
+            self.name.clone()
+        } else {
+            format!("{}/{}", self.namespace, self.name)
+        };
+        write!(f, "{} {}", printable(&self.kind, 63), quoted(&path, 320))
+    }
+}
+
+/// The key of each finalizer and owner reference in `managedFields`, with the manager that added it.
+fn field_managers(managed_fields: &Value) -> impl Iterator<Item = (&str, &str)> {
+    managed_fields.as_array().into_iter().flatten().flat_map(|entry| {
+        let lists =
+            ["f:finalizers", "f:ownerReferences"].map(|it| &entry["fieldsV1"]["f:metadata"][it]);
+        let keys = lists.into_iter().filter_map(Value::as_object).flat_map(|list| list.keys());
+        keys.filter(|key| *key != ".").filter_map(|key| Some((&**key, entry["manager"].as_str()?)))
+    })
+}

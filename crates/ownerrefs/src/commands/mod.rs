@@ -1,0 +1,6 @@
+//! Each command reads its sources, and hands them to its analysis.
+
+pub mod audit;
+pub mod check;
+pub mod impact;
+pub mod kinds;

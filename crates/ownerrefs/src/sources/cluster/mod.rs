@@ -1,0 +1,109 @@
+//! The one reader of a cluster. The other files here are what each command asks of it.
+
+mod connection;
+mod details;
+mod discovery;
+mod objects;
+mod owners;
+mod rbac;
+
+use std::cell::Cell;
+
+use anyhow::Result;
+use kube::Error;
+use ownerrefs_kube::{Collection, Detail, Live};
+use ownerrefs_model::{
+    kinds::Served,
+    manifest::{Document, Location},
+    snapshot::{Object, Texts},
+};
+use serde_json::{Map, Value};
+
+pub use self::objects::Lists;
+use crate::{arguments::Common, sources::progress};
+
+/// Stands for a file's name in the location of a role or binding.
+pub const PLACE: &str = "<cluster>";
+
+pub struct Reader {
+    pub live: Live,
+    texts: Texts,
+    /// How many objects have been listed.
+    count: Cell<usize>,
+}
+
+impl Reader {
+    pub async fn connect(common: &Common) -> Result<Self> {
+        let live = connection::connect(common).await?;
+        Ok(Self { live, texts: Texts::default(), count: Cell::new(0) })
+    }
+
+    /// `namespace` does not matter for a cluster-scoped kind.
+    async fn get(
+        &self,
+        kind: &Served,
+        namespace: &str,
+        name: &str,
+        detail: Detail,
+    ) -> kube::Result<Option<Object>> {
+        let namespace = kind.namespaced.then_some(namespace);
+        let collection =
+            Collection { api_version: &kind.api_version(), resource: &kind.resource, namespace };
+        let found = self.live.get(&collection, name, detail).await?;
+        found.map(|fields| self.object(&document(kind, fields), detail)).transpose()
+    }
+
+    /// The objects in a namespace, or in all.
+    async fn list(
+        &self,
+        kind: &Served,
+        namespace: Option<&str>,
+        detail: Detail,
+    ) -> kube::Result<Vec<Object>> {
+        let mut objects = Vec::new();
+        self.visit(kind, namespace, detail, |it| objects.push(self.object(&it, detail))).await?;
+        objects.into_iter().collect()
+    }
+
+    async fn visit(
+        &self,
+        kind: &Served,
+        namespace: Option<&str>,
+        detail: Detail,
+        mut visit: impl FnMut(Document),
+    ) -> kube::Result<()> {
+        let show = |more: usize| {
+            self.count.set(self.count.get() + more);
+            progress::show(&format!("listing {}: {} objects", kind.resource, self.count.get()));
+        };
+        show(0);
+        let collection =
+            Collection { api_version: &kind.api_version(), resource: &kind.resource, namespace };
+        let each_page = |page: Vec<_>| {
+            show(page.len());
+            page.into_iter().for_each(|fields| visit(document(kind, fields)));
+        };
+        let listed = self.live.list(&collection, detail, each_page).await;
+        progress::clear();
+        listed
+    }
+
+    fn object(&self, document: &Document, detail: Detail) -> kube::Result<Object> {
+        let object = Object::read(document, &self.texts).and_then(|object| match detail {
+            Detail::Whole => object.with_details(document),
+            Detail::Metadata => Ok(object),
+        });
+        let mut object =
+            object.map_err(|error| Error::SerdeError(serde::de::Error::custom(error)))?;
+        object.location = None;
+        Ok(object)
+    }
+}
+
+/// The API server leaves the type out of a list's items, and gives metadata a type of its own.
+fn document(kind: &Served, mut fields: Map<String, Value>) -> Document {
+    fields.insert("apiVersion".into(), kind.api_version().into());
+    fields.insert("kind".into(), kind.kind.clone().into());
+    let location = Location { file: PLACE.into(), line: 1 };
+    Document { value: fields.into(), location, rule_lines: Vec::new() }
+}

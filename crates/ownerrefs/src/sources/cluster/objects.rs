@@ -1,0 +1,146 @@
+//! A snapshot of a cluster. Most kinds are read as metadata, so that no Secret's data is ever fetched.
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use futures::{StreamExt, stream};
+use owner_references_policy::words::quoted;
+use ownerrefs_kube::{Detail, describe, is_forbidden};
+use ownerrefs_model::{
+    kinds::{
+        Served,
+        names::{CRD, Kind, NAMESPACE},
+    },
+    snapshot::{Gap, Object, Scope, Snapshot, Unread, details::ALWAYS_WHOLE},
+};
+
+use super::{Reader, connection::CONCURRENT_REQUESTS};
+use crate::{arguments::Common, sources::target::Target};
+
+/// How to list. The default is the metadata of all namespaces.
+#[derive(Default)]
+pub struct Lists<'a> {
+    /// The only namespace to list.
+    only: Option<&'a str>,
+    /// The namespace to list where a list across namespaces is forbidden.
+    fallback: Option<&'a str>,
+    /// The kinds to read whole.
+    whole: &'a [Kind],
+}
+
+impl Reader {
+    /// What `audit` and `impact` start from.
+    pub async fn snapshot(
+        &self,
+        common: &Common,
+        target: Option<&Target>,
+        notes: &mut Vec<String>,
+    ) -> Result<(Snapshot, Scope)> {
+        let (mut snapshot, stored) = self.discover().await?;
+        let target = match target {
+            Some(target) => Some(self.target(&snapshot, target, notes).await?),
+            None => None,
+        };
+        // A namespaced object can own only what is in its namespace.
+        let only = target.as_ref().map_or(common.only_namespace(), |it| Some(&it.namespace));
+        let fallback = match &target {
+            Some(target) if target.is(NAMESPACE) => Some(&*target.metadata.name),
+            _ => Some(self.live.namespace()).filter(|_| !common.all_namespaces),
+        };
+        let lists =
+            Lists { only: only.filter(|it| !it.is_empty()), fallback, whole: &ALWAYS_WHOLE };
+        self.list_all(&mut snapshot, &stored, lists).await;
+        ensure!(
+            snapshot.coverage.listed().next().is_some(),
+            "nothing could be listed: you need `list` in all namespaces, or in the one that -n names"
+        );
+        let scope = match (target, common.only_namespace()) {
+            (Some(target), _) => Scope::Object(snapshot.insert(target)),
+            (None, Some(name)) => {
+                self.add_namespace(&mut snapshot, name, notes).await?;
+                Scope::Namespace(name.into())
+            }
+            (None, None) => Scope::All,
+        };
+        Ok((snapshot, scope))
+    }
+
+    async fn target(
+        &self,
+        snapshot: &Snapshot,
+        target: &Target,
+        notes: &mut Vec<String>,
+    ) -> Result<Object> {
+        let kinds = target.kinds(&snapshot.kinds, "the cluster").map_err(|error| {
+            let failures = snapshot.coverage.discovery_in_words().map(|it| format!("; {it}"));
+            anyhow!("{error}{}", failures.collect::<String>())
+        })?;
+        let served = &kinds[0];
+        if let Some(other) = kinds.get(1).filter(|_| !served.group.is_empty()) {
+            let [chosen, other] = [served, other].map(Served::full_name);
+            notes.push(format!("the type is read as {chosen}, not as {other}"));
+        }
+        let (kind, namespace) = (served.group_and_kind(), self.live.namespace());
+        let is_whole = kind == CRD || ALWAYS_WHOLE.contains(&kind);
+        let detail = if is_whole { Detail::Whole } else { Detail::Metadata };
+        let found = self.get(served, namespace, &target.name, detail).await;
+        let named = target.in_words(served, served.namespaced.then_some(namespace));
+        found
+            .map_err(|error| anyhow!("cannot get {named}: {}", describe(&error)))?
+            .with_context(|| format!("{named} does not exist"))
+    }
+
+    /// Whoever may not list Namespaces can often get their own.
+    async fn add_namespace(
+        &self,
+        snapshot: &mut Snapshot,
+        name: &str,
+        notes: &mut Vec<String>,
+    ) -> Result<()> {
+        let served = snapshot.kinds.find(NAMESPACE).context("the cluster serves no Namespaces")?;
+        let found = self.get(served, "", name, Detail::Whole).await;
+        let has_objects = snapshot.objects().iter().any(|object| object.belongs_to(name));
+        let name = quoted(name, 63);
+        match found {
+            Ok(Some(namespace)) => _ = snapshot.insert(namespace),
+            Ok(None) if has_objects => notes.push(format!(
+                "namespace {name} does not exist, but objects were left behind in it"
+            )),
+            Ok(None) => bail!("namespace {name} does not exist"),
+            Err(error) => ensure!(
+                has_objects,
+                "found nothing in namespace {name}, and cannot tell whether it exists: {}",
+                describe(&error)
+            ),
+        }
+        Ok(())
+    }
+
+    /// Adds the objects of `kinds` to the snapshot, and to its coverage what could not be listed.
+    pub async fn list_all(&self, snapshot: &mut Snapshot, kinds: &[Served], lists: Lists<'_>) {
+        let Lists { only, fallback, whole } = lists;
+        let read = async |served: &Served| {
+            let is_whole = whole.contains(&served.group_and_kind());
+            let detail = if is_whole { Detail::Whole } else { Detail::Metadata };
+            let namespace = only.filter(|_| served.namespaced);
+            let objects = self.list(served, namespace, detail).await;
+            let may_narrow = served.namespaced && only.is_none() && fallback.is_some();
+            if may_narrow && objects.as_ref().is_err_and(is_forbidden) {
+                return (fallback, self.list(served, fallback, detail).await);
+            }
+            (namespace, objects)
+        };
+        let mut lists =
+            stream::iter(kinds).map(read).buffered(CONCURRENT_REQUESTS).zip(stream::iter(kinds));
+        while let Some(((namespace, objects), served)) = lists.next().await {
+            let cause = match objects {
+                Ok(objects) => {
+                    snapshot.extend(objects);
+                    snapshot.coverage.add(served.group_and_kind(), namespace);
+                    namespace.filter(|_| only.is_none()).map(|it| Unread::OnlyIn(it.into()))
+                }
+                Err(error) if is_forbidden(&error) => Some(Unread::Forbidden),
+                Err(error) => Some(Unread::Failed(describe(&error))),
+            };
+            snapshot.coverage.gaps.extend(cause.map(|cause| Gap { kind: served.clone(), cause }));
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Files, folders and standard input.
+
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::{Path, PathBuf},
+    sync::atomic::{AtomicBool, Ordering},
+};
+
+use anyhow::{Context, Result, ensure};
+use owner_references_policy::policy::Settings;
+use ownerrefs_model::manifest::{self, Document, MAX_BYTES, Source};
+use walkdir::{DirEntry, WalkDir};
+
+/// Visits every object under `paths`, and notes each document that is no Kubernetes object.
+/// Returns how many objects there were.
+pub fn read_objects(
+    paths: &[PathBuf],
+    notes: &mut Vec<String>,
+    mut visit: impl FnMut(Document) -> Result<(), manifest::Error>,
+) -> Result<usize> {
+    let mut count = 0;
+    for path in paths {
+        for file in files_under(path)? {
+            let skipped = manifest::read_objects(&name_of(&file), &read(&file)?, |document| {
+                count += 1;
+                visit(document)
+            })?;
+            notes.extend(
+                skipped
+                    .iter()
+                    .map(|place| format!("{place}: skipped, since it has no apiVersion and kind")),
+            );
+        }
+    }
+    Ok(count)
+}
+
+/// The one document of a file.
+pub fn read_document(path: &Path) -> Result<Document> {
+    Ok(read_source(path)?.document)
+}
+
+/// The one document of a file, with what it takes to find the lines of its values.
+pub fn read_source(path: &Path) -> Result<Source> {
+    Source::read(&name_of(path), read(path)?)?
+        .with_context(|| format!("{} is empty", name_of(path)))
+}
+
+/// The settings in a file, or the defaults.
+pub fn read_settings(path: Option<&Path>) -> Result<Settings> {
+    let Some(path) = path else { return Ok(Settings::default()) };
+    let source = Source::read(&name_of(path), read(path)?)?;
+    Ok(source
+        .map(|source| source.settings_with(Settings::from_value))
+        .transpose()?
+        .unwrap_or_default())
+}
+
+pub fn name_of(path: &Path) -> String {
+    if path == "-" { "<stdin>".into() } else { path.display().to_string() }
+}
+
+/// A path as a report names it.
+pub fn shown(path: &Path) -> String {
+    path.strip_prefix(".").unwrap_or(path).display().to_string()
+}
+
+fn files_under(path: &Path) -> Result<Vec<PathBuf>> {
+    if path == "-" || !path.is_dir() {
+        return Ok(vec![path.into()]);
+    }
+    let mut files = Vec::new();
+    for entry in walk(path) {
+        let entry = entry?;
+        if is_manifest(&entry) {
+            files.push(entry.into_path());
+        }
+    }
+    ensure!(!files.is_empty(), "{} holds no .yaml, .yml or .json file", path.display());
+    Ok(files)
+}
+
+/// All that is not hidden under a folder, in order.
+pub fn walk(folder: &Path) -> impl Iterator<Item = walkdir::Result<DirEntry>> {
+    let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+    entries.filter_entry(|entry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    })
+}
+
+pub fn is_manifest(entry: &DirEntry) -> bool {
+    let extension = entry.path().extension().unwrap_or_default();
+    entry.file_type().is_file()
+        && ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+}
+
+/// A file, or standard input for `-`.
+pub fn open(path: &Path) -> Result<Box<dyn Read>> {
+    static STDIN_IS_USED: AtomicBool = AtomicBool::new(false);
+    if path != "-" {
+        return Ok(Box::new(File::open(path).with_context(|| cannot_read(path))?));
+    }
+    ensure!(
+        !STDIN_IS_USED.swap(true, Ordering::Relaxed),
+        "`-` is given twice, and standard input can be read only once"
+    );
+    Ok(Box::new(io::stdin()))
+}
+
+/// Reads one byte past the limit at most, which is enough for the reader to refuse it.
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let mut limited = open(path)?.take(MAX_BYTES as u64 + 1);
+    limited.read_to_end(&mut bytes).with_context(|| cannot_read(path))?;
+    Ok(bytes)
+}
+
+pub fn cannot_read(path: &Path) -> String {
+    format!("cannot read {}", name_of(path))
+}
