@@ -1,7 +1,8 @@
 //! Fields that do not have the effect that was meant, because they are misspelt or indented wrongly.
 
+use jsonptr::Token;
 use owner_references_policy::words::printable;
-use ownerrefs_model::manifest::{Source, dotted, step};
+use ownerrefs_model::manifest::{Source, dotted};
 use serde_json::Value;
 
 use crate::remarks::Note;
@@ -39,7 +40,7 @@ pub fn find(source: &Source, root: &str) -> Vec<Note> {
         map.into_iter().flatten().filter_map(move |(key, value)| {
             let is_alone = map.is_some_and(|map| map.len() == 1);
             let problem = problem(key, value, belongs, is_alone, place.ends_with("/spec"))?;
-            let pointer = format!("{place}{}", step(key));
+            let pointer = format!("{place}/{}", Token::new(key).encoded());
             Some(Note {
                 location: Some(source.location_of(&pointer)),
                 message: format!("{} {problem}", printable(&dotted(&pointer[root.len()..]), 253)),

@@ -43,12 +43,21 @@ fn encodings_and_line_ends_do_not_matter() {
         TWO.as_bytes().to_vec(),
         marked.clone().into(),
         joined.into(),
+        format!("\u{feff}{marked}").into(),
         utf16(&marked, u16::to_le_bytes),
         utf16(&marked, u16::to_be_bytes),
-        utf16(TWO, u16::to_le_bytes),
     ] {
         assert_eq!(found(bytes), "A@3 B@9");
     }
+    // kubectl refuses UTF-16 with no byte order mark, and replaces a byte that is not UTF-8.
+    for unit in [u16::to_le_bytes, u16::to_be_bytes] {
+        testkit::assert_mentions(
+            &error(utf16(TWO, unit)),
+            &["f:1: ", "UTF-16", "save it as UTF-8"],
+        );
+    }
+    let latin_1 = read(b"# caf\xe9\napiVersion: v1\nkind: A\ndata: caf\xe9");
+    assert_eq!(latin_1[0].value["data"], "caf\u{fffd}");
 }
 
 #[test]
@@ -215,7 +224,6 @@ fn an_error_gives_file_line_and_cause_but_no_value() {
         assert!(message.starts_with(start) && message.contains(cause), "{text}\n=> {message}");
         assert!(!message.contains("hunter2"), "{message}");
     }
-    assert!(error(b"a: 1\nb: caf\xe9").starts_with("f:2: this is neither UTF-8"));
 }
 
 #[test]
@@ -320,4 +328,16 @@ fn input_past_a_limit_is_refused() {
         testkit::assert_mentions(&error(text), &[cause]);
     }
     testkit::assert_mentions(&error(vec![0; MAX_BYTES + 1]), &["larger than 256 MiB"]);
+}
+
+/// From 1 MiB on, another thread parses ahead of the reader.
+#[test]
+fn a_large_file_is_read_as_a_small_one_is() {
+    let object = format!("---\napiVersion: v1\nkind: A\ndata: {}\n", "x".repeat(500));
+    let large = object.repeat(3000);
+    let lines: Vec<_> = read(&large).iter().map(|document| document.location.line).collect();
+    assert_eq!(lines, Vec::from_iter((2..12_000).step_by(4)));
+    assert!(error(format!("{large}a: *b")).starts_with("f:12001: invalid YAML: an alias"));
+    // The reader stops while the parser still has most of the file before it.
+    assert!(error(format!("kind: A\nkind: B\n{large}")).starts_with("f:2: the key `kind`"));
 }

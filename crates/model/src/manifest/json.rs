@@ -2,12 +2,12 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use jsonptr::Pointer;
 use serde::de::IgnoredAny;
 use serde_json::{Deserializer, Value, value::RawValue};
 
 use super::{
-    Document, Error, Lists, Location, MAX_DEPTH, MAX_NODES, Visit, encoding::newlines, is_object,
-    keep_item,
+    Document, Error, Lists, Location, MAX_DEPTH, MAX_NODES, Visit, is_object, keep_item, newlines,
 };
 
 /// The JSON documents that the text starts with, and the YAML that follows them after a `---`.
@@ -35,7 +35,7 @@ pub(super) fn read(file: &Arc<str>, text: &str, lists: Lists, visit: Visit) -> R
     let mut reader = Reader { file, text, offset: 0, line: 1 };
     let mut visit = |raw: &RawValue, document: Document| {
         let start = document.location.clone();
-        visit(document).map_err(|error| error.pinpoint(&start, |steps| line_of(text, raw, steps)))
+        visit(document).map_err(|error| error.pinpoint(&start, |at| line_of(text, raw, at)))
     };
     for raw in Deserializer::from_str(text).into_iter::<&RawValue>().flatten() {
         let location = reader.locate(raw);
@@ -81,7 +81,7 @@ impl Reader<'_> {
     /// Where `raw` starts. Each call must be for a later place than the last.
     fn locate(&mut self, raw: &RawValue) -> Location {
         let offset = offset_of(self.text, raw);
-        self.line += newlines(&self.text.as_bytes()[self.offset..offset]);
+        self.line += newlines(&self.text[self.offset..offset]);
         self.offset = offset;
         Location { file: self.file.clone(), line: self.line }
     }
@@ -102,13 +102,12 @@ fn offset_of(text: &str, raw: &RawValue) -> usize {
     raw.get().as_ptr().addr() - text.as_ptr().addr()
 }
 
-/// The line of the deepest value that `steps` reach from `raw`.
-fn line_of(text: &str, raw: &RawValue, steps: &[String]) -> Option<usize> {
-    let (step, rest) = steps.split_first()?;
-    let inner = fields(raw).remove(step);
-    let inner = inner.or_else(|| elements(raw).into_iter().nth(step.parse().ok()?))?;
-    line_of(text, inner, rest)
-        .or_else(|| Some(1 + newlines(&text.as_bytes()[..offset_of(text, inner)])))
+/// The line of the deepest value that `pointer` reaches from `raw`.
+fn line_of(text: &str, raw: &RawValue, pointer: &Pointer) -> Option<usize> {
+    let (step, rest) = pointer.split_front()?;
+    let inner = fields(raw).remove(&*step.decoded());
+    let inner = inner.or_else(|| elements(raw).into_iter().nth(step.encoded().parse().ok()?))?;
+    line_of(text, inner, rest).or_else(|| Some(1 + newlines(&text[..offset_of(text, inner)])))
 }
 
 fn parse(raw: &RawValue, location: &Location) -> Result<Value, Error> {

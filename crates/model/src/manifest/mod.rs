@@ -1,6 +1,6 @@
 //! Reads manifests as people have them, and as kubectl reads them.
 
-mod encoding;
+mod events;
 mod json;
 mod lines;
 mod pasted;
@@ -10,12 +10,13 @@ mod typed;
 mod writer;
 mod yaml;
 
-use std::{fmt, sync::Arc};
+use std::{borrow::Cow, fmt, sync::Arc};
 
+use jsonptr::{Pointer, PointerBuf};
 use owner_references_policy::{kinds::group_of, words::printable};
 use serde_json::Value;
 
-pub use self::{lines::step, typed::dotted};
+pub use self::typed::dotted;
 pub use self::{source::Source, writer::to_yaml};
 
 /// The largest input, in bytes.
@@ -57,24 +58,21 @@ pub struct Error {
     /// What. It quotes no value, since manifests hold Secrets.
     pub cause: String,
     /// The value at fault, for as long as `location` is that of its whole document.
-    pointer: Option<String>,
+    pointer: Option<PointerBuf>,
 }
 
 impl Error {
     /// The same problem, seen from a document that holds the present one at `pointer`.
     pub fn below(mut self, pointer: &str) -> Self {
-        self.pointer.get_or_insert_default().insert_str(0, pointer);
+        let outer = Pointer::parse(pointer).unwrap_or(Pointer::root());
+        self.pointer = Some(outer.concat(&self.pointer.unwrap_or_default()));
         self
     }
 
     /// Moves an error about the document at `start` to the line of its value.
-    fn pinpoint(
-        mut self,
-        start: &Location,
-        line_of: impl FnOnce(&[String]) -> Option<usize>,
-    ) -> Self {
+    fn pinpoint(mut self, start: &Location, line_of: impl Fn(&Pointer) -> Option<usize>) -> Self {
         if let Some(pointer) = self.pointer.take_if(|_| self.location == *start) {
-            self.location.line = line_of(&lines::steps(&pointer)).unwrap_or(start.line);
+            self.location.line = line_of(&pointer).unwrap_or(start.line);
         }
         self
     }
@@ -100,9 +98,15 @@ pub struct Document {
 }
 
 impl Document {
+    /// The value at a JSON pointer, or `null`. Unlike [`Value::pointer`], this allocates nothing.
+    pub fn at(&self, pointer: &str) -> &Value {
+        let found = Pointer::parse(pointer).ok().and_then(|it| it.resolve(&self.value).ok());
+        found.unwrap_or(&Value::Null)
+    }
+
     /// The string at a JSON pointer, or an empty one.
     pub fn text(&self, pointer: &str) -> &str {
-        self.value.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+        self.at(pointer).as_str().unwrap_or_default()
     }
 
     /// Whether this is a `kind` of `group`, in any version.
@@ -122,6 +126,12 @@ impl Document {
     pub fn error_at(&self, pointer: &str, cause: impl Into<String>) -> Error {
         self.location.error(cause).below(pointer)
     }
+}
+
+/// A file's text as kubectl sees it: UTF-8 unless a byte order mark says UTF-16, with U+FFFD in
+/// place of what is invalid.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
 }
 
 /// Reads every Kubernetes object in `bytes`, one at a time, so that a long list needs little memory.
@@ -160,21 +170,29 @@ type Visit<'a> = &'a mut dyn FnMut(Document) -> Result<(), Error>;
 
 fn read(file: &str, bytes: &[u8], lists: Lists, visit: Visit) -> Result<(), Error> {
     let file: Arc<str> = file.into();
-    let text = encoding::decode(bytes)
-        .map_err(|(line, cause)| Location { file: file.clone(), line }.error(cause))?;
+    if bytes.len() > MAX_BYTES {
+        let cause = format!("the input is larger than {} MiB", MAX_BYTES >> 20);
+        return Err(Location { file, line: 1 }.error(cause));
+    }
+    let mut text = decode(bytes);
+    // Files that were joined with `cat` have a byte order mark at the start of each.
+    if text.contains("\u{feff}") {
+        text = text.replace("\n\u{feff}", "\n").into();
+    }
     let visit =
         &mut |document: Document| if document.value.is_null() { Ok(()) } else { visit(document) };
-    let (json, rest) = json::split(&text);
+    let (json, rest) = json::split(text.trim_start_matches('\u{feff}'));
     json::read(&file, json, lists, visit)?;
     match (json, rest) {
         (_, "") => Ok(()),
         ("", yaml) => yaml::read(&file, yaml, lists, visit),
         // Empty lines in place of the JSON keep the line numbers.
-        (_, yaml) => {
-            let padded = "\n".repeat(encoding::newlines(json.as_bytes())) + yaml;
-            yaml::read(&file, &padded, lists, visit)
-        }
+        (_, yaml) => yaml::read(&file, &("\n".repeat(newlines(json)) + yaml), lists, visit),
     }
+}
+
+fn newlines(text: &str) -> usize {
+    text.bytes().filter(|&byte| byte == b'\n').count()
 }
 
 fn is_object(value: &Value) -> bool {
@@ -273,19 +291,13 @@ fn reject_templates(document: &Document) -> Result<(), Error> {
         }
     }
 
-    let value = &document.value;
-    let metadata = &value["metadata"];
-    let mut fields = vec![
-        ("/apiVersion", &value["apiVersion"]),
-        ("/metadata/name", &metadata["name"]),
-        ("/metadata/namespace", &metadata["namespace"]),
-        ("/metadata/ownerReferences", &metadata["ownerReferences"]),
-    ];
-    if value["apiVersion"] == "rbac.authorization.k8s.io/v1" {
-        fields.extend(["/rules", "/subjects", "/roleRef"].map(|it| (it, &value[&it[1..]])));
+    let mut fields =
+        vec!["/apiVersion", "/metadata/name", "/metadata/namespace", "/metadata/ownerReferences"];
+    if document.value["apiVersion"] == "rbac.authorization.k8s.io/v1" {
+        fields.extend(["/rules", "/subjects", "/roleRef"]);
     }
-    match fields.into_iter().find(|(_, value)| has_template(value)) {
-        Some((pointer, _)) => Err(document.error_at(pointer, UNRENDERED)),
+    match fields.into_iter().find(|pointer| has_template(document.at(pointer))) {
+        Some(pointer) => Err(document.error_at(pointer, UNRENDERED)),
         None => Ok(()),
     }
 }

@@ -1,9 +1,10 @@
 //! An input of one document that keeps its text, so that it can tell the line of any value.
 
+use jsonptr::{PointerBuf, Token};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Document, Error, Lists, Location, read, read_single, step};
+use super::{Document, Error, Lists, Location, read, read_single};
 
 /// The one document of an input, such as settings or an object to check.
 #[derive(Debug, Clone)]
@@ -45,25 +46,25 @@ impl Source {
         read(self.document.value.clone()).map_err(|error| {
             let cause = error.to_string();
             let path = cause.split(": ").nth(1).unwrap_or_default();
-            self.location_of(&setting_at(&self.document.value, path)).error(cause.as_str())
+            self.location_of(setting_at(&self.document.value, path).as_str()).error(cause.as_str())
         })
     }
 }
 
 /// The JSON pointer for a path such as `ownerKinds[1].resource`, as far as it exists.
-fn setting_at(mut value: &Value, path: &str) -> String {
-    let mut pointer = String::new();
+fn setting_at(mut value: &Value, path: &str) -> PointerBuf {
+    let mut pointer = PointerBuf::new();
     for name in path.split(['.', '[']) {
         let inner = match (value, name.strip_suffix(']').map(str::parse)) {
             // The settings drop empty entries before they count them.
             (Value::Array(items), Some(Ok(index))) => {
                 let kept = items.iter().enumerate().filter(|(_, it)| !it.is_null() && *it != "");
-                kept.map(|(index, item)| (format!("/{index}"), item)).nth(index)
+                kept.map(|(index, item)| (Token::from(index), item)).nth(index)
             }
-            _ => value.get(name).map(|inner| (step(name), inner)),
+            _ => value.get(name).map(|inner| (name.into(), inner)),
         };
         let Some((step, inner)) = inner else { break };
-        pointer += &step;
+        pointer.push_back(step);
         value = inner;
     }
     pointer

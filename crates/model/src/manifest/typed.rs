@@ -1,23 +1,23 @@
 //! Reads a part of a document as a Rust type, and says which value does not fit.
 
+use jsonptr::{Pointer, PointerBuf, Token};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_path_to_error::Segment;
 
-use super::{Document, Error, lines};
+use super::{Document, Error};
 
 impl Document {
     /// Reads the part at a JSON pointer. An absent part is read as `null`.
     pub fn parse<T: DeserializeOwned>(&self, pointer: &str) -> Result<T, Error> {
-        let part = self.value.pointer(pointer).unwrap_or(&Value::Null);
-        serde_path_to_error::deserialize(part).map_err(|error| {
+        serde_path_to_error::deserialize(self.at(pointer)).map_err(|error| {
             let below = error.path().iter().filter_map(|segment| match segment {
-                Segment::Seq { index } => Some(format!("/{index}")),
-                Segment::Map { key } => Some(lines::step(key)),
+                Segment::Seq { index } => Some(Token::from(*index)),
+                Segment::Map { key } => Some(key.into()),
                 Segment::Enum { .. } | Segment::Unknown => None,
             });
-            let pointer = pointer.to_owned() + &below.collect::<String>();
-            let cause = cause(&error.inner().to_string(), self.value.pointer(&pointer));
+            let pointer = format!("{pointer}{}", PointerBuf::from_tokens(below));
+            let cause = cause(&error.inner().to_string(), self.at(&pointer));
             let parts = [self.text("/kind"), &dotted(&pointer), &cause];
             let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
             self.error_at(&pointer, parts.join(": "))
@@ -35,27 +35,28 @@ impl Document {
 
 /// A JSON pointer as Kubernetes writes a field's path, such as `rules[0].verbs`.
 pub fn dotted(pointer: &str) -> String {
-    let steps = lines::steps(pointer).into_iter().map(|step| match step.parse::<usize>() {
+    let steps = Pointer::parse(pointer).unwrap_or(Pointer::root()).tokens();
+    let steps = steps.map(|step| match step.encoded().parse::<usize>() {
         Ok(index) => format!("[{index}]"),
-        Err(_) => format!(".{step}"),
+        Err(_) => format!(".{}", step.decoded()),
     });
     steps.collect::<String>().trim_start_matches('.').into()
 }
 
 /// Serde's `message` without the value that it quotes, and with the likely cure.
-fn cause(message: &str, found: Option<&Value>) -> String {
+fn cause(message: &str, found: &Value) -> String {
     let Some((start, expected)) = message.rsplit_once(", expected ") else { return message.into() };
     if start.starts_with("unknown field") {
         return message.into();
     }
     let expected = if expected.starts_with("struct ") { "a map" } else { expected };
     let cure = match (expected, found) {
-        ("a boolean", Some(Value::String(text))) if text.to_lowercase().parse::<bool>().is_ok() => {
+        ("a boolean", Value::String(text)) if text.to_lowercase().parse::<bool>().is_ok() => {
             " (remove the quotes)"
         }
-        ("a string", Some(Value::Number(_))) => " (put the number in quotes)",
-        ("a sequence", Some(Value::Object(_))) => " (start each entry of the list with `- `)",
-        (_, Some(Value::Bool(_))) => " (YAML reads a bare yes, no, y, n, on or off as a boolean)",
+        ("a string", Value::Number(_)) => " (put the number in quotes)",
+        ("a sequence", Value::Object(_)) => " (start each entry of the list with `- `)",
+        (_, Value::Bool(_)) => " (YAML reads a bare yes, no, y, n, on or off as a boolean)",
         _ => "",
     };
     format!("expected {expected}{cure}")

@@ -5,46 +5,35 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StrInput, Tag};
+use granit_parser::{ErrorKind, Event, ScalarStyle, ScanError, Tag};
 use serde_json::{Map, Value};
 
 use super::{
     Document, Error, Lists, Location, MAX_ALIAS_BYTES, MAX_DEPTH, MAX_NODES, UNRENDERED, Visit,
-    encoding::newlines, is_object, keep_item, lines, pasted, scalar,
+    events::{self, Parsed},
+    is_object, keep_item, lines, newlines, pasted, scalar,
 };
 
 /// The parser's number for a value with no anchor.
 const NO_ANCHOR: usize = 0;
+const UNMARKED_UTF_16: &str = " (if this is UTF-16 with no byte order mark, save it as UTF-8)";
 
 pub(super) fn read(file: &Arc<str>, text: &str, lists: Lists, visit: Visit) -> Result<(), Error> {
-    let parser = Parser::new_from_str(text);
-    let mut reader = Reader {
-        parser,
-        file,
-        text,
-        lists,
-        visit,
-        anchors: HashMap::new(),
-        events: 0,
-        nodes: 0,
-        alias_bytes: 0,
-        rule_lines: Vec::new(),
-    };
-    reader.reject_control_characters()?;
-    loop {
-        match reader.next()? {
-            (Event::StreamEnd { .. }, _) => return Ok(()),
-            (
-                Event::StreamStart { .. } | Event::DocumentStart { .. } | Event::DocumentEnd { .. },
-                _,
-            ) => {}
-            (event, line) => {
-                let first_event = reader.events;
-                let document = reader.document(event, line, Place::Document, 0)?;
-                reader.hand_over(document, first_event)?;
-            }
-        }
-    }
+    events::with(text, |parser| {
+        let reader = Reader {
+            parser,
+            file,
+            text,
+            lists,
+            visit,
+            anchors: HashMap::new(),
+            events: 0,
+            nodes: 0,
+            alias_bytes: 0,
+            rule_lines: Vec::new(),
+        };
+        reader.stream()
+    })
 }
 
 /// Where a value stands, as far as that matters.
@@ -63,8 +52,8 @@ struct Anchored {
     depth: usize,
 }
 
-struct Reader<'a> {
-    parser: Parser<'a, StrInput<'a>>,
+struct Reader<'a, 'text> {
+    parser: &'a mut dyn Iterator<Item = Parsed<'text>>,
     file: &'a Arc<str>,
     text: &'a str,
     lists: Lists,
@@ -77,7 +66,27 @@ struct Reader<'a> {
     rule_lines: Vec<usize>,
 }
 
-impl<'a> Reader<'a> {
+impl<'text> Reader<'_, 'text> {
+    fn stream(mut self) -> Result<(), Error> {
+        self.reject_control_characters()?;
+        loop {
+            match self.next()? {
+                (Event::StreamEnd { .. }, _) => return Ok(()),
+                (
+                    Event::StreamStart { .. }
+                    | Event::DocumentStart { .. }
+                    | Event::DocumentEnd { .. },
+                    _,
+                ) => {}
+                (event, line) => {
+                    let first_event = self.events;
+                    let document = self.document(event, line, Place::Document, 0)?;
+                    self.hand_over(document, first_event)?;
+                }
+            }
+        }
+    }
+
     fn error(&self, line: usize, cause: impl Into<String>) -> Error {
         Location { file: self.file.clone(), line }.error(cause)
     }
@@ -100,29 +109,26 @@ impl<'a> Reader<'a> {
         let is_forbidden = |c: char| {
             (c.is_control() && !"\t\n\r\u{85}".contains(c)) || matches!(c, '\u{fffe}' | '\u{ffff}')
         };
-        match self.text.find(is_forbidden) {
-            Some(at) => Err(self.error(
-                1 + newlines(&self.text.as_bytes()[..at]),
-                "invalid YAML: a control character",
-            )),
-            None => Ok(()),
-        }
+        let Some(at) = self.text.find(is_forbidden) else { return Ok(()) };
+        let hint = if self.text[at..].starts_with('\0') { UNMARKED_UTF_16 } else { "" };
+        let cause = format!("invalid YAML: a control character{hint}");
+        Err(self.error(1 + newlines(&self.text[..at]), cause))
     }
 
-    fn next(&mut self) -> Result<(Event<'a>, usize), Error> {
-        let parsed = self.parser.next_event().transpose().map_err(|error| self.explain(&error))?;
-        let (event, span) = parsed.ok_or_else(|| self.error(1, "invalid YAML: it ends early"))?;
+    fn next(&mut self) -> Result<(Event<'text>, usize), Error> {
+        let parsed = self.parser.next().transpose().map_err(|error| self.explain(&error))?;
+        let (event, line) = parsed.ok_or_else(|| self.error(1, "invalid YAML: it ends early"))?;
         self.events += 1;
         match event {
             Event::Scalar { tag: Some(_), value, style: ScalarStyle::Plain { .. }, .. }
                 if value.is_empty() =>
             {
                 Err(self.error(
-                    span.tag_start().unwrap_or(span.start).line(),
+                    line,
                     "invalid YAML: a tag has no value (quote text that starts with `!`)",
                 ))
             }
-            event => Ok((event, span.start.line())),
+            event => Ok((event, line)),
         }
     }
 
@@ -145,7 +151,7 @@ impl<'a> Reader<'a> {
     fn hand_over(&mut self, document: Document, first_event: usize) -> Result<(), Error> {
         let start = document.location.clone();
         (self.visit)(document).map_err(|error| {
-            error.pinpoint(&start, |steps| lines::in_yaml(self.text, first_event, steps))
+            error.pinpoint(&start, |at| lines::in_yaml(self.text, first_event, at))
         })
     }
 

@@ -18,7 +18,7 @@ use testkit::{
 use crate::page::Block;
 
 /// Large, and no command of the manual reads them.
-const NOT_COPIED: [&str; 6] = [".git", ".tools", "dist", "fuzz", "node_modules", "target"];
+const NOT_COPIED: [&str; 5] = [".git", ".tools", "dist", "node_modules", "target"];
 
 /// Scripts that stand first on `PATH`, so that nothing is compiled and `make test` cannot recurse.
 const WRAPPERS: [(&str, &str); 3] = [

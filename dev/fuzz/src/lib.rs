@@ -1,18 +1,77 @@
 //! What must hold for any input, beyond not crashing.
 
-use std::cell::Cell;
+use std::{
+    cell::{Cell, RefCell},
+    sync::LazyLock,
+};
 
-use owner_references_policy::{MAX_LOOKUPS, MAX_REVIEWS, kubewarden};
+use owner_references_policy::{
+    MAX_LOOKUPS, MAX_REVIEWS,
+    cluster::{Access, User},
+    kubewarden,
+};
+use ownerrefs_model::{Manifests, manifest::read_single};
 use serde_json::{Value, json};
 
 /// Requests that between them make every kind of host call.
-pub const PAYLOADS: [&str; 2] = [
+const PAYLOADS: [&str; 2] = [
     include_str!("../seeds/request/claim.json"),
     include_str!("../seeds/request/stateful-set.json"),
 ];
 
+/// The input is what Kubewarden hands to `validate`.
+pub fn request(payload: &[u8]) {
+    validate(payload, &arbitrary_host);
+}
+
+/// The input is the policy's settings.
+pub fn settings(settings: &[u8]) {
+    let response: Value = serde_json::from_slice(&kubewarden::validate_settings(settings)).unwrap();
+    assert_eq!(response["valid"], response["message"].is_null());
+    if response["valid"] == true {
+        for payload in PAYLOADS {
+            let (start, _) = payload.split_once(r#""settings":"#).unwrap();
+            request(&[start.as_bytes(), br#""settings":"#, settings, b"}"].concat());
+        }
+    }
+}
+
+/// The input is the host's replies, one a line. A line that starts with `!` is an error.
+pub fn host_replies(replies: &[u8]) {
+    for payload in PAYLOADS {
+        let lines = RefCell::new(replies.split(|&byte| byte == b'\n').cycle());
+        validate(payload.as_bytes(), &|_, _| match lines.borrow_mut().next().unwrap() {
+            [b'!', error @ ..] => Err(String::from_utf8_lossy(error).into()),
+            reply => Ok(reply.into()),
+        });
+    }
+}
+
+/// The input is a file of manifests.
+pub fn manifest(bytes: &[u8]) {
+    /// Copying the default roles would take most of each run.
+    static EMPTY: LazyLock<Manifests> = LazyLock::new(|| {
+        let mut manifests = Manifests::new("default");
+        manifests.rbac.roles.clear();
+        manifests.rbac.bindings.clear();
+        manifests
+    });
+
+    let mut manifests = EMPTY.clone();
+    for error in
+        [manifests.read("f", bytes).err(), read_single("f", bytes).err()].into_iter().flatten()
+    {
+        assert!(
+            (1..=bytes.len() + 1).contains(&error.location.line)
+                && !error.to_string().contains(char::is_control)
+        );
+    }
+    let access = Access { namespace: "default".into(), ..Access::default() };
+    manifests.rbac.allows(&User::with_implicit_groups("u"), &access);
+}
+
 /// Answers that depend on the question alone, and are of every sort.
-pub fn arbitrary_host(operation: &str, question: &[u8]) -> Result<Vec<u8>, String> {
+fn arbitrary_host(operation: &str, question: &[u8]) -> Result<Vec<u8>, String> {
     let choice = question.iter().map(|&byte| usize::from(byte)).sum::<usize>() % 8;
     let definition = json!({"metadata": {"uid": "u"}, "spec": {
         "group": "zoo.example.com", "scope": "Namespaced",
@@ -30,7 +89,7 @@ pub fn arbitrary_host(operation: &str, question: &[u8]) -> Result<Vec<u8>, Strin
 }
 
 /// Runs `validate`, and checks the limits of its response.
-pub fn validate(payload: &[u8], host: kubewarden::HostCall) {
+fn validate(payload: &[u8], host: kubewarden::HostCall) {
     let (reviews, lookups) = (Cell::new(0), Cell::new(0));
     let response = kubewarden::validate(payload, &|operation, question| {
         (if operation == "can_i" { &reviews } else { &lookups }).update(|count| count + 1);
@@ -65,4 +124,19 @@ fn without_flags(object: &Value) -> Value {
         reference.as_object_mut().unwrap().remove("blockOwnerDeletion");
     }
     object
+}
+
+#[test]
+fn every_seed_passes() {
+    let targets = [
+        ("request", request as fn(&[u8])),
+        ("settings", settings),
+        ("host_replies", host_replies),
+        ("manifest", manifest),
+    ];
+    for (name, target) in targets {
+        for seed in std::fs::read_dir(format!("seeds/{name}")).unwrap() {
+            target(&std::fs::read(seed.unwrap().path()).unwrap());
+        }
+    }
 }
