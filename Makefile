@@ -5,18 +5,22 @@ export PATH := $(CURDIR)/.tools/rust/bin:$(CURDIR)/.tools/bin:$(PATH)
 
 NEED := @scripts/tools.sh
 CLUSTER_TOOLS := etcd kube-apiserver kube-controller-manager kubectl helm
+RELEASE_TOOLS := cosign docker-registry git jq oras syft unzip zip
+LINTERS := actionlint cargo-clippy rustfmt shellcheck
 # Always the whole workspace: with another selection, Cargo builds shared crates a second time.
 WORKSPACE := --locked --workspace
+
+# Makes the targets that are piped to it side by side. One build alone leaves a core idle at its end.
+TOGETHER := CARGO_TERM_PROGRESS_WHEN=never xargs -n 1 -P 0 $(MAKE) --no-print-directory
 
 # Cargo knows best whether the module is stale. The file changes only when its bytes do.
 policy.wasm: FORCE
 	$(NEED) cc rust
 	scripts/build-wasm.sh owner-references-policy $@
 
-# Each of the two builds leaves a core idle at its end, so they run side by side.
 annotated-policy.wasm: FORCE
 	$(NEED) cc rust
-	@echo policy.wasm replayhost | CARGO_TERM_PROGRESS_WHEN=never xargs -n 1 -P 2 $(MAKE) --no-print-directory
+	@echo policy.wasm replayhost | $(TOGETHER)
 	scripts/kwctl.sh annotate --metadata-path metadata.yml --usage-path docs/settings.md --output-path $@ policy.wasm
 	@scripts/freshness.sh record
 
@@ -42,27 +46,68 @@ PORT ?= 8000
 playground: npm-package
 	node js/playground/dist/serve.js dist/playground $(PORT)
 
-test: lint e2e-tests page-tests rust-tests
+# These two compile the workspace with Clippy, which lints and builds it in one pass.
+ifdef FILTER
+test: rust-tests
+else
+test: export RUSTC_WORKSPACE_WRAPPER := $(CURDIR)/scripts/clippy.sh
+test:
+	$(NEED) cc rust $(LINTERS) node npm
+	@echo source-lints test-tools test-binaries annotated-policy.wasm npm-package | $(TOGETHER)
+	@$(MAKE) --no-print-directory test-image
+	@echo nextest js-lints e2e-tests page-tests | $(TOGETHER) $(ALREADY_BUILT)
+endif
 
-# Building the package also type-checks the TypeScript.
-lint: npm-package
-	$(NEED) c++ rustfmt cargo-clippy shellcheck actionlint
+quick: export RUSTC_WORKSPACE_WRAPPER := $(CURDIR)/scripts/clippy.sh
+quick: export NEXTEST_PROFILE := quick
+quick:
+	$(NEED) cc rust $(LINTERS) bats cargo-nextest helm jq kubectl
+	@echo test-binaries annotated-policy.wasm source-lints | $(TOGETHER)
+	@echo nextest e2e-tests | $(TOGETHER) $(ALREADY_BUILT)
+
+ALREADY_BUILT := --old-file=annotated-policy.wasm --old-file=npm-package
+
+lint: source-lints js-lints
+	cargo clippy $(WORKSPACE) --all-targets -- -D warnings
+
+source-lints:
+	$(NEED) rust $(LINTERS)
 	cargo fmt --all --check
 	rustfmt --edition 2024 --check src/policy/rules/*/mod.rs # A macro declares these, so Cargo misses them.
-	cargo clippy $(WORKSPACE) --all-targets -- -D warnings
-	cargo fmt --manifest-path fuzz/Cargo.toml --check
-	cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir "$${CARGO_TARGET_DIR:-target}" -- -D warnings
-	npm --prefix js run --silent lint
 	actionlint .github/workflows/*.yml
 	shellcheck --external-sources .ci/run scripts/*.sh e2e.bats
 
-# The tests take an unoptimized image, which builds minutes sooner.
-rust-tests: PROFILE = dev
-# FILTER=name runs only the tests whose name holds it.
-rust-tests: annotated-policy.wasm npm-package image
-	$(NEED) $(CLUSTER_TOOLS) cosign docker-registry git oras script syft unzip zip
-	cargo build $(WORKSPACE) --bins
-	cargo test $(WORKSPACE) --no-fail-fast $(FILTER)
+# Building the package also type-checks the TypeScript.
+js-lints: npm-package
+	npm --prefix js run --silent lint
+
+# FILTER=name selects the tests whose name holds it, and SUITE=cli those of one test binary.
+SELECTED := $(WORKSPACE) $(if $(SUITE),--test $(SUITE)) $(FILTER)
+rust-tests:
+	$(NEED) cc rust cargo-nextest
+	@needs=$$(scripts/test-needs.sh $(SELECTED)) && $(MAKE) --no-print-directory $$needs nextest
+
+# A test with a control plane mostly waits, so there are more tests at a time than cores.
+# Go's servers take less processor time if they collect garbage less often.
+nextest:
+	GOGC=300 cargo nextest run --test-threads=$$(($$(getconf _NPROCESSORS_ONLN) + 3)) $(SELECTED)
+	$(if $(FILTER)$(SUITE),,cargo test $(WORKSPACE) --doc --quiet)
+
+test-binaries:
+	cargo build $(WORKSPACE) --lib --bins --tests
+
+# Unoptimized, and from the dependencies that the tests have built.
+test-image:
+	@$(MAKE) --no-print-directory image PROFILE=dev
+
+test-tools: cluster-tools release-tools
+	$(NEED) bats cargo-nextest $(if $(CHROMIUM),,chromium)
+
+cluster-tools:
+	$(NEED) $(CLUSTER_TOOLS) script
+
+release-tools:
+	$(NEED) $(RELEASE_TOOLS)
 
 e2e-tests: annotated-policy.wasm
 	$(NEED) bats jq
@@ -84,11 +129,13 @@ bench: annotated-policy.wasm
 FUZZ_SECONDS ?= 600
 FUZZ_TARGETS ?= request settings host_replies manifest
 fuzz:
-	$(NEED) cc c++ rust cargo-fuzz
+	$(NEED) cc c++ rust cargo-clippy cargo-fuzz
+	cargo clippy --locked --package fuzz --features libfuzzer -- -D warnings
 	for target in $(FUZZ_TARGETS); do \
-	  mkdir -p fuzz/corpus/$$target && \
-	  cargo fuzz run --sanitizer none --debug-assertions $$target fuzz/corpus/$$target fuzz/seeds/$$target -- \
-	    -dict=fuzz/words.dict -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=10 || exit; \
+	  mkdir -p target/fuzz-corpus/$$target && \
+	  cargo fuzz run --fuzz-dir dev/fuzz --features libfuzzer --sanitizer none --debug-assertions \
+	    $$target target/fuzz-corpus/$$target dev/fuzz/seeds/$$target -- \
+	    -dict=dev/fuzz/words.dict -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=10 || exit; \
 	done
 
 # Rewrites the files that follow from the rules, Cargo.toml and metadata.yml.
@@ -124,4 +171,6 @@ sbom:
 clean:
 	rm -rf target dist js/*/dist js/package/generated policy.wasm annotated-policy.wasm
 
-.PHONY: FORCE replayhost devhost demo test lint rust-tests e2e-tests page-tests npm-package playground bench fuzz generate default-rbac push image push-image sbom clean
+.PHONY: FORCE replayhost devhost demo npm-package playground bench fuzz generate default-rbac push image push-image sbom clean
+.PHONY: test quick lint source-lints js-lints rust-tests nextest e2e-tests page-tests
+.PHONY: test-binaries test-image test-tools cluster-tools release-tools

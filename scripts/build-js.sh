@@ -4,10 +4,10 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 target=${CARGO_TARGET_DIR:-target}
 
+[[ js/node_modules/.package-lock.json -nt js/package-lock.json ]] || npm --prefix js ci --ignore-scripts
 scripts/build-wasm.sh owner-references-policy-js "$target/js/binding.wasm"
 cargo build --locked --workspace --bin bindgen
 "$target/debug/bindgen" "$target/js/binding.wasm" js/package/generated
-[[ js/node_modules/.package-lock.json -nt js/package-lock.json ]] || npm --prefix js ci --ignore-scripts
 npm --prefix js run --silent build
 
 rm -rf dist/*.tgz dist/playground

@@ -5,6 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 package=$1 output=$2
 shift 2
+unset RUSTC_WORKSPACE_WRAPPER
 
 # The folders of the sources must exist before they can be mapped.
 cargo fetch --locked --quiet --target wasm32-unknown-unknown

@@ -24,7 +24,10 @@ esac
 
 # Linked statically, the binary is the whole image.
 profile=${PROFILE:-release}
-cargo rustc --locked --package $name --bin $name --profile "$profile" -- -C target-feature=+crt-static -C strip=symbols
+# A release gets only the features that it uses. The tests' image reuses what the workspace has built.
+selection=--package=$name
+[[ $profile != dev ]] || selection=--workspace
+RUSTC_WORKSPACE_WRAPPER=$PWD/scripts/link-statically.sh cargo build --locked $selection --bin $name --profile "$profile"
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT

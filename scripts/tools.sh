@@ -77,7 +77,7 @@ for tool in "$@"; do
   bats) conda_tool bats bats-core ;;
   cosign) conda_tool cosign cosign=3 ;;
   node | npm) conda_tool "$tool" nodejs=20 ;;
-  actionlint | etcd | jq | oras | shellcheck | syft | unzip | zip) conda_tool "$tool" "$tool" ;;
+  actionlint | cargo-nextest | etcd | jq | oras | shellcheck | syft | unzip | zip) conda_tool "$tool" "$tool" ;;
   cargo-fuzz) cargo install --locked --root "$tools" cargo-fuzz ;;
   cargo-clippy | rustfmt) rustup component add "${tool#cargo-}" || give_up "install $tool" ;;
   chromium | docker-registry | time) debian_tool "$tool" ;;

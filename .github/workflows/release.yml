@@ -10,6 +10,8 @@ permissions:
 jobs:
   test:
     uses: ./.github/workflows/test.yml
+    with:
+      full: true
 
   binaries:
     uses: ./.github/workflows/binaries.yml

@@ -5,6 +5,11 @@ on:
   push:
     branches: [main]
   workflow_call:
+    inputs:
+      full:
+        description: Run the generated tests at their full size
+        type: boolean
+        default: false
 
 permissions:
   contents: read
@@ -21,3 +26,4 @@ jobs:
       - run: .ci/run
         env:
           CHROMIUM: /usr/bin/google-chrome
+          FULL: ${{ inputs.full && '1' || '' }}

@@ -10,7 +10,6 @@ use testkit::{
     in_parallel, items, pick, until,
 };
 
-const QUESTIONS: usize = 6000;
 const NAMESPACES: &[&str] = &["red", "blue", "kube-system"];
 const USERS: &[&str] = &[
     "ann",
@@ -141,7 +140,7 @@ fn agrees_with_real_access_reviews() {
     });
     plane.api.wait_for_rbac();
 
-    let questions: Vec<_> = (0..QUESTIONS)
+    let questions: Vec<_> = (0..testkit::size(2000, 6000))
         .map(|_| {
             let group = pick(
                 random,
@@ -174,7 +173,7 @@ fn agrees_with_real_access_reviews() {
     }
     let allowed = real.iter().filter(|allowed| **allowed).count();
     assert!(
-        (QUESTIONS / 5..QUESTIONS * 4 / 5).contains(&allowed),
+        (real.len() / 5..real.len() * 4 / 5).contains(&allowed),
         "one-sided questions: {allowed} allowed"
     );
 }

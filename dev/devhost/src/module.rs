@@ -1,11 +1,11 @@
 //! Runs a module on Wasmtime, as Kubewarden does.
 
-use std::{path::Path, thread, time::Duration};
+use std::{env, fs::File, path::Path, thread, time::Duration};
 
 use anyhow::{Result, anyhow};
 use policy_host::module::read;
 pub use policy_host::module::{EVALUATION_TIMEOUT, Module};
-use wasmtime::{Cache, CacheConfig, Config, Engine};
+use wasmtime::{Cache, CacheConfig, Config, Engine, OptLevel, RegallocAlgorithm};
 use wasmtime_provider::{EpochDeadlines, WasmtimeEngineProviderBuilder};
 
 const TICK: Duration = Duration::from_millis(100);
@@ -30,11 +30,23 @@ pub fn load(path: &Path, timeout: Duration) -> Result<Module> {
     }))
 }
 
-/// Compiles through a cache beside the executable, because an unoptimized Cranelift is slow.
+/// Compiles through a cache beside the workspace's binaries, because an unoptimized Cranelift is slow.
 pub(crate) fn compile(path: &Path, config: &mut Config) -> Result<(Engine, wasmtime::Module)> {
     let bytes = read(path)?;
+    let mut folder = env::current_exe()?.with_file_name("");
+    if folder.ends_with("deps") {
+        folder.pop();
+    }
+    // Of the tests that start together, one compiles and the others wait for its result.
+    let lock = File::create(folder.join("wasmtime-cache.lock"))?;
+    lock.lock()?;
     let mut cache = CacheConfig::new();
-    cache.with_directory(std::env::current_exe()?.with_file_name("wasmtime-cache"));
+    cache.with_directory(folder.join("wasmtime-cache"));
+    // The benchmark is a release build, and keeps Kubewarden's settings.
+    if cfg!(debug_assertions) {
+        config.cranelift_opt_level(OptLevel::None);
+        config.cranelift_regalloc_algorithm(RegallocAlgorithm::SinglePass);
+    }
     let engine = Engine::new(config.cache(Cache::new(cache).ok()))?;
     let module = wasmtime::Module::new(&engine, bytes)
         .map_err(|error| anyhow!("{} is not a WebAssembly module: {error}", path.display()))?;

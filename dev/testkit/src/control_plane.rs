@@ -52,6 +52,10 @@ impl ControlPlane {
 
     /// The same, with further flags for kube-apiserver. Relative paths are in [`Self::file`]'s folder.
     pub fn start_with(plugin: Plugin, flags: &[&str]) -> Self {
+        assert!(
+            !std::env::var("NEXTEST_PROFILE").is_ok_and(|profile| profile == "quick"),
+            "this test needs a cluster: leave it out of `make quick` in .config/nextest.toml"
+        );
         let folder = TempDir::new().unwrap();
         let write =
             |name: &str, contents: &str| fs::write(folder.path().join(name), contents).unwrap();

@@ -128,6 +128,11 @@ pub fn seed() -> u64 {
     std::env::var("SEED").map_or(1, |seed| seed.parse().expect("SEED is a number"))
 }
 
+/// How many cases a generated test takes: `short`, or `full` with `FULL=1`.
+pub fn size(short: usize, full: usize) -> usize {
+    if std::env::var("FULL").is_ok_and(|value| value == "1") { full } else { short }
+}
+
 /// One of `choices`.
 pub fn pick<T: Clone>(random: &mut fastrand::Rng, choices: &[T]) -> T {
     choices[random.usize(..choices.len())].clone()

@@ -3,7 +3,7 @@
 use std::{
     env,
     fs::File,
-    net::TcpListener,
+    net::{TcpListener, UdpSocket},
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
     sync::{
@@ -67,7 +67,11 @@ pub fn free_port() -> u16 {
         let offset =
             std::process::id().wrapping_mul(211).wrapping_add(NEXT.fetch_add(1, Ordering::Relaxed));
         let port = 10_000 + (offset % 20_000) as u16;
-        if TcpListener::bind(("127.0.0.1", port)).is_ok() {
+        // The UDP port of the same number reserves it against other tests, until this process ends.
+        if let Ok(reservation) = UdpSocket::bind(("127.0.0.1", port))
+            && TcpListener::bind(("127.0.0.1", port)).is_ok()
+        {
+            std::mem::forget(reservation);
             return port;
         }
     }

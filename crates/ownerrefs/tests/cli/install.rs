@@ -29,6 +29,7 @@ fn installs_from_git_and_runs_as_a_kubectl_plugin() {
     // Unoptimized, and with the dependencies kept between runs, to save minutes.
     output(
         command("cargo")
+            .env_remove("RUSTC_WORKSPACE_WRAPPER")
             .args([
                 "install",
                 "--locked",

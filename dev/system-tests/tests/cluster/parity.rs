@@ -21,8 +21,6 @@ use testkit::{
     yaml,
 };
 
-const GENERATED: usize = 1200;
-
 fn send_all(plane: &ControlPlane, cases: &[Case]) -> Vec<Reply> {
     in_parallel(4, cases, |case| case.send(&plane.api))
 }
@@ -34,8 +32,8 @@ fn refusal(reply: &Reply) -> Option<&str> {
 /// The written cases and the generated ones share two servers, since each takes a while to fill.
 #[test]
 fn the_policy_decides_as_the_plugin_does() {
-    let mut cases = cases::all();
-    cases.extend(requests::generate(testkit::seed(), GENERATED));
+    let (mut cases, generated) = (cases::all(), testkit::size(400, 1200));
+    cases.extend(requests::generate(testkit::seed(), generated));
     let mut definitions: Vec<_> = cases.iter().flat_map(Case::definitions).collect();
     definitions.sort_by_key(Value::to_string);
     definitions.dedup();
@@ -55,7 +53,7 @@ fn the_policy_decides_as_the_plugin_does() {
         *counts.entry(verdict).or_insert(0) += 1;
     }
     assert!(
-        counts.len() == 4 && counts.values().all(|count| *count > GENERATED / 40),
+        counts.len() == 4 && counts.values().all(|count| *count > generated / 40),
         "one-sided cases: {counts:?}"
     );
 

@@ -12,7 +12,7 @@ use system_tests::{
 };
 use testkit::{cases::Case, fixtures::Fixture, items, pick, seed, text};
 
-static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| generate(seed(), 400));
+static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| generate(seed(), testkit::size(200, 400)));
 
 fn mode(mode: &str) -> Value {
     json!({"blockOwnerDeletion": mode})
@@ -57,7 +57,7 @@ fn repair_changes_only_flags_is_idempotent_and_passes_deny() {
         assert!(again["allowed"] == true && patch_of(&again).is_null(), "{again}\n{case:?}");
         assert!(is_allowed(&Fixture { settings: mode("deny"), ..fixture }), "{case:?}");
     }
-    assert!(repairs > 40, "only {repairs} repairs");
+    assert!(repairs > CASES.len() / 10, "only {repairs} repairs");
 }
 
 /// With `mutate` and `changeOwners: deny` together this cannot hold: a grant keeps a flag that
@@ -79,7 +79,7 @@ fn more_grants_never_turn_an_admission_into_a_refusal() {
             assert!(is_allowed(&fixture_of(&richer, settings)), "{richer:?}");
         }
     }
-    assert!(admitted > 100, "only {admitted} admitted");
+    assert!(admitted > CASES.len() / 4, "only {admitted} admitted");
 }
 
 #[test]
@@ -97,7 +97,7 @@ fn a_permitted_flag_is_a_change_that_needs_delete() {
 #[test]
 fn a_failed_call_never_mutates_and_never_admits() {
     let mut failures = 0;
-    for case in &CASES[..200] {
+    for case in &CASES[..CASES.len() / 2] {
         for (flag_mode, on_host_error) in
             [("deny", "deny"), ("mutate", "deny"), ("mutate", "allow")]
         {
@@ -124,7 +124,7 @@ fn a_failed_call_never_mutates_and_never_admits() {
             }
         }
     }
-    assert!(failures > 500, "only {failures} failures");
+    assert!(failures > CASES.len() * 5 / 4, "only {failures} failures");
 }
 
 /// `value` with shuffled keys, stray whitespace and needless escapes.

@@ -16,7 +16,6 @@ use testkit::{
 use super::{names, on};
 use crate::{Scratch, each};
 
-const GRAPHS: u64 = 210;
 const CASCADES: [&str; 3] = ["Background", "Foreground", "Orphan"];
 const KINDS: [(&str, &str, &str); 4] = [
     ("v1", "ConfigMap", "graphs"),
@@ -158,7 +157,7 @@ fn snapshot(api: &Api, kinds: &[(&str, &str, &str)]) -> BTreeMap<String, Value> 
 
 fn random_graphs(api: &Api, impact: &(dyn Fn(&str) -> Value + Sync), crds: &[Value]) {
     let cascade = |number: u64| CASCADES[number as usize % 3];
-    let graphs = in_parallel(4, &Vec::from_iter(0..GRAPHS), |&number| {
+    let graphs = in_parallel(4, &Vec::from_iter(0..testkit::size(120, 210) as u64), |&number| {
         let objects = plant(api, number, cascade(number));
         let (kind, cascade) = (text(&objects[0]["kind"]), cascade(number).to_lowercase());
         let arguments = format!("{kind}/g{number}-0 -n graphs --cascade {cascade}");
@@ -192,9 +191,9 @@ fn random_graphs(api: &Api, impact: &(dyn Fn(&str) -> Value + Sync), crds: &[Val
     let count =
         |wanted: fn(&Effect) -> bool| graphs.iter().filter(|(.., effect)| wanted(effect)).count();
     assert!(
-        count(|it| it.deleted.len() > 3) > 20
-            && count(|it| !it.orphaned.is_empty()) > 20
-            && count(|it| it.hangs == Some(true)) > 2
+        count(|it| it.deleted.len() > 3) > graphs.len() / 10
+            && count(|it| !it.orphaned.is_empty()) > graphs.len() / 10
+            && count(|it| it.hangs == Some(true)) > graphs.len() / 100
     );
 }
 
