@@ -9,7 +9,6 @@
 //! reported as unknown.
 #![cfg_attr(not(test), deny(clippy::panic, clippy::unwrap_used))]
 
-mod analysis;
 mod code;
 mod layout;
 mod load;
@@ -19,19 +18,34 @@ mod reach;
 mod references;
 mod values;
 
-use std::{io, path::Path};
+use std::{collections::BTreeSet, io, path::Path};
 
-pub use self::analysis::{Analysis, Kind, Place, Reference};
+use ownerrefs_model::operator_source::OperatorSource;
+
+/// Source that uses none of these names only declares types.
+const CONTROLLER_NAMES: [&str; 7] = [
+    "Apply",
+    "Create",
+    "CreateOrUpdate",
+    "OwnerReference",
+    "Patch",
+    "Reconcile",
+    "SetOwnerReference",
+];
 
 /// Reads the Go source under `folder`. Tests are left out, and so is vendored code that is not used.
-pub fn analyse(folder: &Path) -> io::Result<Analysis> {
+pub fn analyse(folder: &Path) -> io::Result<OperatorSource> {
     let load::Loaded { code, programs, unreadable } = load::load(&layout::Layout::scan(folder)?);
-    let own_packages = code.packages.iter().filter(|package| !package.is_vendored);
-    Ok(Analysis {
+    let own = code.packages.iter().filter(|package| !package.is_vendored);
+    let names: BTreeSet<_> = own.flat_map(|it| &it.names).map(|name| name.to_string()).collect();
+    let references = references::find(&code, &reach::Reach::new(&code, &programs));
+    Ok(OperatorSource {
         files: code.files.iter().filter(|file| !code[file.package].is_vendored).count(),
         programs: programs.iter().map(|main| code[*main].path.clone()).collect(),
-        references: references::find(&code, &reach::Reach::new(&code, &programs)),
-        names: own_packages.flat_map(|it| &it.names).map(|name| name.to_string()).collect(),
+        has_controller: !references.is_empty()
+            || CONTROLLER_NAMES.iter().any(|it| names.contains(*it)),
+        references,
+        names,
         unreadable,
     })
 }

@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use ownerrefs_go_source::{Analysis, Kind, Reference, analyse};
+use ownerrefs_go_source::analyse;
+use ownerrefs_model::operator_source::{OperatorSource, Reference, SourceKind};
 
 const TYPES: &str = r#"package v1
 
@@ -52,7 +53,7 @@ import (
 )
 "#;
 
-fn analysed(files: &[(&str, &str)]) -> Analysis {
+fn analysed(files: &[(&str, &str)]) -> OperatorSource {
     let folder = tempfile::TempDir::new().unwrap();
     let common = [("go.mod", "module example.com/farm\n"), ("api/v1/types.go", TYPES)];
     for (name, text) in common.iter().chain(files) {
@@ -65,9 +66,10 @@ fn analysed(files: &[(&str, &str)]) -> Analysis {
 
 /// Such as `Herd.farm.example <- Service`, with `?` for the unknown and `~` for a doubtful flag.
 fn described(reference: &Reference) -> String {
-    let owner = reference.owner.as_ref().map_or("?".into(), |Kind { name, group, .. }| {
-        format!("{name}.{}", group.as_deref().unwrap_or("?"))
-    });
+    let owner =
+        reference.owner.as_ref().map_or("?".into(), |SourceKind { name, group, .. }| {
+            format!("{name}.{}", group.as_deref().unwrap_or("?"))
+        });
     let dependents: Vec<_> =
         reference.dependents.iter().map(|it| format!(" <- {}", it.name)).collect();
     format!("{}{owner}{}", if reference.always_blocks { "" } else { "~" }, dependents.concat())

@@ -9,11 +9,15 @@
 #![allow(missing_docs)]
 #![cfg_attr(not(test), deny(clippy::panic, clippy::unwrap_used))]
 
+pub mod audit_event;
+pub mod authorizer;
 pub mod catalog;
 mod cluster;
 pub mod fix;
+pub mod installation;
 pub mod kinds;
 pub mod manifest;
+pub mod operator_source;
 pub mod rbac;
 pub mod recorder;
 mod released;

@@ -1,8 +1,8 @@
-//! Kubernetes' RBAC authorizer, over roles and bindings from manifests.
+//! Roles and bindings, as manifests or a cluster have them. The `authorizer` evaluates them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use owner_references_policy::cluster::{Access, User};
+use owner_references_policy::cluster::Access;
 use serde::Deserialize;
 
 use crate::{
@@ -38,6 +38,11 @@ impl PolicyRule {
             && (self.resource_names.is_empty() || self.resource_names.contains(&access.name))
     }
 
+    /// Whether the rule has `verb`, or the wildcard.
+    pub fn has_verb(&self, verb: &str) -> bool {
+        self.verbs.iter().any(|it| it == verb || it == "*")
+    }
+
     /// Whether the rule grants `access` for at least one name.
     pub fn covers(&self, access: &Access) -> bool {
         let has = |list: &[String], wanted: &str| {
@@ -48,7 +53,7 @@ impl PolicyRule {
         let on_any_resource = |entry: &String| {
             !subresource.is_empty() && entry.strip_prefix("*/") == Some(subresource)
         };
-        has(&self.verbs, &access.verb)
+        self.has_verb(&access.verb)
             && has(&self.api_groups, &access.group)
             && (has(&self.resources, &access.rbac_resource())
                 || self.resources.iter().any(on_any_resource))
@@ -141,33 +146,6 @@ impl Rbac {
             self.roles.insert(key, role(document)?);
         }
         Ok(())
-    }
-
-    /// Whether an access review would say yes.
-    pub fn allows(&self, user: &User, access: &Access) -> bool {
-        user.groups.iter().any(|group| group == "system:masters")
-            || self.rules_of(user, &access.namespace).any(|(_, rule)| rule.allows(access))
-    }
-
-    /// The rules that apply to `user` in `namespace`, or cluster-wide if it is empty, with their roles.
-    pub fn rules_of<'a>(
-        &'a self,
-        user: &'a User,
-        namespace: &'a str,
-    ) -> impl Iterator<Item = (&'a Key, &'a PolicyRule)> {
-        let bound_in = move |scope: &'a str| {
-            let from = self.bindings.range((scope.to_owned(), String::new())..);
-            from.take_while(move |((bound_in, _), _)| bound_in == scope).map(|(_, binding)| binding)
-        };
-        let bindings =
-            bound_in("").chain(bound_in(namespace).take_while(move |_| !namespace.is_empty()));
-        bindings
-            .filter(|binding| {
-                binding.users.contains(&user.name)
-                    || binding.groups.iter().any(|group| user.groups.contains(group))
-            })
-            .flat_map(|binding| self.sources(&binding.role))
-            .flat_map(|(key, role)| role.rules.iter().map(move |rule| (key, rule)))
     }
 
     /// The roles whose rules make up the role `key`: itself, or all that it aggregates.

@@ -1,5 +1,7 @@
 //! Phrases that many messages share.
 
+use std::path::Path;
+
 use owner_references_policy::{
     object::OwnerReference,
     words::{printable, quoted},
@@ -28,4 +30,9 @@ pub fn some_of(items: impl IntoIterator<Item = String>) -> String {
         0 => shown,
         more => format!("{shown} and {more} more"),
     }
+}
+
+/// A path as a report names it.
+pub fn shown(path: &Path) -> String {
+    path.strip_prefix(".").unwrap_or(path).display().to_string()
 }

@@ -8,6 +8,7 @@ use ownerrefs_model::{
     kinds::GroupResource,
     manifest::{Location, Source},
     report::{Accepted, Command, Finding, Id, Likelihood, MissingGrant, Report, Subject},
+    words::shown,
 };
 use serde::Deserialize;
 
@@ -48,7 +49,7 @@ pub fn read(config: Option<&Path>, paths: &[PathBuf]) -> Result<Vec<Acceptance>>
     let folders = paths.iter().map(PathBuf::as_path).chain([Path::new("")]);
     let found = || folders.map(|folder| folder.join(FILE_NAME)).find(|path| path.is_file());
     let Some(path) = config.map(Path::to_owned).or_else(found) else { return Ok(Vec::new()) };
-    let Some(source) = Source::read(&input::shown(&path), input::read(&path)?)? else {
+    let Some(source) = Source::read(&shown(&path), input::read(&path)?)? else {
         return Ok(Vec::new());
     };
     let entries = source.parse::<Config>("")?.accept.unwrap_or_default();
@@ -130,7 +131,7 @@ impl Acceptance {
                 .zip(real(&self.folder.join(wanted)))
                 .is_some_and(|(found, wanted)| found.starts_with(wanted))
         };
-        let Subject { account, resource, object } = &finding.subject;
+        let Subject { account, resource, object, .. } = &finding.subject;
         let object = object.as_ref();
         let is_about_it = match &finding.grants[..] {
             [] => self.names(account.as_deref(), resource.as_ref()),

@@ -4,7 +4,7 @@ mod accepted;
 mod arguments;
 mod commands;
 mod examples;
-mod lint;
+mod excerpt;
 mod output;
 mod sources;
 
@@ -16,7 +16,7 @@ use owner_references_policy::words::printable;
 
 use crate::{
     arguments::{Arguments, Command},
-    commands::{audit, check, impact, kinds},
+    commands::{audit, check, impact, kinds, lint},
     sources::progress,
 };
 

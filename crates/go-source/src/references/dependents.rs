@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use ownerrefs_model::operator_source::SourceKind;
+
 use crate::{
-    analysis::Kind,
     code::{Code, ExprId, Position},
     values::{Evaluator, PossibleKinds, Value},
 };
@@ -18,13 +19,13 @@ pub struct Dependents {
 /// A place where an object is given the references of an object of another kind.
 pub struct Transfer {
     pub position: Position,
-    from: Kind,
-    pub to: Kind,
+    from: SourceKind,
+    pub to: SourceKind,
 }
 
 impl Transfer {
     /// A kind that came from a typed client is in the plural, and has no group.
-    pub fn is_from(&self, kind: &Kind) -> bool {
+    pub fn is_from(&self, kind: &SourceKind) -> bool {
         self.from == *kind
             || (self.from.group.is_none() && self.from.name.strip_suffix('s') == Some(&kind.name))
     }

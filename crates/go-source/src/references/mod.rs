@@ -5,12 +5,13 @@ mod sites;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use ownerrefs_model::operator_source::{Place, Reference, SourceKind};
+
 use self::{
     dependents::Dependents,
     sites::{Form, Site},
 };
 use crate::{
-    analysis::{Kind, Place, Reference},
     code::{Code, Expr, ExprId, LiteralId, PackageId, Position},
     reach::Reach,
     values::{Evaluator, Frame, PossibleKinds, Value, Values},
@@ -87,7 +88,7 @@ impl Search<'_> {
     }
 
     /// `None` if any of the kinds that get the reference is unknown.
-    fn dependents_of(&self, form: &Form, frames: &[Frame]) -> Option<Vec<Kind>> {
+    fn dependents_of(&self, form: &Form, frames: &[Frame]) -> Option<Vec<SourceKind>> {
         let stored_in = |reference| self.dependents.by_reference.get(&reference).cloned();
         let kinds = match *form {
             Form::Set { dependent, .. } => Evaluator::within(self.code, frames).kinds_of(dependent),
@@ -122,7 +123,7 @@ impl Search<'_> {
     }
 
     /// Whether `package`, or one that imports it, gets, lists or watches objects of `kind`.
-    fn is_read_near(&self, package: PackageId, Kind { name, .. }: &Kind) -> bool {
+    fn is_read_near(&self, package: PackageId, SourceKind { name, .. }: &SourceKind) -> bool {
         // Generated clients have names such as `Pods`, `PodLister` and `Policies`.
         let suffixes = ["s", "es", "Lister", "Informer", "List"];
         let mut accessors = Vec::from(suffixes.map(|suffix| format!("{name}{suffix}")));

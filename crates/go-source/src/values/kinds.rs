@@ -3,15 +3,13 @@
 use std::collections::BTreeSet;
 
 use owner_references_policy::kinds::split_api_version;
+use ownerrefs_model::operator_source::SourceKind;
 
 use super::{Evaluator, Group, MAX_EMBEDDING, Value, Values};
-use crate::{
-    analysis::Kind,
-    code::{Expr, ExprId, Name, PackageId, Symbol},
-};
+use crate::code::{Expr, ExprId, Name, PackageId, Symbol};
 
 /// The kinds that something may have. `None` is among them if it may have one that is unknown.
-pub type PossibleKinds = BTreeSet<Option<Kind>>;
+pub type PossibleKinds = BTreeSet<Option<SourceKind>>;
 
 /// The packages of k8s.io/api whose API group is not `<package>.k8s.io`.
 const IRREGULAR_GROUPS: [(&str, &str); 8] = [
@@ -142,12 +140,12 @@ impl Evaluator<'_> {
         Group { name: registered.or(package.group.as_deref().map(Name::from)), package: Some(id) }
     }
 
-    fn kind(&self, name: &str, group: &Group) -> Kind {
+    fn kind(&self, name: &str, group: &Group) -> SourceKind {
         let package =
             group.package.filter(|_| group.name.is_none()).map(|package| &self.code[package]);
         let spellings = package.into_iter().flat_map(|it| it.aliases.iter().chain([&it.path]));
         let words = spellings.flat_map(|spelling| spelling.split(['/', '.']));
-        Kind {
+        SourceKind {
             name: name.strip_suffix("ApplyConfiguration").unwrap_or(name).into(),
             group: group.name.as_deref().map(String::from),
             hints: words.map(str::to_ascii_lowercase).collect(),

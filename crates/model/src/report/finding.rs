@@ -42,6 +42,9 @@ pub struct Subject {
     pub account: Option<String>,
     #[serde(skip)]
     pub resource: Option<GroupResource>,
+    /// For a faulty RBAC rule, the entry of its `resources` as it is written.
+    #[serde(skip)]
+    pub rule_entry: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub object: Option<ObjectName>,
 }
@@ -120,7 +123,7 @@ impl Finding {
     ) -> Self {
         let object = &snapshot.objects()[index];
         let resource = snapshot.kinds.find(object.group_and_kind()).map(Served::group_resource);
-        let subject = Subject { account: None, resource, object: Some(object.name()) };
+        let subject = Subject { resource, object: Some(object.name()), ..Subject::default() };
         Self { subject, ..Self::new(rule, likelihood, message, object.location.clone()) }
     }
 

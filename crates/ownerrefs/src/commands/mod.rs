@@ -4,3 +4,4 @@ pub mod audit;
 pub mod check;
 pub mod impact;
 pub mod kinds;
+pub mod lint;

@@ -1,8 +1,11 @@
 //! Where a snapshot comes from: a cluster, or files.
 
+pub mod audit_log;
 pub mod cluster;
 mod dump;
 pub mod input;
+pub mod manifests;
+pub mod operators;
 pub mod progress;
 pub mod target;
 

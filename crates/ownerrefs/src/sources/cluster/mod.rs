@@ -13,6 +13,7 @@ use anyhow::Result;
 use kube::Error;
 use ownerrefs_kube::{Collection, Detail, Live};
 use ownerrefs_model::{
+    authorizer::IN_CLUSTER,
     kinds::Served,
     manifest::{Document, Location},
     snapshot::{Object, Texts},
@@ -21,9 +22,6 @@ use serde_json::{Map, Value};
 
 pub use self::objects::Lists;
 use crate::{arguments::Common, sources::progress};
-
-/// Stands for a file's name in the location of a role or binding.
-pub const PLACE: &str = "<cluster>";
 
 pub struct Reader {
     pub live: Live,
@@ -104,6 +102,6 @@ impl Reader {
 fn document(kind: &Served, mut fields: Map<String, Value>) -> Document {
     fields.insert("apiVersion".into(), kind.api_version().into());
     fields.insert("kind".into(), kind.kind.clone().into());
-    let location = Location { file: PLACE.into(), line: 1 };
+    let location = Location { file: IN_CLUSTER.into(), line: 1 };
     Document { value: fields.into(), location, rule_lines: Vec::new() }
 }

@@ -2,7 +2,8 @@
 
 use std::{net::TcpListener, os::unix::fs::symlink};
 
-use testkit::assert_mentions;
+use serde_json::json;
+use testkit::{assert_mentions, cases, items};
 
 use super::{BUNDLE, FINALIZERS_RULE, with_rule};
 use crate::{Outcome, Scratch, each, outcome};
@@ -143,4 +144,69 @@ fn a_stray_file_is_skipped_and_counted_unless_it_is_named() {
         assert_eq!(scratch.run(&format!("lint op.yaml {named}")).code, 2, "{named}");
     }
     assert_eq!(scratch.run("lint pkg/testdata").code, 1);
+}
+
+/// Writes a kustomization for each of `manifests`, in the folders `path/0`, `path/1` and so on.
+fn overlays(scratch: &Scratch, path: &str, manifests: &[String]) {
+    for (index, manifest) in manifests.iter().enumerate() {
+        scratch.write(&format!("{path}/{index}/kustomization.yaml"), "resources: [all.yaml]");
+        scratch.write(&format!("{path}/{index}/all.yaml"), manifest);
+    }
+}
+
+/// Grants the operator of [`BUNDLE`] one more rule.
+fn extra_grant(rule: &str) -> String {
+    let subject = json!({"kind": "ServiceAccount", "name": "manager", "namespace": "cache"});
+    testkit::to_yaml(&cases::grant("extra", &subject, None, items(&testkit::yaml(rule))))
+}
+
+#[test]
+fn each_kustomization_of_one_path_is_combined_with_each_of_another() {
+    let scratch = Scratch::new();
+    let (cure, no_cure) = (extra_grant(FINALIZERS_RULE), extra_grant("[]"));
+    let findings = || each(&with_tools(&scratch, "lint operator grants -o json").json(), "/file");
+    overlays(&scratch, "operator", &[with_rule(""), with_rule("")]);
+    overlays(&scratch, "grants", &[cure.clone(), cure.clone()]);
+    assert_eq!(findings(), [""; 0]);
+    // Only the first operator with the second grant lacks the permission.
+    overlays(&scratch, "operator", &[with_rule(""), BUNDLE.into()]);
+    overlays(&scratch, "grants", &[cure, no_cure]);
+    assert_eq!(findings(), ["operator/0/all.yaml"]);
+}
+
+#[test]
+fn too_many_combinations_are_noted_and_every_variant_is_still_judged() {
+    let scratch = Scratch::new();
+    let paths: Vec<_> = (0..8).map(|index| format!("op{index}")).collect();
+    for path in &paths {
+        for (file, bundle) in [("1.yaml", dead_rule()), ("2.yaml", BUNDLE.into())] {
+            let bundle = bundle.replace("manager", &format!("{path}-manager"));
+            scratch.write(&format!("{path}/{file}"), bundle);
+        }
+    }
+    let report = scratch.run(&format!("lint {} -o json", paths.join(" "))).json();
+    assert_eq!(
+        each(&report, "/file"),
+        Vec::from_iter(paths.iter().map(|it| format!("{it}/1.yaml")))
+    );
+    assert_mentions(&report["notes"].to_string(), &["over 200 ways, of which 2 were judged"]);
+}
+
+#[test]
+fn what_a_gitignore_excludes_is_skipped_and_counted_unless_it_is_named() {
+    let scratch = Scratch::new();
+    scratch.write(".gitignore", "dist/*\r\n*.old.yaml\r\n");
+    scratch.write("deploy/.gitignore", "!op.old.yaml\n");
+    scratch.write("deploy/op.old.yaml", BUNDLE);
+    scratch.write("dist/op.yaml", dead_rule());
+    scratch.write("op.old.yaml", dead_rule());
+    let linted = scratch.run("lint .");
+    assert_eq!(
+        linted.stdout,
+        "no findings; 1 account judged, 0 findings hidden, 2 files skipped\n"
+    );
+    assert_mentions(&linted.stderr, &["dist/op.yaml: skipped, since a .gitignore excludes it"]);
+    for named in ["dist", "op.old.yaml"] {
+        assert_eq!(scratch.run(&format!("lint {named}")).code, 1, "{named}");
+    }
 }

@@ -1,0 +1,149 @@
+//! What a log showed besides missing grants, and how much of it could be judged.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use owner_references_policy::{cluster::User, words::printable};
+use ownerrefs_model::{
+    kinds::GroupResource,
+    manifest::Location,
+    report::{Evidence, Origin, Repaired},
+    words::{counted, some_of},
+};
+
+use super::objections::Effect;
+
+/// The most entries of each list, so that memory is bounded whatever the log holds.
+pub const MAX_ENTRIES: usize = 10_000;
+
+/// An objection to a blocking reference that names no grant.
+pub struct Refusal {
+    pub effect: Effect,
+    /// The name of the last such object.
+    pub name: String,
+    pub location: Location,
+}
+
+#[derive(Default)]
+pub struct Tally {
+    pub events: usize,
+    pub writes: usize,
+    pub with_bodies: usize,
+    /// Whether the policy annotated any event, and so was there to see the writes.
+    pub has_annotations: bool,
+    /// Updates of objects whose earlier references the log does not hold.
+    pub uncompared: usize,
+    /// Writes that the policy could not check.
+    pub unchecked: usize,
+    /// Logged objections whose grant exists by now.
+    pub granted_since: usize,
+    /// Writes that need a permission, but that the known RBAC does not allow at all.
+    unauthorized: usize,
+    unauthorized_users: BTreeSet<String>,
+    /// Whether a grant was scoped with no knowledge of the account's bindings.
+    pub lacks_bindings: bool,
+    is_truncated: bool,
+    /// The users with at least one write that was judged.
+    pub judged: BTreeSet<String>,
+    /// The users that created something, and whether the log holds any such body.
+    pub creators: BTreeMap<String, bool>,
+    /// By user, resource and namespace.
+    pub refusals: BTreeMap<(String, GroupResource, String), Refusal>,
+    pub repaired: BTreeSet<Repaired>,
+}
+
+impl Tally {
+    /// Whether a list of this length may grow.
+    pub fn has_room(&mut self, length: usize) -> bool {
+        self.is_truncated |= length >= MAX_ENTRIES;
+        length < MAX_ENTRIES
+    }
+
+    /// Whether the log would have shown it if `user` had lacked a grant for what it created.
+    pub fn would_show(&self, user: &str) -> bool {
+        self.creators.get(user).is_some_and(|has_body| *has_body || self.has_annotations)
+    }
+
+    pub fn count_unauthorized(&mut self, user: &str) {
+        // A kubelet is authorized by the Node authorizer, and not by RBAC.
+        if !user.starts_with("system:node:") {
+            self.unauthorized += 1;
+            if self.has_room(self.unauthorized_users.len()) {
+                self.unauthorized_users.insert(user.into());
+            }
+        }
+    }
+
+    pub fn refused_users(&self) -> BTreeSet<&str> {
+        self.refusals.keys().map(|(user, ..)| user.as_str()).collect()
+    }
+
+    /// The first objection to each resource that `user` wrote.
+    pub fn refusals_of(&self, user: &str) -> Vec<Evidence> {
+        let from = (user.to_owned(), GroupResource::new("", ""), String::new());
+        let own = self.refusals.range(from..).take_while(|((refused, ..), _)| refused == user);
+        let mut resources = BTreeSet::new();
+        let first = own.filter(|((_, resource, _), _)| resources.insert(resource));
+        let evidence = first.map(|((_, resource, _), Refusal { effect, location, .. })| Evidence {
+            from: Origin::AuditLog,
+            message: format!(
+                "a write of {} {} for a blocking reference",
+                printable(&resource.resource, 63),
+                effect.words()
+            ),
+            location: Some(location.clone()),
+        });
+        evidence.collect()
+    }
+
+    pub fn notes(&self, judged_as: Option<&User>) -> Vec<String> {
+        let mut notes = vec![format!(
+            "the audit log holds {}, among them {}, {} with a body",
+            counted(self.events, "event"),
+            counted(self.writes, "write"),
+            self.with_bodies
+        )];
+        let mut note = |applies: bool, note: &str| notes.extend(applies.then(|| note.to_owned()));
+        note(
+            self.with_bodies == 0 && !self.has_annotations,
+            "with no bodies and no annotation of the policy, the log shows only refusals: log at \
+             level Request, or install the variant warn",
+        );
+        let users = some_of(self.unauthorized_users.iter().cloned());
+        let cause = match judged_as {
+            Some(user) => format!("{} may not make them at all", user.name),
+            None => format!(
+                "the known roles do not allow them: pass --live or the manifests of {users}"
+            ),
+        };
+        let writes = counted(self.unauthorized, "write");
+        note(
+            self.unauthorized > 0,
+            &format!("not judged: {writes} with owner references, since {cause}"),
+        );
+        let updates = counted(self.uncompared, "update");
+        note(
+            self.uncompared > 0,
+            &format!(
+                "not judged: {updates} of objects whose earlier references the log does not hold"
+            ),
+        );
+        let writes = counted(self.unchecked, "write");
+        note(
+            self.unchecked > 0,
+            &format!("the policy could not check {writes}: see their annotation `unchecked`"),
+        );
+        let objections = counted(self.granted_since, "logged objection");
+        note(self.granted_since > 0, &format!("left out: {objections} whose grant exists by now"));
+        note(
+            self.lacks_bindings,
+            "without an account's bindings, namespaces where it was quiet are not covered: add --live",
+        );
+        note(
+            self.is_truncated,
+            &format!(
+                "only the first {MAX_ENTRIES} accounts, grants and repaired objects are listed"
+            ),
+        );
+        notes
+    }
+}

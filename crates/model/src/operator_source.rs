@@ -1,0 +1,67 @@
+//! What an operator's source shows, in any language. A reader fills it in, and `lint` judges it.
+
+use std::{collections::BTreeSet, path::PathBuf};
+
+use crate::{manifest::Location, words::shown};
+
+/// One folder of source.
+#[derive(Debug, Default)]
+pub struct OperatorSource {
+    /// How many files were parsed, not counting vendored ones.
+    pub files: usize,
+    /// The files that could not be read, or only in part.
+    pub unreadable: Vec<PathBuf>,
+    /// The path of each program. In Go, that is the import path of a `main` package.
+    pub programs: Vec<String>,
+    /// False if the source only declares types, and so says nothing of what a controller does.
+    pub has_controller: bool,
+    /// The blocking references, sorted by file and line.
+    pub references: Vec<Reference>,
+    /// The exported names that the source declares or uses. They tell which kinds it deals with.
+    pub names: BTreeSet<String>,
+}
+
+/// A line of a file.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    /// The folder that was analysed, joined with the path below it.
+    pub file: PathBuf,
+    /// Counted from 1.
+    pub line: usize,
+}
+
+impl Place {
+    pub fn location(&self) -> Location {
+        Location { file: shown(&self.file).into(), line: self.line }
+    }
+}
+
+/// A place that makes a blocking reference to one kind of owner.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Reference {
+    /// The call that passes the owner to a wrapper function. Without a wrapper, this is `made_at`.
+    pub place: Place,
+    /// Where the reference is built.
+    pub made_at: Place,
+    /// `None` if the owner could not be worked out.
+    pub owner: Option<SourceKind>,
+    /// The kinds that get the reference. Empty if any of them could not be worked out.
+    pub dependents: Vec<SourceKind>,
+    /// False if `BlockOwnerDeletion` depends on something that is known only at run time.
+    pub always_blocks: bool,
+    /// Whether code nearby gets or watches such owners, and so needs permission to read them.
+    pub reads_owner: bool,
+    /// The programs that contain the code, as indexes of [`OperatorSource::programs`]. Empty in a library.
+    pub programs: BTreeSet<usize>,
+}
+
+/// A Kubernetes kind, as far as the source tells it.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SourceKind {
+    /// The kind, or its plural if only a typed client names it.
+    pub name: String,
+    /// The API group, if the source states it.
+    pub group: Option<String>,
+    /// The words of its package's import path and aliases, which hint at the group.
+    pub hints: BTreeSet<String>,
+}

@@ -1,0 +1,112 @@
+//! `ownerrefs lint`.
+
+use anyhow::{Result, bail, ensure};
+use owner_references_policy::{Cluster, cluster::User};
+use ownerrefs_kube::Live;
+use ownerrefs_lint::{AuditLog, EventVisitor};
+use ownerrefs_model::{
+    kinds::{Kinds, Served, names::EVENT},
+    rbac::{GROUP, Rbac},
+    report::{Command, Report},
+    snapshot::{Gap, Snapshot, Unread},
+    words::some_of,
+    write::requester,
+};
+
+use crate::{
+    accepted,
+    arguments::{Common, Lint},
+    excerpt,
+    sources::{
+        audit_log,
+        cluster::{Lists, Reader},
+        manifests::Inputs,
+        operators,
+    },
+};
+
+pub async fn run(arguments: &Lint, common: &Common) -> Result<Report> {
+    let Lint { paths, sources, audit_logs, .. } = arguments;
+    let acceptances = accepted::read(arguments.config.as_deref(), paths)?;
+    let mut inputs = Inputs::read(paths, common)?;
+    let (mut snapshot, mut rbac, mut notes) = (Snapshot::default(), Rbac::default(), Vec::new());
+    snapshot.kinds = Kinds::with_definitions(&inputs.catalog);
+    let mut cluster = None;
+    if arguments.live {
+        let reader = cluster.insert(Reader::connect(common).await?);
+        rbac = reader.rbac().await?;
+        snapshot = read_cluster(reader, snapshot.kinds, &mut notes).await?;
+    }
+    let installations = inputs.installations(rbac, arguments.live || !audit_logs.is_empty());
+    let operators = operators::read(sources, paths, &mut notes)?;
+    let stream = |visit: &mut EventVisitor| -> Result<Vec<String>> {
+        audit_logs.iter().filter_map(|path| audit_log::read(path, visit).transpose()).collect()
+    };
+    let judged_as = arguments.user.as_deref().map(|name| requester(name, &arguments.groups));
+    let log = (!audit_logs.is_empty()).then_some(AuditLog { stream: &stream, judged_as });
+
+    let mut report = ownerrefs_lint::lint(&snapshot, &installations, &operators, log.as_ref())?;
+    let has_judged = report.summary.as_ref().is_some_and(|it| it.accounts_judged > 0);
+    if let Some(cause) =
+        inputs.unrendered.as_ref().filter(|_| !has_judged && report.findings.is_empty())
+    {
+        bail!("{cause}");
+    }
+    report.notes = [inputs.notes, notes, report.notes].concat();
+    // With manifests, the question is what RBAC will allow, and not what the cluster allows now.
+    if let Some(reader) = cluster.filter(|_| paths.is_empty()) {
+        drop_allowed(&reader.live, &mut report).await;
+    }
+    accepted::apply(&acceptances, &mut report, |command| command == Command::Lint);
+    excerpt::add(&mut report.findings, &inputs.stdin);
+    if let Some(summary) = &mut report.summary {
+        (summary.accepted, summary.files_skipped) = (report.accepted.len(), inputs.skipped.files());
+    }
+    Ok(report)
+}
+
+/// The metadata of every object. Where the `known` kinds and the cluster's differ, the former count.
+async fn read_cluster(reader: &Reader, known: Kinds, notes: &mut Vec<String>) -> Result<Snapshot> {
+    let (mut snapshot, mut stored) = reader.discover().await?;
+    // Events are many, and block nothing.
+    stored.retain(|it| it.group_and_kind() != EVENT);
+    reader.list_all(&mut snapshot, &stored, Lists::default()).await;
+    for served in std::mem::replace(&mut snapshot.kinds, known).all() {
+        if snapshot.kinds.get(&served.group_resource()).is_none() {
+            snapshot.kinds.add(Served { has_status: Some(true), ..served.clone() });
+        }
+    }
+
+    let (coverage, mut forbidden) = (&snapshot.coverage, Vec::new());
+    ensure!(
+        coverage.listed().any(|group| group != GROUP),
+        "nothing but RBAC could be listed: --live needs `list` in all namespaces to see references"
+    );
+    notes.extend(coverage.discovery_in_words());
+    for Gap { kind, cause } in &coverage.gaps {
+        match cause {
+            Unread::Failed(why) => {
+                notes.push(format!("could not list {}: {why}", kind.full_name()))
+            }
+            _ => forbidden.push(kind.full_name()),
+        }
+    }
+    if !forbidden.is_empty() {
+        let names = some_of(forbidden);
+        notes.push(format!("not allowed to list, so their references were not seen: {names}"));
+    }
+    Ok(snapshot)
+}
+
+/// Drops the findings whose permissions come from an authorizer other than RBAC. If an access
+/// review fails, the finding stays.
+async fn drop_allowed(live: &Live, report: &mut Report) {
+    for finding in std::mem::take(&mut report.findings) {
+        let mut is_allowed = !finding.grants.is_empty();
+        for grant in &finding.grants {
+            let user = User::with_implicit_groups(&grant.user);
+            is_allowed = is_allowed && live.review(&user, &grant.access).await == Ok(true);
+        }
+        report.findings.extend((!is_allowed).then_some(finding));
+    }
+}

@@ -1,0 +1,225 @@
+//! Finds the variants in a folder: its charts, its outermost kustomizations, and its plain files.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+use ownerrefs_model::{manifest::Document, words::shown};
+
+use super::{
+    Inputs, helm,
+    kustomize::{self, Kustomization, tidy},
+    skipped::Reason,
+    variants::{self, Part, Variant},
+};
+use crate::sources::input;
+
+/// Below the folder that was named, the files in a folder with one of these names are not installed.
+const FIXTURES: [&str; 9] = [
+    "e2e",
+    "fixtures",
+    "node_modules",
+    "test",
+    "test-data",
+    "test_data",
+    "testdata",
+    "tests",
+    "vendor",
+];
+
+/// Whether a file is a chart's or a kustomization's own, so that naming it means its folder.
+pub fn is_entry_point(path: &Path) -> bool {
+    let is_named = |name: &&str| path.file_name().is_some_and(|it| it == *name);
+    path.is_file()
+        && (kustomize::FILE_NAMES.iter().any(is_named)
+            || (is_named(&"Chart.yaml") && path.parent().is_some_and(helm::is_chart)))
+}
+
+#[derive(Default)]
+struct Contents {
+    /// The files that no chart or kustomization has used yet.
+    files: BTreeSet<PathBuf>,
+    charts: Vec<PathBuf>,
+    kustomizations: BTreeMap<PathBuf, Kustomization>,
+}
+
+impl Inputs<'_> {
+    pub(super) fn folder(&mut self, root: &Path) -> Result<Vec<Variant>> {
+        std::fs::read_dir(root).with_context(|| input::cannot_read(root))?;
+        let mut contents = self.contents(root);
+        let mut rendered = self.charts(root, &mut contents);
+        rendered.extend(self.kustomizations(root, &mut contents));
+        let mut variants: Vec<_> =
+            rendered.into_iter().filter(|it| it.has_rbac()).map(|it| vec![it]).collect();
+        let plain = contents.files.iter().filter_map(|it| Some((&**it, self.plain_file(it)?)));
+        let plain: Vec<_> = plain.collect();
+        if variants.is_empty() || plain.iter().any(|(_, part)| part.has_rbac()) {
+            variants.extend(variants::of_files(&plain, &mut self.notes));
+        } else {
+            // Files with no RBAC, such as samples and workloads, are evidence for every variant.
+            variants
+                .iter_mut()
+                .for_each(|it| it.extend(plain.iter().map(|(_, part)| part.clone())));
+        }
+        Ok(variants)
+    }
+
+    fn contents(&mut self, root: &Path) -> Contents {
+        let (mut contents, not_ignored) = (Contents::default(), not_ignored(root));
+        for entry in input::walk(root) {
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(error) => {
+                    let path = error.path().unwrap_or(root);
+                    let reason =
+                        if path.is_symlink() { Reason::BrokenLink } else { Reason::Unreadable };
+                    self.skipped.file(reason, &shown(path));
+                    continue;
+                }
+            };
+            let (path, is_folder) = (tidy(entry.path()), entry.file_type().is_dir());
+            let below = entry.path().strip_prefix(root).unwrap_or(entry.path());
+            let is_fixture =
+                below.iter().any(|name| FIXTURES.iter().any(|fixture| name == *fixture));
+            if is_fixture || !not_ignored.contains(entry.path()) {
+                if input::is_manifest(&entry) {
+                    let reason = if is_fixture { Reason::Fixture } else { Reason::Ignored };
+                    self.skipped.file(reason, &shown(&path));
+                }
+            } else if is_folder && helm::is_chart(entry.path()) {
+                contents.charts.push(path);
+            } else if is_folder && let Some(file) = kustomize::file_in(&path) {
+                contents.kustomizations.insert(path, Kustomization::read(&file));
+            } else if input::is_manifest(&entry) {
+                contents.files.insert(path);
+            }
+        }
+        contents
+    }
+
+    fn rendered(
+        &mut self,
+        file: &Path,
+        output: &[u8],
+        relocate: impl FnMut(&mut Document),
+    ) -> Result<Part, String> {
+        let part = self.part(&shown(file), output, relocate);
+        part.map_err(|error| format!("its output is unreadable ({})", error.cause))
+    }
+
+    fn could_not_render(&mut self, root: &Path, folder: &Path, what: &str, cause: &str) {
+        let name = if folder == "" { ".".into() } else { shown(folder) };
+        let note = format!("{name}: could not render this {what}, since {cause}");
+        if folder == tidy(root) {
+            self.unrendered = Some(note.clone());
+        }
+        self.notes.push(note);
+    }
+
+    fn charts(&mut self, root: &Path, Contents { files, charts, .. }: &mut Contents) -> Vec<Part> {
+        let (mut parts, mut subcharts) = (Vec::new(), Vec::<PathBuf>::new());
+        for chart in charts {
+            if subcharts.iter().any(|it| chart.starts_with(it)) || helm::is_library(chart) {
+                continue;
+            }
+            match self.chart(chart) {
+                Ok(part) => {
+                    parts.push(part);
+                    subcharts.push(chart.join("charts"));
+                    let used = helm::CONTENTS.map(|name| chart.join(name));
+                    files.retain(|file| !used.iter().any(|it| file.starts_with(it)));
+                }
+                Err(cause) => {
+                    self.could_not_render(root, chart, "chart", &cause);
+                    // The few templates that are plain YAML would make only half an installation.
+                    for file in files.extract_if(.., |it| it.starts_with(chart.join("templates"))) {
+                        self.skipped.file(Reason::Template, &shown(&file));
+                    }
+                }
+            }
+        }
+        parts
+    }
+
+    fn chart(&mut self, chart: &Path) -> Result<Part, String> {
+        let (output, how) = helm::render(chart, self.default_namespace)?;
+        let (file, mut origins) = (chart.join("Chart.yaml"), helm::Origins::new(chart, &output));
+        let part = self.rendered(&file, &output, |it| origins.relocate(it))?;
+        if part.has_rbac() {
+            self.assumes_namespace = true;
+            self.notes.push(format!("{}: rendered {how}", shown(&file)));
+        }
+        Ok(part)
+    }
+
+    /// Renders the outermost kustomizations, and the bases of any that fails.
+    fn kustomizations(&mut self, root: &Path, contents: &mut Contents) -> Vec<Part> {
+        let Contents { files, kustomizations, .. } = contents;
+        let mut order: Vec<_> = kustomizations.iter().filter(|(_, it)| !it.is_component).collect();
+        order.sort_by_key(|(_, kustomization)| std::cmp::Reverse(kustomization.bases.len()));
+        let (mut parts, mut included, mut lacks_tool) = (Vec::new(), BTreeSet::new(), false);
+        for (folder, kustomization) in order {
+            if included.contains(folder) {
+                continue;
+            }
+            let rendered = kustomization.render().and_then(|output| {
+                let origins = kustomization.origins();
+                self.rendered(&kustomization.file, &output, |it| origins.relocate(it))
+            });
+            match rendered {
+                Ok(part) => {
+                    parts.push(part);
+                    included.extend(&kustomization.bases);
+                    kustomization.files().for_each(|file| _ = files.remove(file));
+                }
+                // A missing tool is noted only once, except for the folder that was named.
+                Err(cause)
+                    if cause == kustomize::NO_TOOL && lacks_tool && *folder != tidy(root) => {}
+                Err(cause) => {
+                    lacks_tool |= cause == kustomize::NO_TOOL;
+                    self.could_not_render(root, folder, "kustomization", &cause);
+                }
+            }
+        }
+        for kustomization in kustomizations.values() {
+            files.remove(&tidy(&kustomization.file));
+            for patch in kustomization.patches.iter().filter(|patch| files.remove(*patch)) {
+                self.skipped.file(Reason::Patch, &shown(patch));
+            }
+        }
+        parts
+    }
+
+    fn plain_file(&mut self, file: &Path) -> Option<Part> {
+        let name = shown(file);
+        let bytes =
+            input::read(file).inspect_err(|_| self.skipped.file(Reason::Unreadable, &name)).ok()?;
+        let part = self.part(&name, &bytes, |_| {}).inspect_err(|error| {
+            let is_directive =
+                |line: &str| ["{{", "{%"].iter().any(|it| line.trim_start().starts_with(it));
+            if error.cause.contains("unrendered template")
+                || String::from_utf8_lossy(&bytes).lines().any(is_directive)
+            {
+                self.skipped.file(Reason::Template, &name);
+            } else {
+                let place = format!("{} ({})", error.location, error.cause);
+                self.skipped.add(Reason::Unreadable, &name, place, true);
+            }
+        });
+        part.ok()
+    }
+}
+
+/// The paths under `root` that no `.gitignore` there excludes. Rules from outside `root` do not
+/// count, so that every machine gives the same answer, and an ignored folder can still be named.
+fn not_ignored(root: &Path) -> HashSet<PathBuf> {
+    let mut walk = ignore::WalkBuilder::new(root);
+    walk.standard_filters(false)
+        .hidden(true)
+        .follow_links(true)
+        .git_ignore(true)
+        .require_git(false);
+    walk.build().flatten().map(ignore::DirEntry::into_path).collect()
+}

@@ -1,0 +1,163 @@
+//! Reads the paths that `lint` is given, and works out the installations that they hold.
+//!
+//! Paths that are named together are applied together. But a repository often holds one operator
+//! several times, as a chart, a kustomization and a release, and a grant in one does not help another.
+
+mod folder;
+mod helm;
+mod kustomize;
+mod skipped;
+mod tool;
+mod variants;
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    rc::Rc,
+};
+
+use anyhow::{Result, bail, ensure};
+use ownerrefs_model::{
+    catalog::Catalog,
+    installation::{Installation, role_name},
+    manifest::{self, Document, Error},
+    rbac::Rbac,
+    words::some_of,
+};
+
+pub use self::helm::lists_resource;
+use self::{
+    skipped::{Reason, Skipped},
+    variants::{Part, Variant},
+};
+use super::input;
+use crate::arguments::Common;
+
+pub struct Inputs<'a> {
+    pub catalog: Catalog,
+    pub notes: Vec<String>,
+    pub skipped: Skipped,
+    /// Standard input is kept, since findings show its lines.
+    pub stdin: Vec<u8>,
+    /// Why a path that is itself a chart or a kustomization could not be rendered.
+    pub unrendered: Option<String>,
+    default_namespace: &'a str,
+    /// What `--from` names.
+    context: Installation,
+    /// For each path, the ways to install it.
+    variants: Vec<Vec<Variant>>,
+    objects: usize,
+    assumes_namespace: bool,
+}
+
+impl<'a> Inputs<'a> {
+    pub fn read(paths: &[PathBuf], common: &'a Common) -> Result<Self> {
+        let mut inputs = Self {
+            catalog: Catalog::default(),
+            notes: Vec::new(),
+            skipped: Skipped::default(),
+            stdin: Vec::new(),
+            unrendered: None,
+            default_namespace: common.default_namespace(),
+            context: Installation::new(Rbac::empty()),
+            variants: Vec::new(),
+            objects: 0,
+            assumes_namespace: false,
+        };
+        input::read_objects(&common.from, &mut inputs.notes, |document| {
+            inputs.catalog.add(&document)?;
+            inputs.context.add(&document, inputs.default_namespace)
+        })?;
+        for path in paths {
+            let variants = match path.parent().filter(|_| folder::is_entry_point(path)) {
+                Some(parent) if parent == "" => inputs.folder(Path::new("."))?,
+                Some(parent) => inputs.folder(parent)?,
+                None if path != "-" && path.is_dir() => inputs.folder(path)?,
+                None => vec![vec![inputs.named_file(path)?]],
+            };
+            inputs.variants.push(variants);
+        }
+        inputs.notes.extend(inputs.skipped.notes());
+        if let Some(cause) = inputs.unrendered.as_ref().filter(|_| inputs.objects == 0) {
+            bail!("{cause}");
+        }
+        // In a pipe, this is what a failed `helm template` looks like.
+        ensure!(
+            paths.is_empty() || inputs.objects > 0,
+            "the input holds no Kubernetes object{}",
+            inputs.notes.iter().map(|note| format!("; {note}")).collect::<String>()
+        );
+        if inputs.assumes_namespace && common.namespace.is_none() {
+            let note = "what names no namespace was assumed to be in `default`: -n sets another";
+            inputs.notes.push(note.into());
+        }
+        Ok(inputs)
+    }
+
+    fn named_file(&mut self, path: &Path) -> Result<Part> {
+        let bytes = input::read(path)?;
+        let part = self.part(&input::name_of(path), &bytes, |_| {})?;
+        if path == "-" {
+            self.stdin = bytes;
+        }
+        Ok(part)
+    }
+
+    /// Reads one input, whole or not at all. `relocate` points a rendered object to its source file.
+    fn part(
+        &mut self,
+        name: &str,
+        bytes: &[u8],
+        mut relocate: impl FnMut(&mut Document),
+    ) -> Result<Part, Error> {
+        let (mut part, mut catalog, mut objects) =
+            (Installation::new(Rbac::empty()), Catalog::default(), 0);
+        let others = manifest::read_objects(name, bytes, |mut document| {
+            objects += 1;
+            relocate(&mut document);
+            catalog.add(&document)?;
+            part.add(&document, self.default_namespace)
+        })?;
+        for place in others {
+            self.skipped.add(Reason::NoObject, name, place.to_string(), objects == 0);
+        }
+        self.catalog.definitions.extend(catalog.definitions);
+        self.objects += objects;
+        self.assumes_namespace |= part.assumes_namespace;
+        Ok(Rc::new(part))
+    }
+
+    /// Each way to install the paths on top of `rbac`. If `is_one_cluster`, all are installed at once.
+    pub fn installations(&mut self, rbac: Rbac, is_one_cluster: bool) -> Vec<Installation> {
+        let base = self.context.clone().into_context(rbac);
+        let combinations = if is_one_cluster {
+            vec![self.variants.iter().flatten().collect()]
+        } else {
+            variants::combine(&self.variants, &mut self.notes)
+        };
+        let (mut installations, mut replaced) = (Vec::new(), BTreeMap::new());
+        for variants in combinations {
+            let mut installation = base.clone();
+            variants.into_iter().flatten().for_each(|part| installation.apply(part));
+            for (key, [earlier, later]) in &installation.replaced {
+                if installation.is_reported(Some(earlier)) {
+                    let both = || format!("{} ({earlier} and {later})", role_name(key));
+                    replaced.entry(key.clone()).or_insert_with(both);
+                }
+            }
+            installations.push(installation);
+        }
+        if !replaced.is_empty() {
+            let outcome = if installations.len() > 1 {
+                "Files in a folder were judged in turn, and otherwise the later role replaces the earlier"
+            } else {
+                "The later replaces the earlier"
+            };
+            self.notes.push(format!(
+                "two roles share a name: {}. {outcome}",
+                some_of(replaced.into_values())
+            ));
+        }
+        installations
+    }
+}
