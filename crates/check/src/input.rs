@@ -46,7 +46,18 @@ pub struct Prepared<'a> {
     pub(crate) notes: Vec<Note>,
 }
 
-impl Prepared<'_> {
+impl<'a> Prepared<'a> {
+    fn new(json: Value, request: Request, source: &'a Source) -> Self {
+        Self {
+            json,
+            request,
+            source,
+            object_pointer: "",
+            is_namespace_assumed: false,
+            notes: vec![],
+        }
+    }
+
     /// The written object, as the garbage collector will see it.
     pub fn dependent(&self) -> Dependent<'_> {
         let request = &self.request;
@@ -109,14 +120,7 @@ impl<'a> Input<'a, '_> {
             Err(document.error_at(pointer, malformed.to_string()))
         })?;
         let object_pointer = if pointer.is_empty() { "/object" } else { "/request/object" };
-        Ok(Prepared {
-            json,
-            request,
-            source: self.object,
-            object_pointer,
-            is_namespace_assumed: false,
-            notes: Vec::new(),
-        })
+        Ok(Prepared { object_pointer, ..Prepared::new(json, request, self.object) })
     }
 
     fn write(&self, mapping: Option<Mapping>) -> Result<Prepared<'a>, Error> {
@@ -142,14 +146,7 @@ impl<'a> Input<'a, '_> {
             note("the object names no namespace, so it is taken to be in \"default\"".into());
         }
         notes.extend(self.old.and_then(|old| another_object(object, old)));
-        Ok(Prepared {
-            json,
-            request,
-            source: self.object,
-            object_pointer: "",
-            is_namespace_assumed,
-            notes,
-        })
+        Ok(Prepared { is_namespace_assumed, notes, ..Prepared::new(json, request, self.object) })
     }
 }
 

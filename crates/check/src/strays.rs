@@ -15,9 +15,9 @@ const MAX_STRAYS: usize = 5;
 
 /// The strays in the object at `root`, and in its volume claim templates.
 pub fn find(source: &Source, root: &str) -> Vec<Note> {
-    let document = &source.document.value;
+    let document = &source.document;
     let entries = |list: String| {
-        let count = document.pointer(&list).and_then(Value::as_array).map_or(0, Vec::len);
+        let count = document.at(&list).as_array().map_or(0, Vec::len);
         (0..count).map(move |index| format!("{list}/{index}"))
     };
     let objects =
@@ -36,7 +36,7 @@ pub fn find(source: &Source, root: &str) -> Vec<Note> {
         fixed.into_iter().chain(references.map(|place| (place, Some(BLOCK))))
     });
     let strays = places.flat_map(|(place, belongs)| {
-        let map = document.pointer(&place).and_then(Value::as_object);
+        let map = document.at(&place).as_object();
         map.into_iter().flatten().filter_map(move |(key, value)| {
             let is_alone = map.is_some_and(|map| map.len() == 1);
             let problem = problem(key, value, belongs, is_alone, place.ends_with("/spec"))?;

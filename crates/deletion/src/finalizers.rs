@@ -56,6 +56,8 @@ const DELETE_PVC: Release = Release::Delete(
 );
 const DELETE_SNAPSHOT: Release =
     Release::Delete("Delete the snapshot, if its data is no longer needed.");
+const CHECK_SNAPSHOT_CONTROLLER: Release =
+    Release::Inspect("Check that the CSI snapshot controller runs, since it deletes the content.");
 const DELETE_POD: Release = Release::Delete(
     "Delete the pod, if it is no longer needed. If a workload replaces it, the new pod cannot start.",
 );
@@ -178,9 +180,7 @@ const KNOWN: &[Known] = &[
         objects: "its VolumeSnapshotContent",
         remover: SNAPSHOT_CONTROLLER,
         skipping: "the VolumeSnapshotContent and its storage are left behind",
-        release: Release::Inspect(
-            "Check that the CSI snapshot controller runs, since it deletes the content.",
-        ),
+        release: CHECK_SNAPSHOT_CONTROLLER,
     },
     Known {
         names: &["snapshot.storage.kubernetes.io/volumesnapshotcontent-bound-protection"],
@@ -204,9 +204,7 @@ const KNOWN: &[Known] = &[
         objects: "its VolumeGroupSnapshotContent",
         remover: SNAPSHOT_CONTROLLER,
         skipping: "the VolumeGroupSnapshotContent and its storage are left behind",
-        release: Release::Inspect(
-            "Check that the CSI snapshot controller runs, since it deletes the content.",
-        ),
+        release: CHECK_SNAPSHOT_CONTROLLER,
     },
     Known {
         names: &["groupsnapshot.storage.kubernetes.io/volumegroupsnapshotcontent-bound-protection"],

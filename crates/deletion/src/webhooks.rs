@@ -1,5 +1,6 @@
 //! Whether the API server would call an admission webhook about a write.
 
+pub use owner_references_policy::policy::request::Operation;
 use ownerrefs_model::{
     kinds::names::{MUTATING_WEBHOOKS, NAMESPACE, VALIDATING_WEBHOOKS},
     selector::{Labels, Selector},
@@ -9,14 +10,7 @@ use ownerrefs_model::{
     },
 };
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Operation {
-    /// Which removing a finalizer or a reference is.
-    Update,
-    Delete,
-}
-
-/// Its `matchConditions` are not evaluated.
+/// Removing a finalizer or a reference is an update. `matchConditions` are not evaluated.
 pub fn is_called(webhook: &Webhook, operation: Operation, object: &Object, graph: &Graph) -> bool {
     let Some(served) = graph.kinds.find(object.group_and_kind()) else { return false };
     let has = |list: &[String], wanted: &str| list.iter().any(|it| it == "*" || it == wanted);

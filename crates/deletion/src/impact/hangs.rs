@@ -61,14 +61,12 @@ pub fn findings(graph: &Graph, hangs: Vec<Hang>) -> Vec<Finding> {
 }
 
 impl Search<'_> {
-    fn add(&mut self, index: usize, likelihood: Likelihood, why: String) {
-        self.hangs.push(Hang { index, likelihood, why });
+    fn add(&mut self, index: usize, likelihood: Likelihood, why: impl Into<String>) {
+        self.hangs.push(Hang { index, likelihood, why: why.into() });
     }
 
     fn add_outages<'o>(&mut self, index: usize, outages: impl IntoIterator<Item = &'o Outage>) {
-        outages
-            .into_iter()
-            .for_each(|outage| self.add(index, outage.likelihood, outage.message.clone()));
+        outages.into_iter().for_each(|it| self.add(index, it.likelihood, &it.message));
     }
 
     fn dependents(&mut self, index: usize, cascade: Cascade, reason: Reason) {
@@ -78,11 +76,9 @@ impl Search<'_> {
         for &(dependent, reference) in self.graph.dependents(index) {
             let is_awaited = cascade == Cascade::Foreground && reference.is_blocking();
             match self.forecast.fate(dependent) {
-                _ if is_awaited && dependent == index => self.add(
-                    index,
-                    likelihood,
-                    "it blocks its own deletion in the foreground".into(),
-                ),
+                _ if is_awaited && dependent == index => {
+                    self.add(index, likelihood, "it blocks its own deletion in the foreground")
+                }
                 Some(Fate::Kept(Keeper::Unresolvable(other))) if is_awaited => {
                     let why = format!(
                         "the garbage collector leaves the blocking dependent {} alone, since it cannot look up its owner {}",
@@ -107,7 +103,7 @@ impl Search<'_> {
             self.add(
                 index,
                 Likelihood::Likely,
-                "it is under way already, and `ownerrefs audit` shows what holds it".into(),
+                "it is under way already, and `ownerrefs audit` shows what holds it",
             );
         }
         let mut all = finalizers::of(object);
@@ -155,11 +151,7 @@ impl Search<'_> {
         {
             self.add_outages(index, &outages.node(index));
         } else if object.is(NAMESPACE) && IMMORTAL_NAMESPACES.contains(&&*object.metadata.name) {
-            self.add(
-                index,
-                Likelihood::Certain,
-                "the API server refuses to delete this namespace".into(),
-            );
+            self.add(index, Likelihood::Certain, "the API server refuses to delete this namespace");
         } else if object.is(NAMESPACE) {
             self.add_outages(index, outages.hiding_contents());
         }

@@ -46,11 +46,8 @@ pub fn draw<'a>(
         worst.into_iter().map(|(index, likelihood)| (index, likelihood, ["HANGS", "MAY HANG"]));
     let mut alarms: HashMap<_, Vec<_>> = HashMap::new();
     for (index, likelihood, [sure, possible]) in lost.chain(hanging) {
-        alarms.entry(index).or_default().push(if likelihood == Likelihood::Possible {
-            possible
-        } else {
-            sure
-        });
+        let alarm = if likelihood == Likelihood::Possible { possible } else { sure };
+        alarms.entry(index).or_default().push(alarm);
     }
     let roots = children.remove(&None).unwrap_or_default().into();
     let mut drawing = Drawing { graph, forecast, children, alarms, roots };

@@ -100,12 +100,6 @@ impl Outages<'_> {
             }
             Some(_) => return None,
         };
-        Some(Outage {
-            message: format!("{object} {state}"),
-            object,
-            likelihood,
-            is_foreseen: false,
-            steps,
-        })
+        Some(Outage::new(object, state, likelihood, steps))
     }
 }

@@ -37,6 +37,17 @@ pub struct Outage {
 }
 
 impl Outage {
+    fn new(object: ObjectName, state: &str, likelihood: Likelihood, steps: Vec<Step>) -> Self {
+        Self { message: format!("{object} {state}"), object, likelihood, is_foreseen: false, steps }
+    }
+
+    /// A Service is `down`, and `removal` takes the object that needs it out of the way.
+    fn without(down: Down, object: ObjectName, state: &str, removal: Step) -> Self {
+        let steps = down.first_step.into_iter().chain([removal]).collect();
+        let outage = Self::new(object, &format!("{state} {}", down.words), down.likelihood, steps);
+        Self { is_foreseen: down.is_foreseen, ..outage }
+    }
+
     pub fn holder(&self) -> Holder {
         Holder { object: Some(self.object.clone()), ..Holder::new(self.message.clone()) }
     }
@@ -99,22 +110,16 @@ impl<'a> Outages<'a> {
             };
             let advice = "Reinstall what served the webhook. If that is gone for good, remove the webhook, which ends its checks:";
             let is_conditional = webhook.match_conditions.as_ref().is_some_and(|it| !it.is_empty());
-            let outage = Outage {
-                message: format!(
-                    "{object} has the webhook {}, which fails closed{}, and whose {}",
-                    quoted(&webhook.name, 253),
-                    if is_conditional { " where its matchConditions hold" } else { "" },
-                    down.words
-                ),
-                object: object.clone(),
-                likelihood: if is_conditional { Likelihood::Possible } else { down.likelihood },
-                is_foreseen: down.is_foreseen,
-                steps: down
-                    .first_step
-                    .into_iter()
-                    .chain([Rank::Unblock.step(advice, removal)])
-                    .collect(),
-            };
+            let state = format!(
+                "has the webhook {}, which fails closed{}, and whose",
+                quoted(&webhook.name, 253),
+                if is_conditional { " where its matchConditions hold" } else { "" },
+            );
+            let removal = Rank::Unblock.step(advice, removal);
+            let mut outage = Outage::without(down, object.clone(), &state, removal);
+            if is_conditional {
+                outage.likelihood = Likelihood::Possible;
+            }
             self.webhooks.push((webhook, outage));
         }
     }
@@ -136,14 +141,10 @@ impl<'a> Outages<'a> {
         let patch = json!({"spec": {"conversion": {"strategy": "None", "webhook": null}}});
         let turn_off =
             Rank::Unblock.step(advice, self.kubectl.patch(&object.name(), "merge", &patch));
-        let outage = Outage {
-            message: format!("{} has a conversion webhook whose {}", object.name(), down.words),
-            object: object.name(),
-            // It is needed only for objects that are stored in another version.
-            likelihood: down.likelihood.min(Likelihood::Likely),
-            is_foreseen: down.is_foreseen,
-            steps: down.first_step.into_iter().chain([turn_off]).collect(),
-        };
+        let mut outage =
+            Outage::without(down, object.name(), "has a conversion webhook whose", turn_off);
+        // It is needed only for objects that are stored in another version.
+        outage.likelihood = outage.likelihood.min(Likelihood::Likely);
         self.conversions.insert(crd, outage);
     }
 
@@ -187,17 +188,9 @@ impl<'a> Outages<'a> {
         };
         let first = down.map_or_else(|| Some(look()), |down| down.first_step);
         let advice = "Reinstall the server behind the APIService. If that is gone for good, delete the APIService:";
-        let steps = first
-            .into_iter()
-            .chain([Rank::Unblock.step(advice, self.kubectl.delete(&object))])
-            .collect();
-        Outage {
-            message: format!("{object} {state}{cause}"),
-            object,
-            likelihood: Likelihood::Certain,
-            is_foreseen: false,
-            steps,
-        }
+        let steps = [first, Some(Rank::Unblock.step(advice, self.kubectl.delete(&object)))];
+        let steps = steps.into_iter().flatten().collect();
+        Outage::new(object, &format!("{state}{cause}"), Likelihood::Certain, steps)
     }
 
     /// The admission and conversion webhooks that would fail a write to an object.
