@@ -1,6 +1,6 @@
 //! Owners among manifests. These may be only part of a cluster, so what they lack proves nothing.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use owner_references_policy::{
     kinds::{built_in, conventional_plural, group_of, split_api_version},
@@ -20,13 +20,19 @@ use ownerrefs_model::{
 pub struct Candidates {
     pub objects: Vec<Object>,
     texts: Texts,
+    /// The places in `objects` of each name and UID.
+    places: HashMap<String, Vec<usize>>,
 }
 
 impl Candidates {
     pub fn add(&mut self, document: &Document) -> Result<(), Error> {
         // A manifest that was never stored has no UID to compare.
         if !document.text("/metadata/uid").is_empty() {
-            self.objects.push(Object::read(document, &self.texts)?);
+            let object = Object::read(document, &self.texts)?;
+            for key in [&object.metadata.name, &object.metadata.uid] {
+                self.places.entry(key.clone()).or_default().push(self.objects.len());
+            }
+            self.objects.push(object);
         }
         Ok(())
     }
@@ -38,11 +44,11 @@ impl Candidates {
         references: &[OwnerReference],
         namespace: &str,
     ) -> Snapshot {
-        let names: HashSet<_> = references.iter().map(|it| &it.name).collect();
         let uids: HashSet<_> = references.iter().map(|it| &it.uid).collect();
-        let is_meant =
-            |it: &&Object| names.contains(&it.metadata.name) || uids.contains(&it.metadata.uid);
-        let meant: Vec<_> = self.objects.iter().filter(is_meant).collect();
+        let keys: HashSet<_> = references.iter().flat_map(|it| [&it.name, &it.uid]).collect();
+        let places: BTreeSet<_> =
+            keys.into_iter().filter_map(|key| self.places.get(key)).flatten().collect();
+        let meant: Vec<_> = places.into_iter().map(|&place| &self.objects[place]).collect();
 
         let mut snapshot = Snapshot::default();
         snapshot.kinds = Kinds::with_definitions(&manifests.catalog);

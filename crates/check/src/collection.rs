@@ -60,7 +60,7 @@ pub fn judge(
     for (reference, owner) in references.iter().zip(owners) {
         let is_new = || old.owner_references.iter().all(|it| it.uid != reference.uid);
         let (id, (harm, outcome), why) = match owner {
-            Err(_) if is_reported(decision, reference) => continue,
+            Err(_) if write.batch.is_none() && is_reported(decision, reference) => continue,
             Err((fault, why)) if is_gone(&fault) => (fault.into(), if_gone, why),
             Err((fault, why)) => (fault.into(), (Harm::BadReference, fault.outcome(1)), why),
             Ok(Some(owner)) if owner.is_leaving() && references.len() == 1 && is_new() => {
@@ -75,6 +75,22 @@ pub fn judge(
 }
 
 fn owner<'a>(write: &Prepared, reference: &OwnerReference, snapshot: &'a Snapshot) -> Owner<'a> {
+    let found = stored_owner(write, reference, snapshot);
+    let is_absent = matches!(found, Ok(None) | Err((Fault::OwnerMissing, _)))
+        && snapshot.with_uid(&reference.uid).is_none();
+    if is_absent && write.batch.is_some_and(|it| it.holds(reference, write.dependent().namespace)) {
+        let why = "is in the same input, and gets a new UID when it is created; \
+            remove the reference from the input";
+        return Err((Fault::OwnerRecreated, why.into()));
+    }
+    found
+}
+
+fn stored_owner<'a>(
+    write: &Prepared,
+    reference: &OwnerReference,
+    snapshot: &'a Snapshot,
+) -> Owner<'a> {
     // A kind that is not served is for the policy to report: it neither fails nor deletes anything.
     let Some(mapping) = snapshot
         .kinds

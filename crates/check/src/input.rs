@@ -8,7 +8,7 @@ use owner_references_policy::{
 };
 use ownerrefs_model::{
     manifest::{Document, Error, Source},
-    report::{Finding, Id, Likelihood},
+    report::{Finding, Id, Likelihood, ObjectName},
     snapshot::collector::Dependent,
     words::named,
     write::{Write, check_types},
@@ -16,7 +16,7 @@ use ownerrefs_model::{
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::remarks::Note;
+use crate::{batch::Batch, remarks::Note};
 
 /// A write as someone describes it.
 pub struct Input<'a, 'b> {
@@ -39,6 +39,8 @@ pub struct Prepared<'a> {
     pub json: Value,
     /// What the rules read of it.
     pub request: Request,
+    /// The objects that are created with this one.
+    pub batch: Option<&'a Batch<'a>>,
     pub(crate) source: &'a Source,
     /// Where the object is in `source`.
     pub(crate) object_pointer: &'static str,
@@ -48,14 +50,8 @@ pub struct Prepared<'a> {
 
 impl<'a> Prepared<'a> {
     fn new(json: Value, request: Request, source: &'a Source) -> Self {
-        Self {
-            json,
-            request,
-            source,
-            object_pointer: "",
-            is_namespace_assumed: false,
-            notes: vec![],
-        }
+        let (batch, object_pointer, is_namespace_assumed, notes) = Default::default();
+        Self { json, request, batch, source, object_pointer, is_namespace_assumed, notes }
     }
 
     /// The written object, as the garbage collector will see it.
@@ -80,7 +76,12 @@ impl<'a> Prepared<'a> {
 
     pub(crate) fn warning(&self, id: Id, message: String) -> Finding {
         let location = Some(self.source.document.location.clone());
-        Finding::new(id, Likelihood::Certain, message, location).into_warning()
+        let mut finding = Finding::new(id, Likelihood::Certain, message, location).into_warning();
+        finding.subject.object = self.batch.map(|_| {
+            let Dependent { kind, namespace, name, .. } = self.dependent();
+            ObjectName::new(self.source.document.text("/apiVersion"), kind, namespace, name)
+        });
+        finding
     }
 }
 

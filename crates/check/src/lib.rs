@@ -3,6 +3,7 @@
 #![cfg_attr(not(test), deny(clippy::panic, clippy::unwrap_used))]
 
 mod accounts;
+mod batch;
 mod candidates;
 mod collection;
 mod input;
@@ -29,8 +30,10 @@ use ownerrefs_model::{
     snapshot::Snapshot,
 };
 
+use self::remarks::Harm;
 pub use self::{
     accounts::{AccountHint, lacks_grant, service_accounts},
+    batch::{Batch, combine},
     candidates::{Candidates, undefined_kinds},
     collection::references_to_look_up,
     input::{Input, Prepared, review_in},
@@ -103,7 +106,11 @@ pub async fn remarks(
         let unchecked = reason::nothing_to_check(request, settings, exchanges, is_stored);
         remarks.reason = reason::in_words(unchecked, strays.first(), remarks.harm);
     }
-    let in_reason = usize::from(remarks.reason.is_some());
+    // The report of a batch has no reason for each object, so its findings and notes must tell.
+    if write.batch.is_some() && remarks.harm >= Some(Harm::Deleted) {
+        remarks.warnings.iter_mut().for_each(|warning| warning.level = Level::Error);
+    }
+    let in_reason = usize::from(remarks.reason.is_some() && write.batch.is_none());
     remarks.notes.extend(strays.into_iter().skip(in_reason));
     remarks
 }

@@ -84,7 +84,7 @@ impl Common {
 
 #[derive(Args)]
 pub struct Check {
-    /// The object to write, or an AdmissionReview; - for standard input
+    /// The object to write, an AdmissionReview, or several objects in a file or folder; - for standard input
     pub object: PathBuf,
     /// Who writes, such as system:serviceaccount:NAMESPACE:NAME
     #[arg(long = "as", value_name = "USER")]

@@ -21,6 +21,9 @@ Examples:
   # Judge an update by the RBAC and CRDs in a folder, with no cluster
   ownerrefs check new.yaml --old old.yaml --as system:serviceaccount:db:operator --from config/
 
+  # Find the old owner UIDs in an export before you apply it
+  ownerrefs check export.yaml --as jane
+
   # Write the files for trying the same request with kwctl
   ownerrefs check service.yaml --as jane --write-request request.json --write-replay replay.yml";
 

@@ -2,11 +2,11 @@
 
 use ownerrefs_model::{
     kinds::names::{ENDPOINT_SLICE, Kind, NODE, SERVICE},
-    report::Likelihood,
+    report::{Likelihood, ObjectName},
     snapshot::details::{Details, Link},
 };
 
-use super::{Outage, Outages, named};
+use super::{Outage, Outages};
 use crate::steps::{Rank, Step};
 
 const NOT_IN_FILES: &str = "is gone, or was left out of the files";
@@ -34,7 +34,7 @@ impl Outages<'_> {
 
     pub(super) fn service(&self, link: &Link) -> Option<Down> {
         let (graph, namespace) = (self.graph, link.namespace.as_deref().unwrap_or_default());
-        let name = named("v1", SERVICE, namespace, &link.name);
+        let name = ObjectName::new("v1", SERVICE.1, namespace, &link.name);
         let down = |state: &str, likelihood| Down {
             words: format!("{name} {state}"),
             likelihood,
@@ -77,7 +77,7 @@ impl Outages<'_> {
     pub fn node(&self, index: usize) -> Option<Outage> {
         let from = &self.graph.objects[index];
         let link = from.links.iter().find(|link| link.kind == NODE)?;
-        let object = named("v1", NODE, "", &link.name);
+        let object = ObjectName::new("v1", NODE.1, "", &link.name);
         let (state, likelihood, steps) = match self.graph.follow(from, link) {
             // Nearly every dump of pods leaves their Nodes out.
             None => self

@@ -9,7 +9,7 @@ use owner_references_policy::{
     words::{printable, quoted},
 };
 use ownerrefs_model::{
-    kinds::names::{API_SERVICE, CRD, Kind, SERVICE},
+    kinds::names::{API_SERVICE, CRD, SERVICE},
     report::{Holder, Likelihood},
     snapshot::{
         Graph, ObjectName,
@@ -169,8 +169,12 @@ impl<'a> Outages<'a> {
     /// The APIService of an `apiVersion` that is known only by its failure to answer.
     pub fn silent_api(&self, api_version: &str) -> Option<Outage> {
         let (group, version) = api_version.split_once('/')?;
-        let object =
-            named("apiregistration.k8s.io/v1", API_SERVICE, "", &format!("{version}.{group}"));
+        let object = ObjectName::new(
+            "apiregistration.k8s.io/v1",
+            API_SERVICE.1,
+            "",
+            &format!("{version}.{group}"),
+        );
         // kube-apiserver answers for its own APIs and for CRDs, so deleting their APIService cures nothing.
         let stored =
             self.graph.find(API_SERVICE, "", &object.name).map(|it| &self.graph.objects[it]);
@@ -235,10 +239,4 @@ impl<'a> Outages<'a> {
     pub fn webhook(&self, name: &str) -> Option<&Outage> {
         self.webhooks.iter().find(|(webhook, _)| webhook.name == name).map(|(_, outage)| outage)
     }
-}
-
-fn named(api_version: &str, (_, kind): Kind, namespace: &str, name: &str) -> ObjectName {
-    let [api_version, kind, namespace, name] =
-        [api_version, kind, namespace, name].map(String::from);
-    ObjectName { api_version, kind, namespace, name }
 }

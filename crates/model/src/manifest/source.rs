@@ -14,6 +14,13 @@ pub struct Source {
     bytes: Vec<u8>,
 }
 
+/// One object of a longer input. It knows only the line where the object starts.
+impl From<Document> for Source {
+    fn from(document: Document) -> Self {
+        Self { document, bytes: Vec::new() }
+    }
+}
+
 impl Source {
     /// `None` if the input is empty.
     pub fn read(file: &str, bytes: impl Into<Vec<u8>>) -> Result<Option<Self>, Error> {

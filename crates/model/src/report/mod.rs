@@ -85,7 +85,9 @@ pub struct Repaired {
 
 impl Report {
     pub fn passes(&self) -> bool {
-        self.allowed.unwrap_or(self.findings.is_empty()) && self.incomplete().is_empty()
+        let has_error = self.findings.iter().any(|finding| finding.level == Level::Error);
+        self.allowed.map_or(self.findings.is_empty(), |allowed| allowed && !has_error)
+            && self.incomplete().is_empty()
     }
 
     pub fn incomplete(&self) -> &[String] {

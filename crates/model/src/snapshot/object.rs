@@ -161,9 +161,7 @@ impl Object {
     }
 
     pub fn name(&self) -> ObjectName {
-        let [api_version, kind, namespace] =
-            [&self.api_version, &self.kind, &self.namespace].map(ToString::to_string);
-        ObjectName { api_version, kind, namespace, name: self.metadata.name.clone() }
+        ObjectName::new(&self.api_version, &self.kind, &self.namespace, &self.metadata.name)
     }
 }
 
@@ -175,6 +173,14 @@ pub struct ObjectName {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub namespace: String,
     pub name: String,
+}
+
+impl ObjectName {
+    pub fn new(api_version: &str, kind: &str, namespace: &str, name: &str) -> Self {
+        let [api_version, kind, namespace, name] =
+            [api_version, kind, namespace, name].map(String::from);
+        Self { api_version, kind, namespace, name }
+    }
 }
 
 impl fmt::Display for ObjectName {

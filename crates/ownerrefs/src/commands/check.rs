@@ -1,19 +1,26 @@
 //! `ownerrefs check`: would this write be admitted, and would it work?
 
-use std::{fs, path::Path};
+use std::{cell::Cell, fs, path::Path};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use owner_references_policy::{
     Cluster,
-    kinds::Mapping,
+    kinds::{Mapping, OwnerKind},
     policy::{Decision, Settings},
 };
 use ownerrefs_check::{
-    AccountHint, Candidates, Input, Prepared, Verdict, lacks_grant, review_in, service_accounts,
-    undefined_kinds,
+    AccountHint, Batch, Candidates, Input, Prepared, Verdict, lacks_grant, review_in,
+    service_accounts, undefined_kinds,
 };
 use ownerrefs_model::{
-    Manifests, kinds::Kinds, manifest::Source, report::Report, words::some_of, write::requester,
+    Manifests,
+    catalog::Catalog,
+    kinds::{Kinds, names::CRD},
+    manifest::{self, Document, Source},
+    rbac,
+    report::Report,
+    words::some_of,
+    write::requester,
 };
 use serde_json::{Value, json};
 
@@ -23,67 +30,162 @@ use crate::{
     sources::{cluster::Reader, input},
 };
 
-/// What the command line names, read.
-struct Question<'a> {
+enum Objects {
+    One(Source),
+    /// From a List, a file of several documents, or a folder.
+    Several(Vec<Source>),
+}
+
+/// All that a write is judged by.
+struct Judge<'a> {
     arguments: &'a Check,
+    common: &'a Common,
     settings: Settings,
-    object: Source,
     old: Option<Source>,
+    batch: Option<&'a Batch<'a>>,
+    /// The files of `--from`, and the roles and CRDs that the batch has created so far.
+    manifests: Manifests,
+    candidates: Candidates,
+    /// The cluster's bindings are read once, and only to explain a missing grant.
+    has_read_bindings: Cell<bool>,
 }
 
 pub async fn run(arguments: &Check, common: &Common) -> Result<Report> {
-    let question = Question {
+    let mut notes = Vec::new();
+    let settings = input::read_settings(arguments.settings.as_deref())?;
+    let objects = read(&arguments.object, &mut notes)?;
+    let old = arguments.old.as_deref().map(input::read_source).transpose()?;
+    let mut manifests = Manifests::new(common.default_namespace());
+    let (mut candidates, has_read_bindings) = <(Candidates, _)>::default();
+    input::read_objects(&common.from, &mut notes, |document| {
+        manifests.add(&document)?;
+        candidates.add(&document)
+    })?;
+    let reader = if common.from.is_empty() { Some(Reader::connect(common).await?) } else { None };
+    let judge = Judge {
         arguments,
-        settings: input::read_settings(arguments.settings.as_deref())?,
-        object: input::read_source(&arguments.object)?,
-        old: arguments.old.as_deref().map(input::read_source).transpose()?,
+        common,
+        settings,
+        old,
+        batch: None,
+        manifests,
+        candidates,
+        has_read_bindings,
     };
-    let (mut report, hint) = match common.from.is_empty() {
-        true => question.ask_cluster(common).await?,
-        false => question.ask_files(common).await?,
+    let mut report = match &objects {
+        Objects::One(object) => judge.ask(object, reader.as_ref()).await?,
+        Objects::Several(objects) => {
+            let batch = Some(&Batch::new(objects));
+            Judge { batch, ..judge }.ask_in_order(objects, reader.as_ref()).await?
+        }
     };
-    report.notes.extend(hint.map(|hint| hint.message("--as ")));
+    report.notes.splice(..0, notes);
     Ok(report)
 }
 
-impl Question<'_> {
-    async fn ask_cluster(&self, common: &Common) -> Result<(Report, Option<AccountHint>)> {
-        let reader = Reader::connect(common).await?;
-        let (live, (api_version, kind)) = (&reader.live, self.api_version_and_kind());
-        let mapping = match self.is_review() || api_version.is_empty() {
+fn read(path: &Path, notes: &mut Vec<String>) -> Result<Objects> {
+    let (name, mut objects) = (input::name_of(path), Vec::new());
+    let keep = |document: Document| {
+        objects.push(document.into());
+        Ok(())
+    };
+    if path != "-" && path.is_dir() {
+        input::read_objects(&[path.into()], notes, keep)?;
+    } else {
+        let bytes = input::read(path)?;
+        match Source::read(&name, &*bytes) {
+            Ok(Some(source)) if !is_list(&source.document) => return Ok(Objects::One(source)),
+            Ok(None) => bail!("{name} is empty"),
+            _ => notes
+                .extend(manifest::read_objects(&name, &bytes, keep)?.iter().map(input::skipped)),
+        }
+    }
+    ensure!(!objects.is_empty(), "{name} holds no Kubernetes object");
+    Ok(Objects::Several(objects))
+}
+
+fn is_list(document: &Document) -> bool {
+    document.value.is_array()
+        || (document.text("/kind").ends_with("List") && document.value.get("items").is_some())
+}
+
+impl Judge<'_> {
+    async fn ask_in_order(mut self, objects: &[Source], reader: Option<&Reader>) -> Result<Report> {
+        let Check { old, subresource, write_request, write_replay, .. } = self.arguments;
+        ensure!(
+            subresource.is_none()
+                && [old, write_request, write_replay].iter().all(|it| it.is_none()),
+            "--old, --subresource, --write-request and --write-replay need one object, and not a list"
+        );
+        let mut reports = Vec::new();
+        for object in objects {
+            let report = self.ask(object, reader).await?;
+            if report.allowed == Some(true) {
+                self.store(&object.document)?;
+            }
+            reports.push(report);
+        }
+        Ok(ownerrefs_check::combine(reports))
+    }
+
+    /// Lets a role or a CRD count for the objects after it.
+    fn store(&mut self, document: &Document) -> Result<()> {
+        if document.is(CRD.0, CRD.1) || document.text("/apiVersion").starts_with(rbac::GROUP) {
+            self.manifests.add(document)?;
+        }
+        // A cluster does not serve the kind yet, so the policy must not ask it.
+        let mut catalog = Catalog::default();
+        catalog.add(document)?;
+        for crd in catalog.definitions.values() {
+            self.settings.owner_kinds.extend(crd.versions.iter().map(|version| OwnerKind {
+                api_version: format!("{}/{version}", crd.group),
+                kind: crd.kind.clone(),
+                resource: crd.plural.clone(),
+                namespaced: crd.namespaced,
+            }));
+        }
+        Ok(())
+    }
+
+    async fn ask(&self, object: &Source, reader: Option<&Reader>) -> Result<Report> {
+        let (mut report, hint) = match reader {
+            Some(reader) => self.ask_cluster(object, reader).await?,
+            None => self.ask_files(object).await?,
+        };
+        report.notes.extend(hint.map(|hint| hint.message("--as ")));
+        Ok(report)
+    }
+
+    async fn ask_cluster(
+        &self,
+        object: &Source,
+        reader: &Reader,
+    ) -> Result<(Report, Option<AccountHint>)> {
+        let (live, (api_version, kind)) = (&reader.live, api_version_and_kind(object));
+        let mapping = match review_in(&object.document).is_some() || api_version.is_empty() {
             true => None,
             false => live.mapping(api_version, kind).await?,
         };
-        let write = self.prepare(mapping, Some(live.namespace()), "")?;
+        let mapping = mapping.or_else(|| self.batch.and_then(|_| self.mapping(object)));
+        let write = self.prepare(object, mapping, Some(live.namespace()))?;
         let references: Vec<_> = ownerrefs_check::references_to_look_up(&write).collect();
         let owners = reader.owners(write.dependent(), &references).await;
         let verdict = ownerrefs_check::check(&write, &self.settings, live, &owners).await;
         let (report, decision) = self.conclude(&write, verdict, live).await?;
-        // The bindings are read only to explain a missing grant.
-        let Some(user) = self.arguments.user.as_ref().filter(|user| lacks_grant(user, &decision))
-        else {
+        let lacking = self.arguments.user.as_ref().filter(|user| lacks_grant(user, &decision));
+        let Some(user) = lacking.filter(|_| !self.has_read_bindings.replace(true)) else {
             return Ok((report, None));
         };
         let bindings = reader.readable_bindings(write.dependent().namespace).await;
         Ok((report, AccountHint::by_name(&bindings, user, &decision)))
     }
 
-    async fn ask_files(&self, common: &Common) -> Result<(Report, Option<AccountHint>)> {
-        let mut manifests = Manifests::new(common.default_namespace());
-        let (mut candidates, mut notes) = (Candidates::default(), Vec::new());
-        input::read_objects(&common.from, &mut notes, |document| {
-            manifests.add(&document)?;
-            candidates.add(&document)
-        })?;
-        let (api_version, kind) = self.api_version_and_kind();
-        let accounts = some_of(service_accounts(&manifests.rbac).into_iter().map(Into::into));
-        let mapping = Kinds::with_definitions(&manifests.catalog).mapping(api_version, kind);
-        let write = self.prepare(mapping, common.namespace.as_deref(), &accounts)?;
-        let verdict =
-            ownerrefs_check::check_against(&write, &self.settings, &manifests, &candidates).await;
-        let (mut report, decision) = self.conclude(&write, verdict, &manifests).await?;
-        report.notes.splice(..0, notes);
-        let undefined = some_of(undefined_kinds(&manifests, &decision));
+    async fn ask_files(&self, object: &Source) -> Result<(Report, Option<AccountHint>)> {
+        let Self { settings, manifests, candidates, .. } = self;
+        let write = self.prepare(object, self.mapping(object), self.common.namespace.as_deref())?;
+        let verdict = ownerrefs_check::check_against(&write, settings, manifests, candidates).await;
+        let (mut report, decision) = self.conclude(&write, verdict, manifests).await?;
+        let undefined = some_of(undefined_kinds(manifests, &decision));
         if !undefined.is_empty() {
             report.notes.push(format!(
                 "a custom kind counts as served only if its CustomResourceDefinition is given with \
@@ -97,36 +199,30 @@ impl Question<'_> {
         ))
     }
 
-    fn api_version_and_kind(&self) -> (&str, &str) {
-        (self.object.document.text("/apiVersion"), self.object.document.text("/kind"))
+    fn mapping(&self, object: &Source) -> Option<Mapping> {
+        let (api_version, kind) = api_version_and_kind(object);
+        Kinds::with_definitions(&self.manifests.catalog).mapping(api_version, kind)
     }
 
-    fn is_review(&self) -> bool {
-        review_in(&self.object.document).is_some()
-    }
-
-    /// `accounts` lists the requesters to offer if none is named.
-    fn prepare(
-        &self,
+    fn prepare<'a>(
+        &'a self,
+        object: &'a Source,
         mapping: Option<Mapping>,
         default_namespace: Option<&str>,
-        accounts: &str,
-    ) -> Result<Prepared<'_>> {
+    ) -> Result<Prepared<'a>> {
         let Check { user, groups, subresource, .. } = self.arguments;
-        let user = requester(user.as_deref().unwrap_or_default(), groups);
-        let offer = if accounts.is_empty() { "" } else { "; the bindings name " };
-        ensure!(
-            !user.name.is_empty() || self.is_review(),
-            "name the requester with --as{offer}{accounts}"
-        );
-        let input = Input {
-            object: &self.object,
-            old: self.old.as_ref(),
-            user: &user,
-            subresource: subresource.as_deref().unwrap_or_default(),
-            default_namespace,
-        };
-        Ok(input.prepare(mapping)?)
+        let user = &requester(user.as_deref().unwrap_or_default(), groups);
+        if user.name.is_empty() && review_in(&object.document).is_none() {
+            let accounts =
+                some_of(service_accounts(&self.manifests.rbac).into_iter().map(Into::into));
+            let offer = if accounts.is_empty() { "" } else { "; the bindings name " };
+            bail!("name the requester with --as{offer}{accounts}");
+        }
+        let (old, subresource) = (self.old.as_ref(), subresource.as_deref().unwrap_or_default());
+        let mut write =
+            Input { object, old, user, subresource, default_namespace }.prepare(mapping)?;
+        write.batch = self.batch;
+        Ok(write)
     }
 
     /// Makes the report, and writes the files for `kwctl` that were asked for.
@@ -147,6 +243,10 @@ impl Question<'_> {
         }
         Ok((report, decision))
     }
+}
+
+fn api_version_and_kind(object: &Source) -> (&str, &str) {
+    (object.document.text("/apiVersion"), object.document.text("/kind"))
 }
 
 /// An AdmissionReview in ASCII, so that no name in it can hide or reorder text on a terminal.

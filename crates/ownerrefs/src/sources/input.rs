@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use owner_references_policy::policy::Settings;
-use ownerrefs_model::manifest::{self, Document, MAX_BYTES, Source};
+use ownerrefs_model::manifest::{self, Document, Location, MAX_BYTES, Source};
 use walkdir::{DirEntry, WalkDir};
 
 /// Visits every object under `paths`, and notes each document that is no Kubernetes object.
@@ -22,18 +22,19 @@ pub fn read_objects(
     let mut count = 0;
     for path in paths {
         for file in files_under(path)? {
-            let skipped = manifest::read_objects(&name_of(&file), &read(&file)?, |document| {
+            let others = manifest::read_objects(&name_of(&file), &read(&file)?, |document| {
                 count += 1;
                 visit(document)
             })?;
-            notes.extend(
-                skipped
-                    .iter()
-                    .map(|place| format!("{place}: skipped, since it has no apiVersion and kind")),
-            );
+            notes.extend(others.iter().map(skipped));
         }
     }
     Ok(count)
+}
+
+/// The note for a document that is no Kubernetes object.
+pub fn skipped(place: &Location) -> String {
+    format!("{place}: skipped, since it has no apiVersion and kind")
 }
 
 /// The one document of a file.

@@ -1,5 +1,6 @@
 //! `ownerrefs check`.
 
+mod batches;
 mod input;
 mod reasons;
 mod warnings;
