@@ -25,6 +25,8 @@ jobs:
       packages: write
     steps:
       - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
       - uses: ./.github/actions/toolchain
       - name: Check the tag against the version
         run: |
@@ -40,11 +42,10 @@ jobs:
           path: dist/cli
       - name: Log in to the registry of metadata.yml
         env:
-          REGISTRY_USER: ${{ secrets.REGISTRY_USER || github.actor }}
-          REGISTRY_PASSWORD: ${{ secrets.REGISTRY_PASSWORD || github.token }}
-        run: |
-          host=$(sed -n 's|^  io.kubewarden.policy.ociUrl: \([^/]*\).*|\1|p' metadata.yml)
-          oras login "$host" --username "$REGISTRY_USER" --password-stdin <<<"$REGISTRY_PASSWORD"
+          REGISTRY_USER: ${{ secrets.REGISTRY_USER }}
+          REGISTRY_PASSWORD: ${{ secrets.REGISTRY_PASSWORD }}
+          GITHUB_TOKEN: ${{ github.token }}
+        run: scripts/registry-login.sh
       - name: Push and sign
         run: |
           reference=$(make --silent push COSIGN_KEY=keyless)

@@ -7,7 +7,12 @@ settings := input.parameters.settings
 
 default references := []
 
-references := review.object.metadata.ownerReferences if is_array(review.object.metadata.ownerReferences)
+# A server-side apply of a custom resource can hold a null where the stored object would have nothing.
+references := [without_nulls(reference) | some reference in review.object.metadata.ownerReferences] if {
+  is_array(review.object.metadata.ownerReferences)
+}
+
+without_nulls(fields) := {name: value | some name, value in fields; value != null}
 
 default stored_references := []
 
@@ -28,9 +33,11 @@ is_resource(group, resource) if {
   review.resource.resource == resource
 }
 
-finalizers_of(item) := {finalizer | some finalizer in item.metadata.finalizers}
+finalizers_of(item) := {finalizer | some finalizer in item.metadata.finalizers} if {
+  is_array(item.metadata.finalizers)
+} else := set()
 
-removed_finalizers := {finalizer | some finalizer in review.oldObject.metadata.finalizers} - finalizers_of(review.object)
+removed_finalizers := finalizers_of(review.oldObject) - finalizers_of(review.object)
 
 claim_templates(item) := [{"metadata": object.filter(template.metadata, ["name", "ownerReferences"])} |
   is_resource("apps", "statefulsets")
@@ -49,6 +56,12 @@ is_exempt if regex.match(input.parameters.exempt.groups, review.userInfo.groups[
 is_exempt if {
   namespace != ""
   regex.match(input.parameters.exempt.namespaces, namespace)
+}
+
+is_exempt if {
+  group := object.get(review.resource, "group", "")
+  written := sprintf("%s.%s/%s", [review.resource.resource, group, object.get(review, "subResource", "")])
+  regex.match(input.parameters.exempt.resources, written)
 }
 
 is_out_of_scope if {
@@ -80,6 +93,7 @@ excerpt(item) := {
 key := json.marshal(object.union_n([
   object.filter(review, ["uid", "operation", "userInfo", "kind", "resource", "subResource", "name"]),
   {"namespace": namespace},
+  {"settings": value | value := settings.forProvider},
   {"options": review.options | review.operation == "DELETE"},
   {field: excerpt(review[field]) | some field in ["object", "oldObject"]},
 ]))
@@ -109,8 +123,26 @@ violation contains {"msg": warning} if {
   some warning in verdict.warnings
 }
 
+# Kubernetes' default roles give these what they need, and the provider's own node may wait for their pods.
+is_workload_controller if review.userInfo.username == "system:kube-controller-manager"
+
+is_workload_controller if {
+  some name in [
+    "cronjob-controller", "daemon-set-controller", "deployment-controller", "endpointslice-controller",
+    "endpointslicemirroring-controller", "ephemeral-volume-controller", "generic-garbage-collector", "job-controller",
+    "replicaset-controller", "replication-controller", "resource-claim-controller", "statefulset-controller",
+  ]
+  review.userInfo.username == concat("", ["system:serviceaccount:kube-system:", name])
+}
+
+goes_on_unchecked if {
+  input.parameters.reports == "refusals"
+  is_workload_controller
+}
+
 violation contains {"msg": sprintf("could not check the owner references and finalizers: the provider failed (%s); retry", [failure])} if {
   input.parameters.reportsFailure
   must_ask
   not verdict
+  not goes_on_unchecked
 }

@@ -13,6 +13,10 @@ enforcedNamespaces: []
 # The policy's settings: see docs/settings.md. The chart derives its RBAC and matchConditions from them.
 settings: {}
 
+# Resources that no rule is shown, such as leases.coordination.k8s.io, pods/status, deployments.apps/status or "*/status".
+# docs/engines.md recommends a list, and says what that gives up.
+skipResources: []
+
 # Writes in namespaces that this selector does not match are not checked at all.
 namespaceSelector:
   # There is no matchLabels, because some Kubewarden releases drop it from a ClusterAdmissionPolicy.

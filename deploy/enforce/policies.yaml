@@ -28,12 +28,92 @@ spec:
     - apiVersion: apiregistration.k8s.io/v1
       kind: APIService
   rules:
-    - apiGroups: ["*"]
-      apiVersions: ["*"]
-      resources: ["*/*"]
-      operations: ["CREATE","UPDATE"]
+    - apiGroups:
+      - '*'
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - '*/*'
   matchConditions:
     - expression: |-
+        (oldObject == null &&
+        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == 1) &&
+        object.metadata.ownerReferences[0].kind in {
+        "apps/v1":{"ControllerRevision":"controllerrevisions","DaemonSet":"daemonsets","Deployment":"deployments","ReplicaSet":"replicasets","StatefulSet":"statefulsets"},
+        "batch/v1":{"CronJob":"cronjobs","Job":"jobs"},
+        "v1":{"Binding":"bindings","ConfigMap":"configmaps","Endpoints":"endpoints","Event":"events","LimitRange":"limitranges","PersistentVolumeClaim":"persistentvolumeclaims","Pod":"pods","PodTemplate":"podtemplates","ReplicationController":"replicationcontrollers","ResourceQuota":"resourcequotas","Secret":"secrets","Service":"services","ServiceAccount":"serviceaccounts"},
+        "apps.openshift.io/v1":{"DeploymentConfig":"deploymentconfigs"},
+        "authorization.k8s.io/v1":{"LocalSubjectAccessReview":"localsubjectaccessreviews"},
+        "authorization.openshift.io/v1":{"Role":"roles","RoleBinding":"rolebindings"},
+        "autoscaling/v1":{"HorizontalPodAutoscaler":"horizontalpodautoscalers"},
+        "autoscaling/v2":{"HorizontalPodAutoscaler":"horizontalpodautoscalers"},
+        "build.openshift.io/v1":{"Build":"builds","BuildConfig":"buildconfigs"},
+        "coordination.k8s.io/v1":{"Lease":"leases"},
+        "discovery.k8s.io/v1":{"EndpointSlice":"endpointslices"},
+        "events.k8s.io/v1":{"Event":"events"},
+        "image.openshift.io/v1":{"ImageStream":"imagestreams","ImageStreamImage":"imagestreamimages","ImageStreamTag":"imagestreamtags","ImageTag":"imagetags"},
+        "networking.k8s.io/v1":{"Ingress":"ingresses","NetworkPolicy":"networkpolicies"},
+        "policy/v1":{"PodDisruptionBudget":"poddisruptionbudgets"},
+        "quota.openshift.io/v1":{"AppliedClusterResourceQuota":"appliedclusterresourcequotas"},
+        "rbac.authorization.k8s.io/v1":{"Role":"roles","RoleBinding":"rolebindings"},
+        "resource.k8s.io/v1":{"ResourceClaim":"resourceclaims","ResourceClaimTemplate":"resourceclaimtemplates"},
+        "route.openshift.io/v1":{"Route":"routes"},
+        "storage.k8s.io/v1":{"CSIStorageCapacity":"csistoragecapacities"},
+        "template.openshift.io/v1":{"Template":"templates","TemplateInstance":"templateinstances"},
+        }[?object.metadata.ownerReferences[0].apiVersion].orValue({}) ?
+        (
+        // blockOwnerDeletion
+        ((object.metadata.ownerReferences[0].?blockOwnerDeletion.orValue(false) == true) &&
+        !authorizer.group({
+        "apps/v1":"apps",
+        "batch/v1":"batch",
+        "v1":"",
+        "apps.openshift.io/v1":"apps.openshift.io",
+        "authorization.k8s.io/v1":"authorization.k8s.io",
+        "authorization.openshift.io/v1":"authorization.openshift.io",
+        "autoscaling/v1":"autoscaling",
+        "autoscaling/v2":"autoscaling",
+        "build.openshift.io/v1":"build.openshift.io",
+        "coordination.k8s.io/v1":"coordination.k8s.io",
+        "discovery.k8s.io/v1":"discovery.k8s.io",
+        "events.k8s.io/v1":"events.k8s.io",
+        "image.openshift.io/v1":"image.openshift.io",
+        "networking.k8s.io/v1":"networking.k8s.io",
+        "policy/v1":"policy",
+        "quota.openshift.io/v1":"quota.openshift.io",
+        "rbac.authorization.k8s.io/v1":"rbac.authorization.k8s.io",
+        "resource.k8s.io/v1":"resource.k8s.io",
+        "route.openshift.io/v1":"route.openshift.io",
+        "storage.k8s.io/v1":"storage.k8s.io",
+        "template.openshift.io/v1":"template.openshift.io",
+        }[object.metadata.ownerReferences[0].apiVersion]).resource({
+        "apps/v1":{"ControllerRevision":"controllerrevisions","DaemonSet":"daemonsets","Deployment":"deployments","ReplicaSet":"replicasets","StatefulSet":"statefulsets"},
+        "batch/v1":{"CronJob":"cronjobs","Job":"jobs"},
+        "v1":{"Binding":"bindings","ConfigMap":"configmaps","Endpoints":"endpoints","Event":"events","LimitRange":"limitranges","PersistentVolumeClaim":"persistentvolumeclaims","Pod":"pods","PodTemplate":"podtemplates","ReplicationController":"replicationcontrollers","ResourceQuota":"resourcequotas","Secret":"secrets","Service":"services","ServiceAccount":"serviceaccounts"},
+        "apps.openshift.io/v1":{"DeploymentConfig":"deploymentconfigs"},
+        "authorization.k8s.io/v1":{"LocalSubjectAccessReview":"localsubjectaccessreviews"},
+        "authorization.openshift.io/v1":{"Role":"roles","RoleBinding":"rolebindings"},
+        "autoscaling/v1":{"HorizontalPodAutoscaler":"horizontalpodautoscalers"},
+        "autoscaling/v2":{"HorizontalPodAutoscaler":"horizontalpodautoscalers"},
+        "build.openshift.io/v1":{"Build":"builds","BuildConfig":"buildconfigs"},
+        "coordination.k8s.io/v1":{"Lease":"leases"},
+        "discovery.k8s.io/v1":{"EndpointSlice":"endpointslices"},
+        "events.k8s.io/v1":{"Event":"events"},
+        "image.openshift.io/v1":{"ImageStream":"imagestreams","ImageStreamImage":"imagestreamimages","ImageStreamTag":"imagestreamtags","ImageTag":"imagetags"},
+        "networking.k8s.io/v1":{"Ingress":"ingresses","NetworkPolicy":"networkpolicies"},
+        "policy/v1":{"PodDisruptionBudget":"poddisruptionbudgets"},
+        "quota.openshift.io/v1":{"AppliedClusterResourceQuota":"appliedclusterresourcequotas"},
+        "rbac.authorization.k8s.io/v1":{"Role":"roles","RoleBinding":"rolebindings"},
+        "resource.k8s.io/v1":{"ResourceClaim":"resourceclaims","ResourceClaimTemplate":"resourceclaimtemplates"},
+        "route.openshift.io/v1":{"Route":"routes"},
+        "storage.k8s.io/v1":{"CSIStorageCapacity":"csistoragecapacities"},
+        "template.openshift.io/v1":{"Template":"templates","TemplateInstance":"templateinstances"},
+        }[object.metadata.ownerReferences[0].apiVersion][object.metadata.ownerReferences[0].kind]).subresource('finalizers').namespace(request.?namespace.orValue('')).name(object.metadata.ownerReferences[0].name).check('update').allowed() &&
+        !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed())
+        ) && !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) :
         !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
         [{
         "":{"binding":["Binding","","Namespaced","/v1"],"componentstatus":["ComponentStatus","componentstatuses","Cluster","/v1"],"configmap":["ConfigMap","","Namespaced","/v1"],"endpoints":["Endpoints","endpoints","Namespaced","/v1"],"event":["Event","","Namespaced","/v1"],"limitrange":["LimitRange","","Namespaced","/v1"],"namespace":["Namespace","","Cluster","/v1"],"node":["Node","","Cluster","/v1"],"persistentvolume":["PersistentVolume","","Cluster","/v1"],"persistentvolumeclaim":["PersistentVolumeClaim","","Namespaced","/v1"],"pod":["Pod","","Namespaced","/v1"],"podtemplate":["PodTemplate","","Namespaced","/v1"],"replicationcontroller":["ReplicationController","","Namespaced","/v1"],"resourcequota":["ResourceQuota","","Namespaced","/v1"],"secret":["Secret","","Namespaced","/v1"],"service":["Service","","Namespaced","/v1"],"serviceaccount":["ServiceAccount","","Namespaced","/v1"]},
@@ -69,73 +149,117 @@ spec:
         "template.openshift.io":{"brokertemplateinstance":["BrokerTemplateInstance","","Cluster","/v1"],"template":["Template","","Namespaced","/v1"],"templateinstance":["TemplateInstance","","Namespaced","/v1"]},
         "user.openshift.io":{"group":["Group","","Cluster","/v1"],"identity":["Identity","identities","Cluster","/v1"],"user":["User","","Cluster","/v1"],"useridentitymapping":["UserIdentityMapping","","Cluster","/v1"]},
         }].exists(kinds,
-        (oldObject == null && size(object.?metadata.?ownerReferences.orValue([])) == 1) ?
-        object.metadata.ownerReferences.exists(r,
         // blockOwnerDeletion
-        ((r.?blockOwnerDeletion.orValue(false) == true) && !((size(r.apiVersion) + size(r.kind) <= 400) ?
-        [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['',
-        '', 'Cluster'])].filter(found, found[0] == r.kind && ('/' +
-        r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
-        authorizer.group((r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')).resource((entry[1] == '' ?
-        entry[0].lowerAscii() + 's' : entry[1])).subresource('finalizers').namespace(((entry[2] == 'Namespaced') ?
-        request.?namespace.orValue('') : '')).name(r.name).check('update').allowed()) &&
-        !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed())
-        ) :
-        // blockOwnerDeletion
-        ((object.?metadata.?ownerReferences.orValue([]) != (oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
-        (request.resource.resource == 'pods' && request.resource.group == ''))) &&
-        (!(size(object.?metadata.?ownerReferences.orValue([])) <= 200 && size((oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([]))) <= 200 &&
-        size(object.?metadata.?ownerReferences.orValue([])) * size((oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([]))) <= 1600) ||
-        ![object.?metadata.?ownerReferences.orValue([]).filter(r,
+        ((optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]) != (oldObject == null ?
+        [] : oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
+        (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
+        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == size((oldObject == null ?
+        [] : oldObject.?metadata.?ownerReferences.orValue([]))) &&
+        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 100 &&
+        optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).map(r, [r.uid,
+        r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
+        r.?blockOwnerDeletion.orValue(null)]) == (oldObject == null ? [] :
+        oldObject.?metadata.?ownerReferences.orValue([])).map(r, [r.uid, r.apiVersion, r.kind, r.name,
+        r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))) &&
+        (!(size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 200 &&
+        size((oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([]))) <= 200 &&
+        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) * size((oldObject == null ?
+        [] : oldObject.?metadata.?ownerReferences.orValue([]))) <= 1600) ||
+        ![optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).filter(r,
         (r.?blockOwnerDeletion.orValue(false) == true)).filter(r, !(r.uid in (oldObject == null ? [] :
         oldObject.?metadata.?ownerReferences.orValue([])).map(stored,
         (stored.?blockOwnerDeletion.orValue(false) == true), stored.uid) && (!(r.uid in (oldObject == null ? [] :
         oldObject.?metadata.?ownerReferences.orValue([])).map(stored,
         !(stored.?blockOwnerDeletion.orValue(false) == true), stored.uid)) ||
-        ((size(object.?metadata.?ownerReferences.orValue([])) <= 200 && size((oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([]))) <= 200 &&
-        size(object.?metadata.?ownerReferences.orValue([])) * size((oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([]))) <= 1600) && [(oldObject == null ? [] :
+        ((size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 200 &&
+        size((oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([]))) <= 200 &&
+        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) * size((oldObject == null ?
+        [] : oldObject.?metadata.?ownerReferences.orValue([]))) <= 1600) && [(oldObject == null ? [] :
         oldObject.?metadata.?ownerReferences.orValue([])).filter(stored, stored.uid in [r.uid])].exists(same,
         (same[size(same) - 1].?blockOwnerDeletion.orValue(false) == true))))))].exists(blocking,
-        (size(blocking) <= 2 - (((oldObject != null && (object.?metadata.?ownerReferences.orValue([]) != (oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
-        (request.resource.resource == 'pods' && request.resource.group == '')))) ? 1 : 0)) ? blocking.all(r, ((size(r.apiVersion) + size(r.kind) <= 400) ?
+        (size(blocking) <= 2 - (((oldObject != null &&
+        (optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]) != (oldObject == null ?
+        [] : oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
+        (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
+        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == size((oldObject == null ?
+        [] : oldObject.?metadata.?ownerReferences.orValue([]))) &&
+        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 100 &&
+        optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).map(r, [r.uid,
+        r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
+        r.?blockOwnerDeletion.orValue(null)]) == (oldObject == null ? [] :
+        oldObject.?metadata.?ownerReferences.orValue([])).map(r, [r.uid, r.apiVersion, r.kind, r.name,
+        r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)])))) ? 1 : 0)) ? blocking.all(r, (((size(r.apiVersion) + size(r.kind) <= 400) ?
         [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['',
         '', 'Cluster'])].filter(found, found[0] == r.kind && ('/' +
         r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
         authorizer.group((r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')).resource((entry[1] == '' ?
         entry[0].lowerAscii() + 's' : entry[1])).subresource('finalizers').namespace(((entry[2] == 'Namespaced') ?
-        request.?namespace.orValue('') : '')).name(r.name).check('update').allowed())) : (((oldObject != null && (object.?metadata.?ownerReferences.orValue([]) != (oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
-        (request.resource.resource == 'pods' && request.resource.group == '')))) ? 1 : 0)) < 2 &&
-        blocking.all(r, (size(r.apiVersion) + size(r.kind) <= 400) && r.kind == blocking[0].kind &&
-        r.apiVersion == blocking[0].apiVersion) && ((size(blocking[0].apiVersion) + size(blocking[0].kind) <= 400) ?
-        [kinds[?(blocking[0].apiVersion.contains('/') ? blocking[0].apiVersion.split('/')[0] :
-        '')][?blocking[0].kind.lowerAscii()].orValue(['', '', 'Cluster'])].filter(found,
-        found[0] == blocking[0].kind && ('/' + blocking[0].apiVersion.substring(blocking[0].apiVersion.indexOf('/') +
-        1)) in found) : []).exists(entry, authorizer.group((blocking[0].apiVersion.contains('/') ?
-        blocking[0].apiVersion.split('/')[0] : '')).resource((entry[1] == '' ? entry[0].lowerAscii() + 's' :
+        request.?namespace.orValue('') : '')).name(r.name).check('update').allowed()) || false)) :
+        (((oldObject != null &&
+        (optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]) != (oldObject == null ?
+        [] : oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
+        (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
+        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == size((oldObject == null ?
+        [] : oldObject.?metadata.?ownerReferences.orValue([]))) &&
+        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 100 &&
+        optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).map(r, [r.uid,
+        r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
+        r.?blockOwnerDeletion.orValue(null)]) == (oldObject == null ? [] :
+        oldObject.?metadata.?ownerReferences.orValue([])).map(r, [r.uid, r.apiVersion, r.kind, r.name,
+        r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)])))) ? 1 : 0)) < 2 && blocking.all(r, (size(r.apiVersion) + size(r.kind) <= 400) &&
+        r.kind == blocking[0].kind && r.apiVersion == blocking[0].apiVersion) && (((size(blocking[0].apiVersion) +
+        size(blocking[0].kind) <= 400) ? [kinds[?(blocking[0].apiVersion.contains('/') ?
+        blocking[0].apiVersion.split('/')[0] : '')][?blocking[0].kind.lowerAscii()].orValue(['', '',
+        'Cluster'])].filter(found, found[0] == blocking[0].kind && ('/' +
+        blocking[0].apiVersion.substring(blocking[0].apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
+        authorizer.group((blocking[0].apiVersion.contains('/') ? blocking[0].apiVersion.split('/')[0] :
+        '')).resource((entry[1] == '' ? entry[0].lowerAscii() + 's' :
         entry[1])).subresource('finalizers').namespace(((entry[2] == 'Namespaced') ? request.?namespace.orValue('') :
-        '')).name('%any/name%').check('update').allowed()))))) ||
+        '')).name('%any/name%').check('update').allowed()) || false)))) && !((oldObject == null &&
+        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == 1) &&
+        authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed())) ||
         // changeOwners
-        ((oldObject != null && (object.?metadata.?ownerReferences.orValue([]) != (oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
-        (request.resource.resource == 'pods' && request.resource.group == '')))) &&
+        ((oldObject != null &&
+        (optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]) != (oldObject == null ?
+        [] : oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
+        (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
+        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == size((oldObject == null ?
+        [] : oldObject.?metadata.?ownerReferences.orValue([]))) &&
+        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 100 &&
+        optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).map(r, [r.uid,
+        r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
+        r.?blockOwnerDeletion.orValue(null)]) == (oldObject == null ? [] :
+        oldObject.?metadata.?ownerReferences.orValue([])).map(r, [r.uid, r.apiVersion, r.kind, r.name,
+        r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)])))) &&
         !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue('')).namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed())))
       name: a-rule-could-object
     - expression: |-
-        (oldObject == null && size(object.?metadata.?ownerReferences.orValue([])) == 1) ||
-        !(object.?metadata.?ownerReferences.orValue([]) != (oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
-        (request.resource.resource == 'pods' && request.resource.group == ''))) ||
+        (oldObject == null &&
+        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == 1) ||
+        !(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]) != (oldObject == null ?
+        [] : oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
+        (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
+        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == size((oldObject == null ?
+        [] : oldObject.?metadata.?ownerReferences.orValue([]))) &&
+        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 100 &&
+        optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).map(r, [r.uid,
+        r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
+        r.?blockOwnerDeletion.orValue(null)]) == (oldObject == null ? [] :
+        oldObject.?metadata.?ownerReferences.orValue([])).map(r, [r.uid, r.apiVersion, r.kind, r.name,
+        r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))) ||
         // changeOwners
-        ((oldObject != null && (object.?metadata.?ownerReferences.orValue([]) != (oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
-        (request.resource.resource == 'pods' && request.resource.group == '')))) &&
+        ((oldObject != null &&
+        (optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]) != (oldObject == null ?
+        [] : oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
+        (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
+        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == size((oldObject == null ?
+        [] : oldObject.?metadata.?ownerReferences.orValue([]))) &&
+        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 100 &&
+        optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).map(r, [r.uid,
+        r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
+        r.?blockOwnerDeletion.orValue(null)]) == (oldObject == null ? [] :
+        oldObject.?metadata.?ownerReferences.orValue([])).map(r, [r.uid, r.apiVersion, r.kind, r.name,
+        r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)])))) &&
         !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue('')).namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed()) ||
         !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed()
       name: not-an-administrator
@@ -169,12 +293,69 @@ spec:
     - apiVersion: apiregistration.k8s.io/v1
       kind: APIService
   rules:
-    - apiGroups: ["*"]
-      apiVersions: ["*"]
-      resources: ["*/*"]
-      operations: ["CREATE","UPDATE"]
+    - apiGroups:
+      - '*'
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - '*/*'
+    - apiGroups:
+      - apps
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - statefulsets
   matchConditions:
     - expression: |-
+        (oldObject == null &&
+        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == 1) &&
+        object.metadata.ownerReferences[0].kind in {
+        "apps/v1":{"ControllerRevision":"controllerrevisions","DaemonSet":"daemonsets","Deployment":"deployments","ReplicaSet":"replicasets","StatefulSet":"statefulsets"},
+        "batch/v1":{"CronJob":"cronjobs","Job":"jobs"},
+        "v1":{"Binding":"bindings","ConfigMap":"configmaps","Endpoints":"endpoints","Event":"events","LimitRange":"limitranges","PersistentVolumeClaim":"persistentvolumeclaims","Pod":"pods","PodTemplate":"podtemplates","ReplicationController":"replicationcontrollers","ResourceQuota":"resourcequotas","Secret":"secrets","Service":"services","ServiceAccount":"serviceaccounts"},
+        "apps.openshift.io/v1":{"DeploymentConfig":"deploymentconfigs"},
+        "authorization.k8s.io/v1":{"LocalSubjectAccessReview":"localsubjectaccessreviews"},
+        "authorization.openshift.io/v1":{"Role":"roles","RoleBinding":"rolebindings"},
+        "autoscaling/v1":{"HorizontalPodAutoscaler":"horizontalpodautoscalers"},
+        "autoscaling/v2":{"HorizontalPodAutoscaler":"horizontalpodautoscalers"},
+        "build.openshift.io/v1":{"Build":"builds","BuildConfig":"buildconfigs"},
+        "coordination.k8s.io/v1":{"Lease":"leases"},
+        "discovery.k8s.io/v1":{"EndpointSlice":"endpointslices"},
+        "events.k8s.io/v1":{"Event":"events"},
+        "image.openshift.io/v1":{"ImageStream":"imagestreams","ImageStreamImage":"imagestreamimages","ImageStreamTag":"imagestreamtags","ImageTag":"imagetags"},
+        "networking.k8s.io/v1":{"Ingress":"ingresses","NetworkPolicy":"networkpolicies"},
+        "policy/v1":{"PodDisruptionBudget":"poddisruptionbudgets"},
+        "quota.openshift.io/v1":{"AppliedClusterResourceQuota":"appliedclusterresourcequotas"},
+        "rbac.authorization.k8s.io/v1":{"Role":"roles","RoleBinding":"rolebindings"},
+        "resource.k8s.io/v1":{"ResourceClaim":"resourceclaims","ResourceClaimTemplate":"resourceclaimtemplates"},
+        "route.openshift.io/v1":{"Route":"routes"},
+        "storage.k8s.io/v1":{"CSIStorageCapacity":"csistoragecapacities"},
+        "template.openshift.io/v1":{"Template":"templates","TemplateInstance":"templateinstances"},
+        }[?object.metadata.ownerReferences[0].apiVersion].orValue({}) ?
+        (
+        // claimTemplates
+        (((request.resource.resource == 'statefulsets' && request.resource.group == 'apps') &&
+        request.?subResource.orValue('') == '' && (oldObject == null ||
+        object.?spec.?volumeClaimTemplates.orValue([]) != oldObject.?spec.?volumeClaimTemplates.orValue([]))) &&
+        (!(size(object.?spec.?volumeClaimTemplates.orValue([])) <= 50 &&
+        object.?spec.?volumeClaimTemplates.orValue([]).all(template,
+        size(template.?metadata.?ownerReferences.orValue([])) <= 50)) ||
+        object.?spec.?volumeClaimTemplates.orValue([]).exists(template,
+        template.?metadata.?ownerReferences.orValue([]).exists(r, (r.?blockOwnerDeletion.orValue(false) == true))))) ||
+        // invalidOwners
+        ((!has(object.metadata.namespace) || ((object.metadata.ownerReferences[0].kind == request.kind.kind &&
+        object.metadata.ownerReferences[0].name == (object == null ? oldObject :
+        object).?metadata.?name.orValue('')) || (size([]) > 0 &&
+        [].exists(verified,
+        verified.kind.lowerAscii() == object.metadata.ownerReferences[0].kind.lowerAscii())))) &&
+        (oldObject != null || !has(request.subResource)))
+        ) && !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) :
         !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
         [{
         "":{"binding":["Binding","","Namespaced","/v1"],"componentstatus":["ComponentStatus","componentstatuses","Cluster","/v1"],"configmap":["ConfigMap","","Namespaced","/v1"],"endpoints":["Endpoints","endpoints","Namespaced","/v1"],"event":["Event","","Namespaced","/v1"],"limitrange":["LimitRange","","Namespaced","/v1"],"namespace":["Namespace","","Cluster","/v1"],"node":["Node","","Cluster","/v1"],"persistentvolume":["PersistentVolume","","Cluster","/v1"],"persistentvolumeclaim":["PersistentVolumeClaim","","Namespaced","/v1"],"pod":["Pod","","Namespaced","/v1"],"podtemplate":["PodTemplate","","Namespaced","/v1"],"replicationcontroller":["ReplicationController","","Namespaced","/v1"],"resourcequota":["ResourceQuota","","Namespaced","/v1"],"secret":["Secret","","Namespaced","/v1"],"service":["Service","","Namespaced","/v1"],"serviceaccount":["ServiceAccount","","Namespaced","/v1"]},
@@ -210,8 +391,6 @@ spec:
         "template.openshift.io":{"brokertemplateinstance":["BrokerTemplateInstance","","Cluster","/v1"],"template":["Template","","Namespaced","/v1"],"templateinstance":["TemplateInstance","","Namespaced","/v1"]},
         "user.openshift.io":{"group":["Group","","Cluster","/v1"],"identity":["Identity","identities","Cluster","/v1"],"user":["User","","Cluster","/v1"],"useridentitymapping":["UserIdentityMapping","","Cluster","/v1"]},
         }].exists(kinds,
-        (oldObject == null && size(object.?metadata.?ownerReferences.orValue([])) == 1) ?
-        object.metadata.ownerReferences.exists(r,
         // claimTemplates
         (((request.resource.resource == 'statefulsets' && request.resource.group == 'apps') &&
         request.?subResource.orValue('') == '' && (oldObject == null ||
@@ -222,38 +401,27 @@ spec:
         object.?spec.?volumeClaimTemplates.orValue([]).exists(template,
         template.?metadata.?ownerReferences.orValue([]).exists(r, (r.?blockOwnerDeletion.orValue(false) == true))))) ||
         // invalidOwners
-        ((!((size(r.apiVersion) + size(r.kind) <= 400) ? [kinds[?(r.apiVersion.contains('/') ?
+        ((optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]) != (oldObject == null ?
+        [] : oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
+        (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
+        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == size((oldObject == null ?
+        [] : oldObject.?metadata.?ownerReferences.orValue([]))) &&
+        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 100 &&
+        optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).map(r, [r.uid,
+        r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
+        r.?blockOwnerDeletion.orValue(null)]) == (oldObject == null ? [] :
+        oldObject.?metadata.?ownerReferences.orValue([])).map(r, [r.uid, r.apiVersion, r.kind, r.name,
+        r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))) && (oldObject != null ||
+        !has(request.subResource)) &&
+        (!(size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 200 &&
+        size((oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([]))) <= 200 &&
+        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) * size((oldObject == null ?
+        [] : oldObject.?metadata.?ownerReferences.orValue([]))) <= 1600) ||
+        optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).exists(r,
+        (!((size(r.apiVersion) + size(r.kind) <= 400) ? [kinds[?(r.apiVersion.contains('/') ?
         r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['', '', 'Cluster'])].filter(found,
         found[0] == r.kind && ('/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) :
         []).exists(entry, !(entry[2] == 'Namespaced') || !(request.?namespace.orValue('') == '' ||
-        (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
-        ((r.kind == request.kind.kind && r.name == (object == null ? oldObject :
-        object).?metadata.?name.orValue('')) || (size([]) > 0 &&
-        [].exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())))) &&
-        (oldObject != null || !has(request.subResource)))
-        ) :
-        // claimTemplates
-        (((request.resource.resource == 'statefulsets' && request.resource.group == 'apps') &&
-        request.?subResource.orValue('') == '' && (oldObject == null ||
-        object.?spec.?volumeClaimTemplates.orValue([]) != oldObject.?spec.?volumeClaimTemplates.orValue([]))) &&
-        (!(size(object.?spec.?volumeClaimTemplates.orValue([])) <= 50 &&
-        object.?spec.?volumeClaimTemplates.orValue([]).all(template,
-        size(template.?metadata.?ownerReferences.orValue([])) <= 50)) ||
-        object.?spec.?volumeClaimTemplates.orValue([]).exists(template,
-        template.?metadata.?ownerReferences.orValue([]).exists(r, (r.?blockOwnerDeletion.orValue(false) == true))))) ||
-        // invalidOwners
-        ((object.?metadata.?ownerReferences.orValue([]) != (oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
-        (request.resource.resource == 'pods' && request.resource.group == ''))) && (oldObject != null ||
-        !has(request.subResource)) && (!(size(object.?metadata.?ownerReferences.orValue([])) <= 200 &&
-        size((oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([]))) <= 200 &&
-        size(object.?metadata.?ownerReferences.orValue([])) * size((oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([]))) <= 1600) ||
-        object.?metadata.?ownerReferences.orValue([]).exists(r, (!((size(r.apiVersion) + size(r.kind) <= 400) ?
-        [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['',
-        '', 'Cluster'])].filter(found, found[0] == r.kind && ('/' +
-        r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
-        !(entry[2] == 'Namespaced') || !(request.?namespace.orValue('') == '' ||
         (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
         (r.uid in [object.metadata.?uid.orValue('')]) || ((r.kind == request.kind.kind && r.name == (object == null ?
         oldObject : object).?metadata.?name.orValue('')) || (size([]) > 0 &&
@@ -263,12 +431,13 @@ spec:
         stored.name])))))) ||
         // finalizers
         ((size((oldObject == null || (oldObject == null ? [] :
-        oldObject.?metadata.?finalizers.orValue([])) == object.?metadata.?finalizers.orValue([]) ? [] :
-        size((['orphan', 'foregroundDeletion'] + [])) * (size((oldObject == null ? [] :
-        oldObject.?metadata.?finalizers.orValue([]))) + size(object.?metadata.?finalizers.orValue([])) +
-        20) > 50000 ? (['orphan', 'foregroundDeletion'] + []) : (['orphan',
-        'foregroundDeletion'] + []).filter(finalizer, finalizer in (oldObject == null ?
-        [] : oldObject.?metadata.?finalizers.orValue([])) &&
-        !(finalizer in object.?metadata.?finalizers.orValue([]))))) > 0) &&
+        oldObject.?metadata.?finalizers.orValue([])) == optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([]) ?
+        [] : size((['orphan', 'foregroundDeletion'] + [])) * (size((oldObject == null ?
+        [] : oldObject.?metadata.?finalizers.orValue([]))) +
+        size(optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])) + 20) > 50000 ?
+        (['orphan', 'foregroundDeletion'] + []) : (['orphan', 'foregroundDeletion'] +
+        []).filter(finalizer, finalizer in (oldObject == null ? [] :
+        oldObject.?metadata.?finalizers.orValue([])) &&
+        !(finalizer in optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([]))))) > 0) &&
         !authorizer.group(request.resource.group).resource(request.resource.resource).subresource('finalizers').namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('update').allowed())))
       name: a-rule-could-object

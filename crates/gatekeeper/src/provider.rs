@@ -99,25 +99,35 @@ async fn read_keys(body: Body, deadline: Instant) -> Result<Vec<String>, (Status
 }
 
 impl Provider {
+    /// A constraint sends its own settings, without `ownerKinds`, which is too long for every key.
+    fn completed(&self, sent: Value) -> Result<Settings, String> {
+        let mut settings = Settings::from_value(sent).map_err(|error| error.to_string())?;
+        settings.owner_kinds.clone_from(&self.settings.owner_kinds);
+        Ok(settings)
+    }
+
     async fn judge(&self, key: &str, deadline: Instant) -> Result<Value, String> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
-        struct Requester {
+        struct Rest {
             user_info: Option<Identity>,
+            settings: Option<Value>,
         }
 
         let request = Request::from_json(key).map_err(|error| error.to_string())?;
-        let Requester { user_info } = serde_json::from_str(key)
+        let Rest { user_info, settings } = serde_json::from_str(key)
             .map_err(|_| "malformed admission request: `userInfo` has a wrong `uid` or `extra`")?;
+        let settings = settings.map(|sent| self.completed(sent)).transpose()?;
+        let settings = settings.as_ref().unwrap_or(&self.settings);
         let cluster = ForRequest {
             api_server: &self.api_server,
             requester: &request.user,
             identity: user_info.unwrap_or_default(),
             deadline,
         };
-        let decision = evaluate(&request, &self.settings, &cluster).await;
+        let decision = evaluate(&request, settings, &cluster).await;
         self.health.count(&decision);
-        let Response { refusal, warnings, .. } = Response::new(&request, &self.settings, &decision);
+        let Response { refusal, warnings, .. } = Response::new(&request, settings, &decision);
         let refusal = refusal.map(|refusal| refusal.message).unwrap_or_default();
         Ok(json!({"refusal": refusal, "warnings": warnings}))
     }

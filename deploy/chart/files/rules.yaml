@@ -17,12 +17,6 @@ defaults:
   statefulSetController: system:serviceaccount:kube-system:statefulset-controller
   verifyOwners: []
 frames:
-  aRuleCouldObject: |-
-    (oldObject == null && size(object.?metadata.?ownerReferences.orValue([])) == 1) ?
-    object.metadata.ownerReferences.exists(r,
-    ${couldObjectToOnlyOwner}
-    ) :
-    ${couldObject}
   exemptGroupByName: |-
     size(request.userInfo.?groups.orValue([])) <= 5000 && request.userInfo.?groups.orValue([]).exists(group,
     group in ${names})
@@ -38,87 +32,393 @@ frames:
     request.userInfo.?username.orValue('').matches(${pattern})
   inNamespaces: request.?namespace.orValue('') in ${namespaces}
   notAnAdministrator: |-
-    (oldObject == null && size(object.?metadata.?ownerReferences.orValue([])) == 1) ||
-    !(object.?metadata.?ownerReferences.orValue([]) != (oldObject == null ? [] :
-    oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
-    (request.resource.resource == 'pods' && request.resource.group == ''))) ||
+    (oldObject == null &&
+    size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == 1) ||
+    !(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]) != (oldObject == null ?
+    [] : oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
+    (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
+    size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == size((oldObject == null ?
+    [] : oldObject.?metadata.?ownerReferences.orValue([]))) &&
+    size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 100 &&
+    optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).map(r, [r.uid,
+    r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
+    r.?blockOwnerDeletion.orValue(null)]) == (oldObject == null ? [] :
+    oldObject.?metadata.?ownerReferences.orValue([])).map(r, [r.uid, r.apiVersion, r.kind, r.name,
+    r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))) ||
     ${couldObjectToAdministrator} ||
     !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed()
   unlessAReview: |-
     !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
     ${condition})
+  unlessMalformed: |-
+    (${condition}) &&
+    (size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) > 1000 ||
+    optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).all(r,
+    !(null in [r.?uid.orValue(null), r.?apiVersion.orValue(null), r.?kind.orValue(null), r.?name.orValue(null)])))
+  unlessSkipped: |-
+    !(request.resource.resource + '.' + request.resource.group + '/' +
+    request.?subResource.orValue('')).matches(${pattern}) && (
+    ${condition})
   withKinds: |-
     [${kinds}].exists(kinds,
     ${condition})
+  withShortCut: |-
+    (oldObject == null &&
+    size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == 1) &&
+    object.metadata.ownerReferences[0].kind in ${shortCutResources}[?object.metadata.ownerReferences[0].apiVersion].orValue({}) ?
+    (
+    ${couldObjectOnShortCut}
+    ) && !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) :
+    ${condition}
 rules:
 - conditions:
+    barsShortCut: false
     checks: null
     couldObject: |-
-      (object.?metadata.?ownerReferences.orValue([]) != (oldObject == null ? [] :
-      oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
-      (request.resource.resource == 'pods' && request.resource.group == ''))) &&
-      (!(size(object.?metadata.?ownerReferences.orValue([])) <= 200 && size((oldObject == null ? [] :
-      oldObject.?metadata.?ownerReferences.orValue([]))) <= 200 &&
-      size(object.?metadata.?ownerReferences.orValue([])) * size((oldObject == null ? [] :
-      oldObject.?metadata.?ownerReferences.orValue([]))) <= 1600) ||
-      ![object.?metadata.?ownerReferences.orValue([]).filter(r,
+      (optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]) != (oldObject == null ?
+      [] : oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
+      (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
+      size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == size((oldObject == null ?
+      [] : oldObject.?metadata.?ownerReferences.orValue([]))) &&
+      size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 100 &&
+      optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).map(r, [r.uid,
+      r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
+      r.?blockOwnerDeletion.orValue(null)]) == (oldObject == null ? [] :
+      oldObject.?metadata.?ownerReferences.orValue([])).map(r, [r.uid, r.apiVersion, r.kind, r.name,
+      r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))) &&
+      (!(size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 200 &&
+      size((oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([]))) <= 200 &&
+      size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) * size((oldObject == null ?
+      [] : oldObject.?metadata.?ownerReferences.orValue([]))) <= 1600) ||
+      ![optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).filter(r,
       (r.?blockOwnerDeletion.orValue(false) == true)).filter(r, !(r.uid in (oldObject == null ? [] :
       oldObject.?metadata.?ownerReferences.orValue([])).map(stored,
       (stored.?blockOwnerDeletion.orValue(false) == true), stored.uid) && (!(r.uid in (oldObject == null ? [] :
       oldObject.?metadata.?ownerReferences.orValue([])).map(stored,
       !(stored.?blockOwnerDeletion.orValue(false) == true), stored.uid)) ||
-      ((size(object.?metadata.?ownerReferences.orValue([])) <= 200 && size((oldObject == null ? [] :
-      oldObject.?metadata.?ownerReferences.orValue([]))) <= 200 &&
-      size(object.?metadata.?ownerReferences.orValue([])) * size((oldObject == null ? [] :
-      oldObject.?metadata.?ownerReferences.orValue([]))) <= 1600) && [(oldObject == null ? [] :
+      ((size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 200 &&
+      size((oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([]))) <= 200 &&
+      size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) * size((oldObject == null ?
+      [] : oldObject.?metadata.?ownerReferences.orValue([]))) <= 1600) && [(oldObject == null ? [] :
       oldObject.?metadata.?ownerReferences.orValue([])).filter(stored, stored.uid in [r.uid])].exists(same,
       (same[size(same) - 1].?blockOwnerDeletion.orValue(false) == true))))))].exists(blocking,
-      (size(blocking) <= 2 - (${otherChecks}) ? blocking.all(r, ((size(r.apiVersion) + size(r.kind) <= 400) ?
+      (size(blocking) <= 2 - (${otherChecks}) ? blocking.all(r, (((size(r.apiVersion) + size(r.kind) <= 400) ?
       [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['',
       '', 'Cluster'])].filter(found, found[0] == r.kind && ('/' +
       r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
       authorizer.group((r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')).resource((entry[1] == '' ?
       entry[0].lowerAscii() + 's' : entry[1])).subresource('finalizers').namespace(((entry[2] == 'Namespaced') ?
-      request.?namespace.orValue('') : '')).name(r.name).check('update').allowed())) : (${otherChecks}) < 2 &&
-      blocking.all(r, (size(r.apiVersion) + size(r.kind) <= 400) && r.kind == blocking[0].kind &&
-      r.apiVersion == blocking[0].apiVersion) && ((size(blocking[0].apiVersion) + size(blocking[0].kind) <= 400) ?
-      [kinds[?(blocking[0].apiVersion.contains('/') ? blocking[0].apiVersion.split('/')[0] :
-      '')][?blocking[0].kind.lowerAscii()].orValue(['', '', 'Cluster'])].filter(found,
-      found[0] == blocking[0].kind && ('/' + blocking[0].apiVersion.substring(blocking[0].apiVersion.indexOf('/') +
-      1)) in found) : []).exists(entry, authorizer.group((blocking[0].apiVersion.contains('/') ?
-      blocking[0].apiVersion.split('/')[0] : '')).resource((entry[1] == '' ? entry[0].lowerAscii() + 's' :
+      request.?namespace.orValue('') : '')).name(r.name).check('update').allowed()) || false)) :
+      (${otherChecks}) < 2 && blocking.all(r, (size(r.apiVersion) + size(r.kind) <= 400) &&
+      r.kind == blocking[0].kind && r.apiVersion == blocking[0].apiVersion) && (((size(blocking[0].apiVersion) +
+      size(blocking[0].kind) <= 400) ? [kinds[?(blocking[0].apiVersion.contains('/') ?
+      blocking[0].apiVersion.split('/')[0] : '')][?blocking[0].kind.lowerAscii()].orValue(['', '',
+      'Cluster'])].filter(found, found[0] == blocking[0].kind && ('/' +
+      blocking[0].apiVersion.substring(blocking[0].apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
+      authorizer.group((blocking[0].apiVersion.contains('/') ? blocking[0].apiVersion.split('/')[0] :
+      '')).resource((entry[1] == '' ? entry[0].lowerAscii() + 's' :
       entry[1])).subresource('finalizers').namespace(((entry[2] == 'Namespaced') ? request.?namespace.orValue('') :
-      '')).name('%any/name%').check('update').allowed()))))
-    couldObjectToOnlyOwner: |-
-      (r.?blockOwnerDeletion.orValue(false) == true) && !((size(r.apiVersion) + size(r.kind) <= 400) ?
-      [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['',
-      '', 'Cluster'])].filter(found, found[0] == r.kind && ('/' +
-      r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
-      authorizer.group((r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')).resource((entry[1] == '' ?
-      entry[0].lowerAscii() + 's' : entry[1])).subresource('finalizers').namespace(((entry[2] == 'Namespaced') ?
-      request.?namespace.orValue('') : '')).name(r.name).check('update').allowed()) &&
+      '')).name('%any/name%').check('update').allowed()) || false)))) && !((oldObject == null &&
+      size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == 1) &&
+      authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed())
+    couldObjectOnShortCut: |-
+      (object.metadata.ownerReferences[0].?blockOwnerDeletion.orValue(false) == true) &&
+      !authorizer.group(${shortCutGroups}[object.metadata.ownerReferences[0].apiVersion]).resource(${shortCutResources}[object.metadata.ownerReferences[0].apiVersion][object.metadata.ownerReferences[0].kind]).subresource('finalizers').namespace(request.?namespace.orValue('')).name(object.metadata.ownerReferences[0].name).check('update').allowed() &&
       !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed()
     sparesAdministrators: true
     usesKinds: true
     usesOtherChecks: true
+  dependsOnRepair: true
   getsKindsOf: null
   id: blockOwnerDeletion
+  ignores:
+  - group: "*"
+    resource: "*/scale"
+  - group: ""
+    resource: pods/ephemeralcontainers
+  - group: ""
+    resource: pods/resize
+  - group: admissionregistration.k8s.io
+    resource: validatingadmissionpolicies/status
+  - group: apiregistration.k8s.io
+    resource: apiservices/status
+  - group: flowcontrol.apiserver.k8s.io
+    resource: flowschemas/status
+  - group: flowcontrol.apiserver.k8s.io
+    resource: prioritylevelconfigurations/status
+  - group: networking.k8s.io
+    resource: servicecidrs/status
+  - group: resource.k8s.io
+    resource: resourceclaims/status
+  - group: storage.k8s.io
+    resource: volumeattachments/status
+  - group: ""
+    resource: pods/status
   isCuredByRepair: false
   judgesDeletions: false
   kubernetes:
-    mutating:
-      entries:
-      - jsonPatch:
-          expression: |-
-            size(variables.ownersToRepair) == 0 || variables.onlyRepeatsStored ? [] :
-            variables.references.transformList(place, r, r in variables.blockers && [r.apiVersion, r.kind,
-            r.name] in variables.ownersToRepair, (size(variables.storedReferences.filter(stored,
-            stored.uid in [r.uid])) > 0 && !has(variables.storedReferences.filter(stored,
-            stored.uid in [r.uid])[size(variables.storedReferences.filter(stored,
-            stored.uid in [r.uid])) - 1].blockOwnerDeletion) ? JSONPatch{op: 'remove', path:
-            ('/metadata/ownerReferences/' + string(place) + '/blockOwnerDeletion')} : JSONPatch{op: 'replace', path:
-            ('/metadata/ownerReferences/' + string(place) + '/blockOwnerDeletion'), value: false}))
-        patchType: JSONPatch
+    awaitsRepair:
+      expression: variables.awaitsRepair
+      variables:
+      - references
+      - storedReferences
+      - subresource
+      - referencesChange
+      - listsFit
+      - blockingReferences
+      - storedBlockingUids
+      - storedLooseUids
+      - listsAreShort
+      - newlyBlocking
+      - blockers
+      - asksByName
+      - blockersFit
+      - questions0
+      - questions1
+      - questions2
+      - questions3
+      - questions4
+      - questions5
+      - questions6
+      - questions7
+      - questions8
+      - questions9
+      - questions10
+      - questions11
+      - questions12
+      - questions13
+      - questions14
+      - questions15
+      - isOverLimit
+      - kinds
+      - owners
+      - mayBlockAnything
+      - requestNamespace
+      - answer0
+      - answer1
+      - answer2
+      - answer3
+      - answer4
+      - answer5
+      - answer6
+      - answer7
+      - answer8
+      - answer9
+      - answer10
+      - answer11
+      - answer12
+      - answer13
+      - answer14
+      - answer15
+      - answers
+      - ownersToRepair
+      - awaitsRepair
+    conditions:
+      barsShortCut: false
+      checks: null
+      couldObject: |-
+        (optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]) != (oldObject == null ?
+        [] : oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
+        (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
+        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == size((oldObject == null ?
+        [] : oldObject.?metadata.?ownerReferences.orValue([]))) &&
+        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 100 &&
+        optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).map(r, [r.uid,
+        r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
+        r.?blockOwnerDeletion.orValue(null)]) == (oldObject == null ? [] :
+        oldObject.?metadata.?ownerReferences.orValue([])).map(r, [r.uid, r.apiVersion, r.kind, r.name,
+        r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))) &&
+        (!(size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 200 &&
+        size((oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([]))) <= 200 &&
+        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) * size((oldObject == null ?
+        [] : oldObject.?metadata.?ownerReferences.orValue([]))) <= 1600) ||
+        ![optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).filter(r,
+        (r.?blockOwnerDeletion.orValue(false) == true)).filter(r, !(r.uid in (oldObject == null ? [] :
+        oldObject.?metadata.?ownerReferences.orValue([])).map(stored,
+        (stored.?blockOwnerDeletion.orValue(false) == true), stored.uid) && (!(r.uid in (oldObject == null ? [] :
+        oldObject.?metadata.?ownerReferences.orValue([])).map(stored,
+        !(stored.?blockOwnerDeletion.orValue(false) == true), stored.uid)) ||
+        ((size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 200 &&
+        size((oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([]))) <= 200 &&
+        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) * size((oldObject == null ?
+        [] : oldObject.?metadata.?ownerReferences.orValue([]))) <= 1600) && [(oldObject == null ? [] :
+        oldObject.?metadata.?ownerReferences.orValue([])).filter(stored, stored.uid in [r.uid])].exists(same,
+        (same[size(same) - 1].?blockOwnerDeletion.orValue(false) == true))))))].exists(blocking,
+        (size(blocking) <= 2 - (${otherChecks}) ? blocking.all(r, (((size(r.apiVersion) + size(r.kind) <= 400) ?
+        [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['',
+        '', 'Cluster'])].filter(found, found[0] == r.kind && ('/' +
+        r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
+        authorizer.group((r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')).resource((entry[1] == '' ?
+        entry[0].lowerAscii() + 's' : entry[1])).subresource('finalizers').namespace(((entry[2] == 'Namespaced') ?
+        request.?namespace.orValue('') : '')).name(r.name).check('update').allowed()) || ((((size(r.apiVersion) +
+        size(r.kind) <= 400) && r.kind.matches('^[A-Za-z0-9.-]+$') &&
+        r.apiVersion.matches('^([A-Za-z0-9.-]*/)?([A-Za-z0-9.-]*|__internal)$')) &&
+        kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['', '',
+        'Cluster'])[0] == '' && !r.kind.endsWith('List') && !((r.apiVersion.contains('/') ?
+        r.apiVersion.split('/')[0] : '') in ${completeGroups} || ((r.apiVersion.contains('/') ?
+        r.apiVersion.split('/')[0] : '') + ('/' + r.apiVersion.substring(r.apiVersion.indexOf('/') +
+        1)) in ${kubernetesApis}))) && authorizer.group((r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] :
+        '')).resource((r.kind.lowerAscii().matches('(ss|us|is|as|os|ns|x|z|ch|sh)$') &&
+        !r.kind.lowerAscii().endsWith('ions') ? r.kind.lowerAscii() + 'es' : r.kind.lowerAscii().endsWith('s') ?
+        r.kind.lowerAscii() : r.kind.lowerAscii().matches('(^|[^aeiou])y$') ? r.kind.lowerAscii().substring(0,
+        size(r.kind.lowerAscii()) - 1) + 'ies' : r.kind.lowerAscii() +
+        's')).subresource('finalizers').namespace(request.?namespace.orValue('')).name(r.name).check('update').allowed()))) :
+        (${otherChecks}) < 2 && blocking.all(r, (size(r.apiVersion) + size(r.kind) <= 400) &&
+        r.kind == blocking[0].kind && r.apiVersion == blocking[0].apiVersion) && (((size(blocking[0].apiVersion) +
+        size(blocking[0].kind) <= 400) ? [kinds[?(blocking[0].apiVersion.contains('/') ?
+        blocking[0].apiVersion.split('/')[0] : '')][?blocking[0].kind.lowerAscii()].orValue(['', '',
+        'Cluster'])].filter(found, found[0] == blocking[0].kind && ('/' +
+        blocking[0].apiVersion.substring(blocking[0].apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
+        authorizer.group((blocking[0].apiVersion.contains('/') ? blocking[0].apiVersion.split('/')[0] :
+        '')).resource((entry[1] == '' ? entry[0].lowerAscii() + 's' :
+        entry[1])).subresource('finalizers').namespace(((entry[2] == 'Namespaced') ? request.?namespace.orValue('') :
+        '')).name('%any/name%').check('update').allowed()) || ((((size(blocking[0].apiVersion) +
+        size(blocking[0].kind) <= 400) && blocking[0].kind.matches('^[A-Za-z0-9.-]+$') &&
+        blocking[0].apiVersion.matches('^([A-Za-z0-9.-]*/)?([A-Za-z0-9.-]*|__internal)$')) &&
+        kinds[?(blocking[0].apiVersion.contains('/') ? blocking[0].apiVersion.split('/')[0] :
+        '')][?blocking[0].kind.lowerAscii()].orValue(['', '', 'Cluster'])[0] == '' &&
+        !blocking[0].kind.endsWith('List') && !((blocking[0].apiVersion.contains('/') ?
+        blocking[0].apiVersion.split('/')[0] : '') in ${completeGroups} || ((blocking[0].apiVersion.contains('/') ?
+        blocking[0].apiVersion.split('/')[0] : '') + ('/' +
+        blocking[0].apiVersion.substring(blocking[0].apiVersion.indexOf('/') + 1)) in ${kubernetesApis}))) &&
+        authorizer.group((blocking[0].apiVersion.contains('/') ? blocking[0].apiVersion.split('/')[0] :
+        '')).resource((blocking[0].kind.lowerAscii().matches('(ss|us|is|as|os|ns|x|z|ch|sh)$') &&
+        !blocking[0].kind.lowerAscii().endsWith('ions') ? blocking[0].kind.lowerAscii() + 'es' :
+        blocking[0].kind.lowerAscii().endsWith('s') ? blocking[0].kind.lowerAscii() :
+        blocking[0].kind.lowerAscii().matches('(^|[^aeiou])y$') ? blocking[0].kind.lowerAscii().substring(0,
+        size(blocking[0].kind.lowerAscii()) - 1) + 'ies' : blocking[0].kind.lowerAscii() +
+        's')).subresource('finalizers').namespace(request.?namespace.orValue('')).name('%any/name%').check('update').allowed()))))) &&
+        !((oldObject == null &&
+        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == 1) &&
+        authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed())
+      couldObjectOnShortCut: |-
+        (object.metadata.ownerReferences[0].?blockOwnerDeletion.orValue(false) == true) &&
+        !authorizer.group(${shortCutGroups}[object.metadata.ownerReferences[0].apiVersion]).resource(${shortCutResources}[object.metadata.ownerReferences[0].apiVersion][object.metadata.ownerReferences[0].kind]).subresource('finalizers').namespace(request.?namespace.orValue('')).name(object.metadata.ownerReferences[0].name).check('update').allowed() &&
+        !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed()
+      sparesAdministrators: true
+      usesKinds: true
+      usesOtherChecks: true
+    grants:
+      expression: variables.ownerGrants
+      variables:
+      - references
+      - storedReferences
+      - subresource
+      - referencesChange
+      - listsFit
+      - blockersFit
+      - blockingReferences
+      - storedBlockingUids
+      - storedLooseUids
+      - listsAreShort
+      - newlyBlocking
+      - blockers
+      - asksByName
+      - questions0
+      - questions1
+      - questions2
+      - questions3
+      - questions4
+      - questions5
+      - questions6
+      - questions7
+      - questions8
+      - questions9
+      - questions10
+      - questions11
+      - questions12
+      - questions13
+      - questions14
+      - questions15
+      - isOverLimit
+      - requester
+      - kinds
+      - owners
+      - requestNamespace
+      - isClusterScoped
+      - refusalIsProven
+      - grantOfEachOwner
+      - ownerGrants
+    notice:
+      conditions:
+        barsShortCut: false
+        checks: null
+        couldObject: |-
+          (optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]) != (oldObject == null ?
+          [] : oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
+          (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
+          size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == size((oldObject == null ?
+          [] : oldObject.?metadata.?ownerReferences.orValue([]))) &&
+          size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 100 &&
+          optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).map(r, [r.uid,
+          r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
+          r.?blockOwnerDeletion.orValue(null)]) == (oldObject == null ? [] :
+          oldObject.?metadata.?ownerReferences.orValue([])).map(r, [r.uid, r.apiVersion, r.kind, r.name,
+          r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))) &&
+          (size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) > 200 ||
+          optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).exists(r,
+          (r.?blockOwnerDeletion.orValue(false) == true) && size(((size(r.apiVersion) + size(r.kind) <= 400) ?
+          [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['',
+          '', 'Cluster'])].filter(found, found[0] == r.kind && ('/' +
+          r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : [])) == 0))
+        couldObjectOnShortCut: "false"
+        sparesAdministrators: false
+        usesKinds: true
+        usesOtherChecks: false
+      kubernetes:
+        validating:
+          entries:
+          - expression: size(variables.guesses) == 0
+            messageExpression: |-
+              (size(bytes(variables.guesses.join('; '))) <= 3800 ? variables.guesses.join('; ') : variables.guesses[0] +
+              '; and ' + string(size(variables.guesses) - 1) + ' more findings')
+            reason: Forbidden
+          variables:
+          - references
+          - storedReferences
+          - subresource
+          - referencesChange
+          - listsFit
+          - blockersFit
+          - blockingReferences
+          - storedBlockingUids
+          - storedLooseUids
+          - listsAreShort
+          - newlyBlocking
+          - blockers
+          - asksByName
+          - questions0
+          - questions1
+          - questions2
+          - questions3
+          - questions4
+          - questions5
+          - questions6
+          - questions7
+          - questions8
+          - questions9
+          - questions10
+          - questions11
+          - questions12
+          - questions13
+          - questions14
+          - questions15
+          - isOverLimit
+          - kinds
+          - owners
+          - guesses
+    patch:
+      expression: |-
+        (size(variables.ownersToRepair) == 0 || variables.onlyRepeatsStored ? [] :
+        variables.references.transformList(place, r, r in variables.blockers && [r.apiVersion, r.kind,
+        r.name] in variables.ownersToRepair, (size(variables.storedReferences.filter(stored,
+        stored.uid in [r.uid])) > 0 && !has(variables.storedReferences.filter(stored,
+        stored.uid in [r.uid])[size(variables.storedReferences.filter(stored,
+        stored.uid in [r.uid])) - 1].blockOwnerDeletion) ? JSONPatch{op: 'remove', path:
+        ('/metadata/ownerReferences/' + string(place) + '/blockOwnerDeletion')} : JSONPatch{op: 'replace', path:
+        ('/metadata/ownerReferences/' + string(place) + '/blockOwnerDeletion'), value: false}))) +
+        (variables.asksByName && !variables.isOverLimit && !('failed' in variables.answers) ? [] : [JSONPatch{op:
+        'add', path: '/metadata/selfLink', value: 'owner-references-policy/unrepaired'}])
       variables:
       - references
       - storedReferences
@@ -173,68 +473,6 @@ rules:
       - answers
       - ownersToRepair
       - onlyRepeatsStored
-    notice:
-      conditions:
-        checks: null
-        couldObject: |-
-          (object.?metadata.?ownerReferences.orValue([]) != (oldObject == null ? [] :
-          oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
-          (request.resource.resource == 'pods' && request.resource.group == ''))) &&
-          (size(object.?metadata.?ownerReferences.orValue([])) > 200 ||
-          object.?metadata.?ownerReferences.orValue([]).exists(r, (r.?blockOwnerDeletion.orValue(false) == true) &&
-          size(((size(r.apiVersion) + size(r.kind) <= 400) ? [kinds[?(r.apiVersion.contains('/') ?
-          r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['', '', 'Cluster'])].filter(found,
-          found[0] == r.kind && ('/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : [])) == 0))
-        couldObjectToOnlyOwner: |-
-          (r.?blockOwnerDeletion.orValue(false) == true) && size(((size(r.apiVersion) + size(r.kind) <= 400) ?
-          [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['',
-          '', 'Cluster'])].filter(found, found[0] == r.kind && ('/' +
-          r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : [])) == 0
-        sparesAdministrators: false
-        usesKinds: true
-        usesOtherChecks: false
-      kubernetes:
-        validating:
-          entries:
-          - expression: size(variables.guesses) == 0
-            messageExpression: |-
-              (size(bytes(variables.guesses.join('; '))) <= 3800 ? variables.guesses.join('; ') : variables.guesses[0] +
-              '; and ' + string(size(variables.guesses) - 1) + ' more findings')
-            reason: Forbidden
-          variables:
-          - references
-          - storedReferences
-          - subresource
-          - referencesChange
-          - listsFit
-          - blockersFit
-          - blockingReferences
-          - storedBlockingUids
-          - storedLooseUids
-          - listsAreShort
-          - newlyBlocking
-          - blockers
-          - asksByName
-          - questions0
-          - questions1
-          - questions2
-          - questions3
-          - questions4
-          - questions5
-          - questions6
-          - questions7
-          - questions8
-          - questions9
-          - questions10
-          - questions11
-          - questions12
-          - questions13
-          - questions14
-          - questions15
-          - isOverLimit
-          - kinds
-          - owners
-          - guesses
     settingsMustMatch: {}
     validating:
       entries:
@@ -365,24 +603,125 @@ rules:
   - UPDATE
   variables: shared
 - conditions:
+    barsShortCut: null
     checks: |-
-      (oldObject != null && (object.?metadata.?ownerReferences.orValue([]) != (oldObject == null ? [] :
-      oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
-      (request.resource.resource == 'pods' && request.resource.group == '')))) ? 1 : 0
+      (oldObject != null &&
+      (optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]) != (oldObject == null ?
+      [] : oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
+      (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
+      size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == size((oldObject == null ?
+      [] : oldObject.?metadata.?ownerReferences.orValue([]))) &&
+      size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 100 &&
+      optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).map(r, [r.uid,
+      r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
+      r.?blockOwnerDeletion.orValue(null)]) == (oldObject == null ? [] :
+      oldObject.?metadata.?ownerReferences.orValue([])).map(r, [r.uid, r.apiVersion, r.kind, r.name,
+      r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)])))) ? 1 : 0
     couldObject: |-
-      (oldObject != null && (object.?metadata.?ownerReferences.orValue([]) != (oldObject == null ? [] :
-      oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
-      (request.resource.resource == 'pods' && request.resource.group == '')))) &&
+      (oldObject != null &&
+      (optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]) != (oldObject == null ?
+      [] : oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
+      (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
+      size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == size((oldObject == null ?
+      [] : oldObject.?metadata.?ownerReferences.orValue([]))) &&
+      size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 100 &&
+      optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).map(r, [r.uid,
+      r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
+      r.?blockOwnerDeletion.orValue(null)]) == (oldObject == null ? [] :
+      oldObject.?metadata.?ownerReferences.orValue([])).map(r, [r.uid, r.apiVersion, r.kind, r.name,
+      r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)])))) &&
       !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue('')).namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed()
-    couldObjectToOnlyOwner: null
+    couldObjectOnShortCut: null
     sparesAdministrators: false
     usesKinds: false
     usesOtherChecks: false
+  dependsOnRepair: true
   getsKindsOf: null
   id: changeOwners
+  ignores:
+  - group: "*"
+    resource: "*/scale"
+  - group: ""
+    resource: pods/ephemeralcontainers
+  - group: ""
+    resource: pods/resize
+  - group: admissionregistration.k8s.io
+    resource: validatingadmissionpolicies/status
+  - group: apiregistration.k8s.io
+    resource: apiservices/status
+  - group: flowcontrol.apiserver.k8s.io
+    resource: flowschemas/status
+  - group: flowcontrol.apiserver.k8s.io
+    resource: prioritylevelconfigurations/status
+  - group: networking.k8s.io
+    resource: servicecidrs/status
+  - group: resource.k8s.io
+    resource: resourceclaims/status
+  - group: storage.k8s.io
+    resource: volumeattachments/status
+  - group: ""
+    resource: pods/status
   isCuredByRepair: false
   judgesDeletions: false
   kubernetes:
+    conditions:
+      barsShortCut: null
+      checks: |-
+        (oldObject != null &&
+        (optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]) != (oldObject == null ?
+        [] : oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
+        (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
+        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == size((oldObject == null ?
+        [] : oldObject.?metadata.?ownerReferences.orValue([]))) &&
+        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 100 &&
+        optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).map(r, [r.uid,
+        r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
+        r.?blockOwnerDeletion.orValue(null)]) == (oldObject == null ? [] :
+        oldObject.?metadata.?ownerReferences.orValue([])).map(r, [r.uid, r.apiVersion, r.kind, r.name,
+        r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)])))) ? 1 : 0
+      couldObject: |-
+        (oldObject != null &&
+        (optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]) != (oldObject == null ?
+        [] : oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
+        (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
+        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == size((oldObject == null ?
+        [] : oldObject.?metadata.?ownerReferences.orValue([]))) &&
+        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 100 &&
+        optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).map(r, [r.uid,
+        r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
+        r.?blockOwnerDeletion.orValue(null)]) == (oldObject == null ? [] :
+        oldObject.?metadata.?ownerReferences.orValue([])).map(r, [r.uid, r.apiVersion, r.kind, r.name,
+        r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)])))) &&
+        !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue('')).namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed()
+      couldObjectOnShortCut: null
+      sparesAdministrators: false
+      usesKinds: false
+      usesOtherChecks: false
+    grants:
+      expression: |-
+        variables.needsDelete ? [('{"rule":"' + 'changeOwners' + '","effect":"warn","user":' +
+        strings.quote((size(variables.requester) <= 253 &&
+        variables.requester.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(variables.requester) :
+        '(unprintable or too long)')) + ',"namespace":' + strings.quote((size(variables.requestNamespace) <= 253 &&
+        variables.requestNamespace.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+        string(variables.requestNamespace) : '(unprintable or too long)')) + ',"apiGroup":' +
+        strings.quote((size(request.resource.group) <= 253 &&
+        request.resource.group.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+        string(request.resource.group) : '(unprintable or too long)')) + ',"resource":' +
+        strings.quote((size((request.resource.resource + (variables.subresource == '' ? '' : '/' +
+        variables.subresource))) <= 253 && (request.resource.resource + (variables.subresource == '' ? '' : '/' +
+        variables.subresource)).matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+        string((request.resource.resource + (variables.subresource == '' ? '' : '/' + variables.subresource))) :
+        '(unprintable or too long)')) + ',"verb":"' + 'delete' + '"' + (${isAlone} ? '}' :
+        ',"unconfirmed":true}'))] : []
+      variables:
+      - references
+      - storedReferences
+      - subresource
+      - referencesChange
+      - needsDelete
+      - requester
+      - requestNamespace
     settingsMustMatch: {}
     validating:
       entries:
@@ -424,6 +763,7 @@ rules:
   - UPDATE
   variables: shared
 - conditions:
+    barsShortCut: false
     checks: null
     couldObject: |-
       ((request.resource.resource == 'statefulsets' && request.resource.group == 'apps') &&
@@ -434,7 +774,7 @@ rules:
       size(template.?metadata.?ownerReferences.orValue([])) <= 50)) ||
       object.?spec.?volumeClaimTemplates.orValue([]).exists(template,
       template.?metadata.?ownerReferences.orValue([]).exists(r, (r.?blockOwnerDeletion.orValue(false) == true))))
-    couldObjectToOnlyOwner: |-
+    couldObjectOnShortCut: |-
       ((request.resource.resource == 'statefulsets' && request.resource.group == 'apps') &&
       request.?subResource.orValue('') == '' && (oldObject == null ||
       object.?spec.?volumeClaimTemplates.orValue([]) != oldObject.?spec.?volumeClaimTemplates.orValue([]))) &&
@@ -446,11 +786,89 @@ rules:
     sparesAdministrators: false
     usesKinds: false
     usesOtherChecks: false
+  dependsOnRepair: false
   getsKindsOf: null
   id: claimTemplates
+  ignores: []
   isCuredByRepair: true
   judgesDeletions: false
   kubernetes:
+    conditions:
+      barsShortCut: false
+      checks: null
+      couldObject: |-
+        ((request.resource.resource == 'statefulsets' && request.resource.group == 'apps') &&
+        request.?subResource.orValue('') == '' && (oldObject == null ||
+        object.?spec.?volumeClaimTemplates.orValue([]) != oldObject.?spec.?volumeClaimTemplates.orValue([]))) &&
+        (!(size(object.?spec.?volumeClaimTemplates.orValue([])) <= 50 &&
+        object.?spec.?volumeClaimTemplates.orValue([]).all(template,
+        size(template.?metadata.?ownerReferences.orValue([])) <= 50)) ||
+        object.?spec.?volumeClaimTemplates.orValue([]).exists(template,
+        template.?metadata.?ownerReferences.orValue([]).exists(r, (r.?blockOwnerDeletion.orValue(false) == true))))
+      couldObjectOnShortCut: |-
+        ((request.resource.resource == 'statefulsets' && request.resource.group == 'apps') &&
+        request.?subResource.orValue('') == '' && (oldObject == null ||
+        object.?spec.?volumeClaimTemplates.orValue([]) != oldObject.?spec.?volumeClaimTemplates.orValue([]))) &&
+        (!(size(object.?spec.?volumeClaimTemplates.orValue([])) <= 50 &&
+        object.?spec.?volumeClaimTemplates.orValue([]).all(template,
+        size(template.?metadata.?ownerReferences.orValue([])) <= 50)) ||
+        object.?spec.?volumeClaimTemplates.orValue([]).exists(template,
+        template.?metadata.?ownerReferences.orValue([]).exists(r, (r.?blockOwnerDeletion.orValue(false) == true))))
+      sparesAdministrators: false
+      usesKinds: false
+      usesOtherChecks: false
+    grants:
+      expression: variables.ownerGrants
+      variables:
+      - subresource
+      - templates
+      - templatesChange
+      - templatesAreFew
+      - blockingTemplates
+      - blockersFit
+      - blockersOfTemplate0
+      - blockersOfTemplate1
+      - blockersOfTemplate2
+      - blockersOfTemplate3
+      - blockersOfTemplate4
+      - blockersOfTemplate5
+      - blockersOfTemplate6
+      - blockersOfTemplate7
+      - blockersOfTemplate8
+      - blockersOfTemplate9
+      - blockersOfTemplate10
+      - blockersOfTemplate11
+      - blockersOfTemplate12
+      - blockersOfTemplate13
+      - blockersOfTemplate14
+      - blockersOfTemplate15
+      - blockers
+      - asksByName
+      - questions0
+      - questions1
+      - questions2
+      - questions3
+      - questions4
+      - questions5
+      - questions6
+      - questions7
+      - questions8
+      - questions9
+      - questions10
+      - questions11
+      - questions12
+      - questions13
+      - questions14
+      - questions15
+      - isOverLimit
+      - controller
+      - kinds
+      - owners
+      - requestNamespace
+      - isClusterScoped
+      - refusalIsProven
+      - grantOfEachOwner
+      - ownerGrants
     settingsMustMatch:
       statefulSetController: ^system:serviceaccount:[a-z0-9-]+:[a-z0-9.-]+$
     validating:
@@ -592,20 +1010,30 @@ rules:
   - UPDATE
   variables: claimTemplates
 - conditions:
+    barsShortCut: false
     checks: null
     couldObject: |-
-      (object.?metadata.?ownerReferences.orValue([]) != (oldObject == null ? [] :
-      oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
-      (request.resource.resource == 'pods' && request.resource.group == ''))) && (oldObject != null ||
-      !has(request.subResource)) && (!(size(object.?metadata.?ownerReferences.orValue([])) <= 200 &&
+      (optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]) != (oldObject == null ?
+      [] : oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
+      (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
+      size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == size((oldObject == null ?
+      [] : oldObject.?metadata.?ownerReferences.orValue([]))) &&
+      size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 100 &&
+      optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).map(r, [r.uid,
+      r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
+      r.?blockOwnerDeletion.orValue(null)]) == (oldObject == null ? [] :
+      oldObject.?metadata.?ownerReferences.orValue([])).map(r, [r.uid, r.apiVersion, r.kind, r.name,
+      r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))) && (oldObject != null ||
+      !has(request.subResource)) &&
+      (!(size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 200 &&
       size((oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([]))) <= 200 &&
-      size(object.?metadata.?ownerReferences.orValue([])) * size((oldObject == null ? [] :
-      oldObject.?metadata.?ownerReferences.orValue([]))) <= 1600) ||
-      object.?metadata.?ownerReferences.orValue([]).exists(r, (!((size(r.apiVersion) + size(r.kind) <= 400) ?
-      [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['',
-      '', 'Cluster'])].filter(found, found[0] == r.kind && ('/' +
-      r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
-      !(entry[2] == 'Namespaced') || !(request.?namespace.orValue('') == '' ||
+      size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) * size((oldObject == null ?
+      [] : oldObject.?metadata.?ownerReferences.orValue([]))) <= 1600) ||
+      optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).exists(r,
+      (!((size(r.apiVersion) + size(r.kind) <= 400) ? [kinds[?(r.apiVersion.contains('/') ?
+      r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['', '', 'Cluster'])].filter(found,
+      found[0] == r.kind && ('/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) :
+      []).exists(entry, !(entry[2] == 'Namespaced') || !(request.?namespace.orValue('') == '' ||
       (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
       (r.uid in [object.metadata.?uid.orValue('')]) || ((r.kind == request.kind.kind && r.name == (object == null ?
       oldObject : object).?metadata.?name.orValue('')) || (size(${settings.verifyOwners}) > 0 &&
@@ -613,24 +1041,87 @@ rules:
       r.apiVersion, r.kind, r.name] in (oldObject == null ? [] :
       oldObject.?metadata.?ownerReferences.orValue([])).map(stored, [stored.uid, stored.apiVersion, stored.kind,
       stored.name])))))
-    couldObjectToOnlyOwner: |-
-      (!((size(r.apiVersion) + size(r.kind) <= 400) ? [kinds[?(r.apiVersion.contains('/') ?
-      r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['', '', 'Cluster'])].filter(found,
-      found[0] == r.kind && ('/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) :
-      []).exists(entry, !(entry[2] == 'Namespaced') || !(request.?namespace.orValue('') == '' ||
-      (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
-      ((r.kind == request.kind.kind && r.name == (object == null ? oldObject :
+    couldObjectOnShortCut: |-
+      (!has(object.metadata.namespace) || ((object.metadata.ownerReferences[0].kind == request.kind.kind &&
+      object.metadata.ownerReferences[0].name == (object == null ? oldObject :
       object).?metadata.?name.orValue('')) || (size(${settings.verifyOwners}) > 0 &&
-      ${settings.verifyOwners}.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())))) &&
+      ${settings.verifyOwners}.exists(verified,
+      verified.kind.lowerAscii() == object.metadata.ownerReferences[0].kind.lowerAscii())))) &&
       (oldObject != null || !has(request.subResource))
     sparesAdministrators: false
     usesKinds: true
     usesOtherChecks: false
+  dependsOnRepair: false
   getsKindsOf: verifyOwners
   id: invalidOwners
+  ignores:
+  - group: "*"
+    resource: "*/scale"
+  - group: ""
+    resource: pods/ephemeralcontainers
+  - group: ""
+    resource: pods/resize
+  - group: admissionregistration.k8s.io
+    resource: validatingadmissionpolicies/status
+  - group: apiregistration.k8s.io
+    resource: apiservices/status
+  - group: flowcontrol.apiserver.k8s.io
+    resource: flowschemas/status
+  - group: flowcontrol.apiserver.k8s.io
+    resource: prioritylevelconfigurations/status
+  - group: networking.k8s.io
+    resource: servicecidrs/status
+  - group: resource.k8s.io
+    resource: resourceclaims/status
+  - group: storage.k8s.io
+    resource: volumeattachments/status
+  - group: ""
+    resource: pods/status
   isCuredByRepair: false
   judgesDeletions: false
   kubernetes:
+    conditions:
+      barsShortCut: false
+      checks: null
+      couldObject: |-
+        (optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]) != (oldObject == null ?
+        [] : oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
+        (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
+        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == size((oldObject == null ?
+        [] : oldObject.?metadata.?ownerReferences.orValue([]))) &&
+        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 100 &&
+        optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).map(r, [r.uid,
+        r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
+        r.?blockOwnerDeletion.orValue(null)]) == (oldObject == null ? [] :
+        oldObject.?metadata.?ownerReferences.orValue([])).map(r, [r.uid, r.apiVersion, r.kind, r.name,
+        r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))) && (oldObject != null ||
+        !has(request.subResource)) &&
+        (!(size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 200 &&
+        size((oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([]))) <= 200 &&
+        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) * size((oldObject == null ?
+        [] : oldObject.?metadata.?ownerReferences.orValue([]))) <= 1600) ||
+        optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).exists(r,
+        (!((size(r.apiVersion) + size(r.kind) <= 400) ? [kinds[?(r.apiVersion.contains('/') ?
+        r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['', '', 'Cluster'])].filter(found,
+        found[0] == r.kind && ('/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) :
+        []).exists(entry, !(entry[2] == 'Namespaced') || !(request.?namespace.orValue('') == '' ||
+        (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
+        (r.uid in [object.metadata.?uid.orValue('')]) || ((r.kind == request.kind.kind && r.name == (object == null ?
+        oldObject : object).?metadata.?name.orValue('')) || (size(${settings.verifyOwners}) > 0 &&
+        ${settings.verifyOwners}.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())))) && (!([r.uid,
+        r.apiVersion, r.kind, r.name] in (oldObject == null ? [] :
+        oldObject.?metadata.?ownerReferences.orValue([])).map(stored, [stored.uid, stored.apiVersion, stored.kind,
+        stored.name])))))
+      couldObjectOnShortCut: |-
+        (!has(object.metadata.namespace) || ((object.metadata.ownerReferences[0].kind == request.kind.kind &&
+        object.metadata.ownerReferences[0].name == (object == null ? oldObject :
+        object).?metadata.?name.orValue('')) || (size(${settings.verifyOwners}) > 0 &&
+        ${settings.verifyOwners}.exists(verified,
+        verified.kind.lowerAscii() == object.metadata.ownerReferences[0].kind.lowerAscii())))) &&
+        (oldObject != null || !has(request.subResource))
+      sparesAdministrators: false
+      usesKinds: true
+      usesOtherChecks: false
     settingsMustMatch: {}
     validating:
       entries:
@@ -661,34 +1152,113 @@ rules:
   - UPDATE
   variables: shared
 - conditions:
+    barsShortCut: null
     checks: |-
       (size((oldObject == null || (oldObject == null ? [] :
-      oldObject.?metadata.?finalizers.orValue([])) == object.?metadata.?finalizers.orValue([]) ? [] :
-      size((['orphan', 'foregroundDeletion'] + ${settings.guardedFinalizers})) * (size((oldObject == null ? [] :
-      oldObject.?metadata.?finalizers.orValue([]))) + size(object.?metadata.?finalizers.orValue([])) +
-      20) > 50000 ? (['orphan', 'foregroundDeletion'] + ${settings.guardedFinalizers}) : (['orphan',
-      'foregroundDeletion'] + ${settings.guardedFinalizers}).filter(finalizer, finalizer in (oldObject == null ?
-      [] : oldObject.?metadata.?finalizers.orValue([])) &&
-      !(finalizer in object.?metadata.?finalizers.orValue([]))))) > 0) ? 1 : 0
+      oldObject.?metadata.?finalizers.orValue([])) == optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([]) ?
+      [] : size((['orphan', 'foregroundDeletion'] + ${settings.guardedFinalizers})) * (size((oldObject == null ?
+      [] : oldObject.?metadata.?finalizers.orValue([]))) +
+      size(optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])) + 20) > 50000 ?
+      (['orphan', 'foregroundDeletion'] + ${settings.guardedFinalizers}) : (['orphan', 'foregroundDeletion'] +
+      ${settings.guardedFinalizers}).filter(finalizer, finalizer in (oldObject == null ? [] :
+      oldObject.?metadata.?finalizers.orValue([])) &&
+      !(finalizer in optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([]))))) > 0) ? 1 : 0
     couldObject: |-
       (size((oldObject == null || (oldObject == null ? [] :
-      oldObject.?metadata.?finalizers.orValue([])) == object.?metadata.?finalizers.orValue([]) ? [] :
-      size((['orphan', 'foregroundDeletion'] + ${settings.guardedFinalizers})) * (size((oldObject == null ? [] :
-      oldObject.?metadata.?finalizers.orValue([]))) + size(object.?metadata.?finalizers.orValue([])) +
-      20) > 50000 ? (['orphan', 'foregroundDeletion'] + ${settings.guardedFinalizers}) : (['orphan',
-      'foregroundDeletion'] + ${settings.guardedFinalizers}).filter(finalizer, finalizer in (oldObject == null ?
-      [] : oldObject.?metadata.?finalizers.orValue([])) &&
-      !(finalizer in object.?metadata.?finalizers.orValue([]))))) > 0) &&
+      oldObject.?metadata.?finalizers.orValue([])) == optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([]) ?
+      [] : size((['orphan', 'foregroundDeletion'] + ${settings.guardedFinalizers})) * (size((oldObject == null ?
+      [] : oldObject.?metadata.?finalizers.orValue([]))) +
+      size(optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])) + 20) > 50000 ?
+      (['orphan', 'foregroundDeletion'] + ${settings.guardedFinalizers}) : (['orphan', 'foregroundDeletion'] +
+      ${settings.guardedFinalizers}).filter(finalizer, finalizer in (oldObject == null ? [] :
+      oldObject.?metadata.?finalizers.orValue([])) &&
+      !(finalizer in optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([]))))) > 0) &&
       !authorizer.group(request.resource.group).resource(request.resource.resource).subresource('finalizers').namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('update').allowed()
-    couldObjectToOnlyOwner: null
+    couldObjectOnShortCut: null
     sparesAdministrators: true
     usesKinds: false
     usesOtherChecks: false
+  dependsOnRepair: false
   getsKindsOf: null
   id: finalizers
+  ignores:
+  - group: "*"
+    resource: "*/scale"
+  - group: ""
+    resource: pods/ephemeralcontainers
+  - group: ""
+    resource: pods/resize
+  - group: admissionregistration.k8s.io
+    resource: validatingadmissionpolicies/status
+  - group: apiregistration.k8s.io
+    resource: apiservices/status
+  - group: flowcontrol.apiserver.k8s.io
+    resource: flowschemas/status
+  - group: flowcontrol.apiserver.k8s.io
+    resource: prioritylevelconfigurations/status
+  - group: networking.k8s.io
+    resource: servicecidrs/status
+  - group: resource.k8s.io
+    resource: resourceclaims/status
+  - group: storage.k8s.io
+    resource: volumeattachments/status
   isCuredByRepair: false
   judgesDeletions: false
   kubernetes:
+    conditions:
+      barsShortCut: null
+      checks: |-
+        (size((oldObject == null || (oldObject == null ? [] :
+        oldObject.?metadata.?finalizers.orValue([])) == optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([]) ?
+        [] : size((['orphan', 'foregroundDeletion'] + ${settings.guardedFinalizers})) * (size((oldObject == null ?
+        [] : oldObject.?metadata.?finalizers.orValue([]))) +
+        size(optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])) + 20) > 50000 ?
+        (['orphan', 'foregroundDeletion'] + ${settings.guardedFinalizers}) : (['orphan', 'foregroundDeletion'] +
+        ${settings.guardedFinalizers}).filter(finalizer, finalizer in (oldObject == null ? [] :
+        oldObject.?metadata.?finalizers.orValue([])) &&
+        !(finalizer in optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([]))))) > 0) ? 1 : 0
+      couldObject: |-
+        (size((oldObject == null || (oldObject == null ? [] :
+        oldObject.?metadata.?finalizers.orValue([])) == optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([]) ?
+        [] : size((['orphan', 'foregroundDeletion'] + ${settings.guardedFinalizers})) * (size((oldObject == null ?
+        [] : oldObject.?metadata.?finalizers.orValue([]))) +
+        size(optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])) + 20) > 50000 ?
+        (['orphan', 'foregroundDeletion'] + ${settings.guardedFinalizers}) : (['orphan', 'foregroundDeletion'] +
+        ${settings.guardedFinalizers}).filter(finalizer, finalizer in (oldObject == null ? [] :
+        oldObject.?metadata.?finalizers.orValue([])) &&
+        !(finalizer in optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([]))))) > 0) &&
+        !authorizer.group(request.resource.group).resource(request.resource.resource).subresource('finalizers').namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('update').allowed()
+      couldObjectOnShortCut: null
+      sparesAdministrators: true
+      usesKinds: false
+      usesOtherChecks: false
+    grants:
+      expression: |-
+        variables.removesGuarded ? [('{"rule":"' + 'finalizers' + '","effect":"warn","user":' +
+        strings.quote((size(variables.requester) <= 253 &&
+        variables.requester.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(variables.requester) :
+        '(unprintable or too long)')) + ',"namespace":' + strings.quote((size(variables.requestNamespace) <= 253 &&
+        variables.requestNamespace.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+        string(variables.requestNamespace) : '(unprintable or too long)')) + ',"apiGroup":' +
+        strings.quote((size(request.resource.group) <= 253 &&
+        request.resource.group.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+        string(request.resource.group) : '(unprintable or too long)')) + ',"resource":' +
+        strings.quote((size((request.resource.resource + ('finalizers' == '' ? '' : '/' + 'finalizers'))) <= 253 &&
+        (request.resource.resource + ('finalizers' == '' ? '' : '/' +
+        'finalizers')).matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string((request.resource.resource +
+        ('finalizers' == '' ? '' : '/' + 'finalizers'))) : '(unprintable or too long)')) + ',"verb":"' + 'update' +
+        '"' + ((${isAlone} || variables.references == variables.storedReferences) ? '}' : ',"unconfirmed":true}'))] :
+        []
+      variables:
+      - storedFinalizers
+      - finalizers
+      - guarded
+      - removed
+      - removesGuarded
+      - references
+      - storedReferences
+      - requester
+      - requestNamespace
     settingsMustMatch: {}
     validating:
       entries:
@@ -732,22 +1302,45 @@ rules:
   - UPDATE
   variables: shared
 - conditions:
+    barsShortCut: null
     checks: null
     couldObject: |-
       (request.resource.resource == 'persistentvolumeclaims' && request.resource.group == '') &&
       ((oldObject == null ? [] :
-      oldObject.?metadata.?finalizers.orValue([])) != object.?metadata.?finalizers.orValue([]) &&
+      oldObject.?metadata.?finalizers.orValue([])) != optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([]) &&
       (size((oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([]))) +
-      size(object.?metadata.?finalizers.orValue([])) > 10000 ||
+      size(optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])) > 10000 ||
       ('kubernetes.io/pvc-protection' in (oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])) &&
-      !('kubernetes.io/pvc-protection' in object.?metadata.?finalizers.orValue([]))))) &&
+      !('kubernetes.io/pvc-protection' in optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([]))))) &&
       !(request.userInfo.?username.orValue('') in ${settings.claimProtectionControllers})
-    couldObjectToOnlyOwner: null
+    couldObjectOnShortCut: null
     sparesAdministrators: false
     usesKinds: false
     usesOtherChecks: false
+  dependsOnRepair: false
   getsKindsOf: null
   id: claimsInUse
+  ignores:
+  - group: "*"
+    resource: "*/scale"
+  - group: ""
+    resource: pods/ephemeralcontainers
+  - group: ""
+    resource: pods/resize
+  - group: admissionregistration.k8s.io
+    resource: validatingadmissionpolicies/status
+  - group: apiregistration.k8s.io
+    resource: apiservices/status
+  - group: flowcontrol.apiserver.k8s.io
+    resource: flowschemas/status
+  - group: flowcontrol.apiserver.k8s.io
+    resource: prioritylevelconfigurations/status
+  - group: networking.k8s.io
+    resource: servicecidrs/status
+  - group: resource.k8s.io
+    resource: resourceclaims/status
+  - group: storage.k8s.io
+    resource: volumeattachments/status
   isCuredByRepair: false
   judgesDeletions: false
   kubernetes: null
@@ -757,7 +1350,7 @@ rules:
     resource: pods
   onlyFor:
     group: ""
-    resource: persistentvolumeclaims
+    resource: persistentvolumeclaims/*
   operations:
   - UPDATE
   variables: claimsInUse
@@ -986,6 +1579,24 @@ variables:
       template.?metadata.?ownerReferences.orValue([]).exists(r, (r.?blockOwnerDeletion.orValue(false) == true))) :
       []
     controller: ${settings.statefulSetController}
+    grantOfEachOwner: |-
+      variables.owners.filter(owner, owner.state != 'unserved').map(owner, ('{"rule":"' + 'claimTemplates' +
+      '","effect":"warn","user":' + strings.quote((size(variables.controller) <= 253 &&
+      variables.controller.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(variables.controller) :
+      '(unprintable or too long)')) + ',"namespace":' + strings.quote((size((oldObject == null &&
+      variables.isClusterScoped ? '' : (owner.scope == 'Namespaced' ? variables.requestNamespace : ''))) <= 253 &&
+      (oldObject == null && variables.isClusterScoped ? '' : (owner.scope == 'Namespaced' ?
+      variables.requestNamespace : '')).matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+      string((oldObject == null && variables.isClusterScoped ? '' : (owner.scope == 'Namespaced' ?
+      variables.requestNamespace : ''))) : '(unprintable or too long)')) + ',"apiGroup":' +
+      strings.quote((size((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')) <= 253 &&
+      (owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] :
+      '').matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string((owner.apiVersion.contains('/') ?
+      owner.apiVersion.split('/')[0] : '')) : '(unprintable or too long)')) + ',"resource":' +
+      strings.quote((size((owner.resource + '/finalizers')) <= 253 && (owner.resource +
+      '/finalizers').matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string((owner.resource +
+      '/finalizers')) : '(unprintable or too long)')) + ',"verb":"' + 'update' + '"' + (variables.refusalIsProven ?
+      '}' : ',"unconfirmed":true}')))
     isClusterScoped: variables.requestNamespace == '' || (request.resource.resource == 'namespaces' && request.resource.group == '')
     isOverLimit: "!variables.blockersFit || variables.questions15.exists(question, question != variables.questions15[0])"
     isWithinLimit: "!variables.isOverLimit || variables.mayBlockAnything"
@@ -994,6 +1605,21 @@ variables:
       authorizer.serviceAccount(variables.controller.split(':')[2],
       variables.controller.split(':')[3]).group('*').resource('*').subresource('finalizers').name('*').check('update').allowed()
     noCheckFailed: ${admitsUnchecked} || !('failed' in variables.answers)
+    ownerGrants: |-
+      variables.isOverLimit ? [('{"rule":"' + 'claimTemplates' + '","effect":"warn","user":' +
+      strings.quote((size(variables.controller) <= 253 &&
+      variables.controller.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(variables.controller) :
+      '(unprintable or too long)')) + ',"namespace":' + strings.quote((size('') <= 253 &&
+      ''.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string('') : '(unprintable or too long)')) +
+      ',"apiGroup":' + strings.quote((size('*') <= 253 &&
+      '*'.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string('*') : '(unprintable or too long)')) +
+      ',"resource":' + strings.quote((size('*/finalizers') <= 253 &&
+      '*/finalizers'.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string('*/finalizers') :
+      '(unprintable or too long)')) + ',"verb":"' + 'update' + '"' + (false ? '}' : ',"unconfirmed":true}'))] : [0,
+      1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15].filter(index, index < size(variables.grantOfEachOwner) &&
+      ![0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15].exists(earlier, earlier < index &&
+      variables.grantOfEachOwner[earlier] == variables.grantOfEachOwner[index])).map(index,
+      variables.grantOfEachOwner[index])
     owners: |-
       variables.isOverLimit ? [] : [variables.questions0, variables.questions1, variables.questions2,
       variables.questions3, variables.questions4, variables.questions5, variables.questions6, variables.questions7,
@@ -1046,6 +1672,7 @@ variables:
     questions7: variables.questions6.filter(question, question != variables.questions6[0])
     questions8: variables.questions7.filter(question, question != variables.questions7[0])
     questions9: variables.questions8.filter(question, question != variables.questions8[0])
+    refusalIsProven: "false"
     refusals: |-
       variables.owners.map(owner, 'claim template ' +
       strings.quote((size(variables.blockingTemplates.filter(template,
@@ -1219,9 +1846,12 @@ variables:
       variables.answer10, variables.answer11, variables.answer12, variables.answer13, variables.answer14,
       variables.answer15]
     asksByName: size(variables.blockers) <= 16
+    awaitsRepair: |-
+      size(variables.ownersToRepair) > 0 &&
+      !('owner-references-policy/unrepaired' in [object.metadata.?selfLink.orValue('')])
     blockers: |-
       !variables.referencesChange || !variables.listsFit ? [] :
-      size(variables.blockingReferences) * size(variables.storedReferences) > 100000 ?
+      size(variables.blockingReferences) * size(variables.storedReferences) > 640000 ?
       variables.blockingReferences : variables.newlyBlocking
     blockersFit: |-
       !variables.referencesChange || variables.listsFit || !variables.references.exists(r,
@@ -1293,11 +1923,29 @@ variables:
       o.name.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(o.name) :
       '(unprintable or too long)'))) + " holds its own UID, not that owner's" : ''))[0]).filter(fault,
       fault != '').map(fault, variables.objectInWords + fault)
-    finalizers: object.?metadata.?finalizers.orValue([])
+    finalizers: optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])
     finalizersAnswer: |-
       variables.removesGuarded ?
       [authorizer.group(request.resource.group).resource(request.resource.resource).subresource('finalizers').namespace(variables.requestNamespace).name(request.?name.orValue('')).check('update')].map(made,
       made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0] : 'yes'
+    grantOfEachOwner: |-
+      variables.owners.filter(owner, owner.state != 'unserved').map(owner, ('{"rule":"' + 'blockOwnerDeletion' +
+      '","effect":"warn","user":' + strings.quote((size(variables.requester) <= 253 &&
+      variables.requester.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(variables.requester) :
+      '(unprintable or too long)')) + ',"namespace":' + strings.quote((size((oldObject == null &&
+      variables.isClusterScoped ? '' : (owner.scope == 'Namespaced' ? variables.requestNamespace : ''))) <= 253 &&
+      (oldObject == null && variables.isClusterScoped ? '' : (owner.scope == 'Namespaced' ?
+      variables.requestNamespace : '')).matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+      string((oldObject == null && variables.isClusterScoped ? '' : (owner.scope == 'Namespaced' ?
+      variables.requestNamespace : ''))) : '(unprintable or too long)')) + ',"apiGroup":' +
+      strings.quote((size((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')) <= 253 &&
+      (owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] :
+      '').matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string((owner.apiVersion.contains('/') ?
+      owner.apiVersion.split('/')[0] : '')) : '(unprintable or too long)')) + ',"resource":' +
+      strings.quote((size((owner.resource + '/finalizers')) <= 253 && (owner.resource +
+      '/finalizers').matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string((owner.resource +
+      '/finalizers')) : '(unprintable or too long)')) + ',"verb":"' + 'update' + '"' + (variables.refusalIsProven ?
+      '}' : ',"unconfirmed":true}')))
     guarded: "['orphan', 'foregroundDeletion'] + ${settings.guardedFinalizers}"
     guesses: |-
       variables.owners.filter(owner, owner.state == 'guessed').map(owner, ((size(owner.apiVersion) <= 253 &&
@@ -1339,6 +1987,21 @@ variables:
     onlyRepeatsStored: |-
       variables.listsAreShort && variables.storedReferences == variables.references.transformList(place, r,
       !variables.references.exists(earlier, other, earlier < place && other == r), r)
+    ownerGrants: |-
+      variables.isOverLimit ? [('{"rule":"' + 'blockOwnerDeletion' + '","effect":"warn","user":' +
+      strings.quote((size(variables.requester) <= 253 &&
+      variables.requester.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(variables.requester) :
+      '(unprintable or too long)')) + ',"namespace":' + strings.quote((size('') <= 253 &&
+      ''.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string('') : '(unprintable or too long)')) +
+      ',"apiGroup":' + strings.quote((size('*') <= 253 &&
+      '*'.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string('*') : '(unprintable or too long)')) +
+      ',"resource":' + strings.quote((size('*/finalizers') <= 253 &&
+      '*/finalizers'.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string('*/finalizers') :
+      '(unprintable or too long)')) + ',"verb":"' + 'update' + '"' + (false ? '}' : ',"unconfirmed":true}'))] : [0,
+      1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15].filter(index, index < size(variables.grantOfEachOwner) &&
+      ![0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15].exists(earlier, earlier < index &&
+      variables.grantOfEachOwner[earlier] == variables.grantOfEachOwner[index])).map(index,
+      variables.grantOfEachOwner[index])
     owners: |-
       variables.isOverLimit ? [] : [variables.questions0, variables.questions1, variables.questions2,
       variables.questions3, variables.questions4, variables.questions5, variables.questions6, variables.questions7,
@@ -1395,10 +2058,34 @@ variables:
     questions7: variables.questions6.filter(question, question != variables.questions6[0])
     questions8: variables.questions7.filter(question, question != variables.questions7[0])
     questions9: variables.questions8.filter(question, question != variables.questions8[0])
-    references: object.?metadata.?ownerReferences.orValue([])
+    references: optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])
     referencesChange: |-
       variables.references != variables.storedReferences && !(variables.subresource == 'status' &&
-      (request.resource.resource == 'pods' && request.resource.group == ''))
+      (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
+      size(variables.references) == size(variables.storedReferences) && size(variables.references) <= 5000 &&
+      variables.references.map(r, [r.uid, r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
+      r.?blockOwnerDeletion.orValue(null)]) == variables.storedReferences.map(r, [r.uid, r.apiVersion, r.kind,
+      r.name, r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))
+    refusalIsProven: |-
+      ${isAlone} && variables.listsAreShort && size(variables.blockers) in [1, 2] && variables.blockers.all(r,
+      (size(r.apiVersion) + size(r.kind) <= 400) && r.kind == variables.blockers[0].kind &&
+      r.apiVersion == variables.blockers[0].apiVersion) && (size(((size(variables.blockers[0].apiVersion) +
+      size(variables.blockers[0].kind) <= 400) ?
+      [variables.kinds[?(variables.blockers[0].apiVersion.contains('/') ?
+      variables.blockers[0].apiVersion.split('/')[0] : '')][?variables.blockers[0].kind.lowerAscii()].orValue(['',
+      '', 'Cluster'])].filter(found, found[0] == variables.blockers[0].kind && ('/' +
+      variables.blockers[0].apiVersion.substring(variables.blockers[0].apiVersion.indexOf('/') + 1)) in found) :
+      [])) > 0 || (((size(variables.blockers[0].apiVersion) + size(variables.blockers[0].kind) <= 400) &&
+      variables.blockers[0].kind.matches('^[A-Za-z0-9.-]+$') &&
+      variables.blockers[0].apiVersion.matches('^([A-Za-z0-9.-]*/)?([A-Za-z0-9.-]*|__internal)$')) &&
+      variables.kinds[?(variables.blockers[0].apiVersion.contains('/') ?
+      variables.blockers[0].apiVersion.split('/')[0] : '')][?variables.blockers[0].kind.lowerAscii()].orValue(['',
+      '', 'Cluster'])[0] == '' && !variables.blockers[0].kind.endsWith('List') &&
+      !((variables.blockers[0].apiVersion.contains('/') ? variables.blockers[0].apiVersion.split('/')[0] :
+      '') in ${completeGroups} || ((variables.blockers[0].apiVersion.contains('/') ?
+      variables.blockers[0].apiVersion.split('/')[0] : '') + ('/' +
+      variables.blockers[0].apiVersion.substring(variables.blockers[0].apiVersion.indexOf('/') +
+      1)) in ${kubernetesApis}))))
     refusals: |-
       variables.owners.map(owner, variables.requesterInWords + ' may not block the deletion of ' +
       ((size(owner.kind) <= 253 && owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?

@@ -30,75 +30,127 @@
   "To render without a cluster, pass --api-versions admissionregistration.k8s.io/v1/MutatingAdmissionPolicy") $served -}}
 {{- end -}}
 
-{{/* A policy called .name for .rules, which share their variables, with its binding. .policy is from the plan. */}}
-{{- define "kubernetes.policy" -}}
-{{- $plan := .plan -}}
-{{- $first := first .rules -}}
-{{- $kind := .mutates | ternary "MutatingAdmissionPolicy" "ValidatingAdmissionPolicy" -}}
-{{- $apiVersion := "admissionregistration.k8s.io/v1" -}}
-{{- if .mutates }}{{ $apiVersion = include "kubernetes.mutatingApiVersion" $plan.root }}{{ end -}}
-{{- $refuses := eq .policy.role "enforce" -}}
-
-{{- /* The requester is told only the first refusal. As in the plugin, rights to the object itself come first. */ -}}
-{{- $onObject := list -}}
-{{- range .rules }}{{ if .conditions.checks }}{{ $onObject = append $onObject . }}{{ end }}{{ end -}}
-{{- $names := list -}}
-{{- $entries := list -}}
-{{- range concat $onObject .rules | uniq -}}
-  {{- $composed := $.mutates | ternary .kubernetes.mutating .kubernetes.validating -}}
-  {{- $names = concat $names $composed.variables -}}
-  {{- $entries = concat $entries $composed.entries -}}
+{{/* What a policy for .rules is never shown, as JSON. Unlike a matchCondition, this spares the API server all work. */}}
+{{- define "kubernetes.excludedResources" -}}
+{{- $excluded := .plan.skipped -}}
+{{- if not (first .rules).onlyFor -}}
+  {{- range list "authentication.k8s.io" "authorization.k8s.io" }}{{ $excluded = append $excluded (dict "group" . "resource" "*") }}{{ end -}}
+  {{- range $ignored := (first .rules).ignores -}}
+    {{- $byAll := true -}}
+    {{- range $.rules }}{{ $byAll = and $byAll (has $ignored .ignores) }}{{ end -}}
+    {{- if $byAll }}{{ $excluded = append $excluded $ignored }}{{ end -}}
+  {{- end -}}
 {{- end -}}
-{{- $context := dict "plan" $plan "rules" .rules "repairs" (eq .policy.role "repair") }}
+{{- $entries := list -}}
+{{- range uniq $excluded -}}
+  {{- $entries = append $entries (dict "apiGroups" (list .group) "apiVersions" (list "*") "resources" (list .resource) "operations" (list "*")) -}}
+{{- end -}}
+{{- toJson $entries -}}
+{{- end -}}
+
+{{/*
+Fills .spec with the validations, mutations and audit annotations of .policy for its .rules, and with their variables.
+*/}}
+{{- define "kubernetes.expressions" -}}
+{{- $context := dict "plan" .plan "rules" .rules "repairs" (eq .policy.role "after-repair") -}}
+{{- $names := list -}}
+{{- $orAwaitsRepair := "" -}}
+{{- $grants := list -}}
+{{- $onObject := list -}}
+{{- range .rules -}}
+  {{- if .conditions.checks }}{{ $onObject = append $onObject . }}{{ end -}}
+  {{- if eq $.policy.role "repair" -}}
+    {{- $names = concat $names .kubernetes.patch.variables -}}
+    {{- $_ := set $.spec "mutations" (list (dict "patchType" "JSONPatch" "jsonPatch" (pick .kubernetes.patch "expression"))) -}}
+  {{- else if not $.policy.refuses -}}
+    {{- with .kubernetes.grants }}{{ $names = concat $names .variables }}{{ $grants = append $grants (printf "(%s)" .expression) }}{{ end -}}
+  {{- else if $.plan.reliesOnRepair -}}
+    {{- with .kubernetes.awaitsRepair }}{{ $names = concat $names .variables }}{{ $orAwaitsRepair = print " || " .expression }}{{ end -}}
+  {{- end -}}
+{{- end -}}
+
+{{- if ne .policy.role "repair" -}}
+  {{- $validations := list -}}
+  {{- /* The requester is told only the first refusal. As in the plugin, rights to the object itself come first. */ -}}
+  {{- range $rule := concat $onObject .rules | uniq -}}
+    {{- $names = concat $names .kubernetes.validating.variables -}}
+    {{- range $entry := deepCopy .kubernetes.validating.entries -}}
+      {{- if and $orAwaitsRepair $rule.dependsOnRepair }}{{ $_ := set $entry "expression" (printf "(%s)%s" .expression $orAwaitsRepair) }}{{ end -}}
+      {{- range $key, $text := $entry }}{{ $_ := set $entry $key (include "cel.complete" (set $context "text" $text)) }}{{ end -}}
+      {{- $validations = append $validations $entry -}}
+    {{- end -}}
+  {{- end -}}
+  {{- $_ := set .spec "validations" $validations -}}
+{{- end -}}
+
+{{- $variables := list -}}
+{{- $known := get .plan.facts.variables (first .rules).variables -}}
+{{- range uniq $names -}}
+  {{- $variables = append $variables (dict "name" . "expression" (include "cel.complete" (set $context "text" (get $known .)))) -}}
+{{- end -}}
+{{- with $grants -}}
+  {{- /* The API server's own annotation keeps only the first failure of a request. */ -}}
+  {{- $variables = append $variables (dict "name" "grants" "expression" (include "cel.complete" (set $context "text" (join " +\n" .)))) -}}
+  {{- $asJson := "size(variables.grants) == 0 ? '' : '[' + variables.grants.join(',') + ']'" -}}
+  {{- $_ := set $.spec "auditAnnotations" (list (dict "key" "grants" "valueExpression" $asJson)) -}}
+{{- end -}}
+{{- $_ := set .spec "variables" $variables -}}
+{{- end -}}
+
+{{/*
+A policy for .rules, which share their variables, and its binding. .policy is from the plan, and .suffix ends both names.
+
+The policy is named for its role, so a binding that refuses never names one that was written to warn. The binding of the
+rules on deny keeps one name in every variant, and changes its policy and its action in a single write.
+*/}}
+{{- define "kubernetes.policy" -}}
+{{- $mutates := eq .policy.role "repair" -}}
+{{- $kind := $mutates | ternary "MutatingAdmissionPolicy" "ValidatingAdmissionPolicy" -}}
+{{- $apiVersion := "admissionregistration.k8s.io/v1" -}}
+{{- if $mutates }}{{ $apiVersion = include "kubernetes.mutatingApiVersion" .plan.root }}{{ end -}}
+{{- $name := print "owner-references-" .policy.role .policy.suffix .suffix -}}
+{{- $expressions := dict -}}
+{{- include "kubernetes.expressions" (set . "spec" $expressions) }}
 ---
 apiVersion: {{ $apiVersion }}
 kind: {{ $kind }}
 metadata:
-  name: {{ .name }}
+  name: {{ $name }}
   {{- include "policy.labels" . | nindent 2 }}
 spec:
-  failurePolicy: {{ if $refuses }}{{ $plan.values.failurePolicy | default "Fail" }}{{ else }}Ignore{{ end }}
+  failurePolicy: {{ if .policy.refuses }}{{ .plan.values.failurePolicy | default "Fail" }}{{ else }}Ignore{{ end }}
   matchConstraints:
     resourceRules:
-      - apiGroups: [{{ with $first.onlyFor }}{{ toJson .group }}{{ else }}"*"{{ end }}]
-        apiVersions: ["*"]
-        resources: [{{ with $first.onlyFor }}{{ toJson .resource }}{{ else }}"*/*"{{ end }}]
-        operations: {{ include "policy.operations" .rules }}
+      {{- range include "policy.resourceRules" .rules | fromJsonArray }}
+      - {{ toJson . }}
+      {{- end }}
+    {{- with include "kubernetes.excludedResources" . | fromJsonArray }}
+    excludeResourceRules:
+      {{- range . }}
+      - {{ toJson . }}
+      {{- end }}
+    {{- end }}
     {{- with include "policy.namespaceExpressions" . | fromJsonArray }}
     namespaceSelector:
       matchExpressions:
         {{- toYaml . | nindent 8 }}
     {{- end }}
+  {{- if $mutates }}
+  reinvocationPolicy: IfNeeded
+  {{- end }}
   # Most writes end here, before the API server evaluates what follows.
   matchConditions:
-    {{- include "cel.matchConditions" (dict "plan" $plan "rules" .rules "scope" .policy.scope) | fromJsonArray | toYaml | nindent 4 }}
-  variables:
-    {{- range uniq $names }}
-    - name: {{ . }}
-      {{- $text := get (get $plan.facts.variables $first.variables) . }}
-      {{- dict "expression" (include "cel.complete" (set $context "text" $text)) | toYaml | nindent 6 }}
-    {{- end }}
-  {{- if .mutates }}
-  reinvocationPolicy: IfNeeded
-  mutations:
-    {{- toYaml $entries | nindent 4 }}
-  {{- else }}
-  validations:
-    {{- range $entry := $entries }}
-    {{- $completed := dict }}
-    {{- range $key, $text := $entry }}{{ $_ := set $completed $key (include "cel.complete" (set $context "text" $text)) }}{{ end }}
-    {{- list $completed | toYaml | nindent 4 }}
-    {{- end }}
-  {{- end }}
+    {{- include "cel.matchConditions" . | fromJsonArray | toYaml | nindent 4 }}
+  {{- toYaml $expressions | nindent 2 }}
 ---
 apiVersion: {{ $apiVersion }}
 kind: {{ $kind }}Binding
 metadata:
-  name: {{ .name }}
+  name: {{ include "policy.name" .policy }}{{ .suffix }}
   {{- include "policy.labels" . | nindent 2 }}
 spec:
-  policyName: {{ .name }}
-  {{- if not .mutates }}
-  validationActions: [{{ $refuses | ternary "Deny" "Warn" }}, Audit]
+  policyName: {{ $name }}
+  {{- if not $mutates }}
+  validationActions: [{{ if .policy.refuses }}Deny{{ else }}Warn{{ end }}, Audit]
   {{- end }}
 {{- end -}}

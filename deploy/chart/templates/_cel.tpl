@@ -15,10 +15,13 @@ The CEL itself is written in src/policy/rules.
 {{- $text -}}
 {{- end -}}
 
-{{/* Adds `placeholders`, the text for each ${name} in the CEL, to the plan that it is given. */}}
+{{/* Adds the `table` of kinds, and `placeholders`, the text for each ${name} in the CEL, to the plan that it is given. */}}
 {{- define "cel.prepare" -}}
 {{- $kinds := .root.Files.Get "files/kinds.yaml" | fromYaml -}}
-{{- $with := dict "kinds" (include "cel.kinds" (concat $kinds.builtIn .effective.ownerKinds)) -}}
+{{- $_ := set . "table" (include "cel.table" (concat $kinds.builtIn .effective.ownerKinds) | fromJson) -}}
+{{- $groups := "" -}}
+{{- range $group, $entries := .table }}{{ $groups = printf "%s%s:%s,\n" $groups (include "cel.literal" $group) (include "cel.literal" $entries) }}{{ end -}}
+{{- $with := dict "kinds" (printf "{\n%s}" $groups) -}}
 {{- range $name, $value := omit $kinds "builtIn" }}{{ $_ := set $with $name (toJson $value) }}{{ end -}}
 {{- range $key, $value := .effective }}{{ $_ := set $with (print "settings." $key) (include "cel.literal" $value) }}{{ end -}}
 {{- $_ := set $with "admitsUnchecked" (eq .effective.onHostError "allow" | toString) -}}
@@ -29,7 +32,7 @@ The CEL itself is written in src/policy/rules.
 {{- define "cel.complete" -}}
 {{- $checks := list -}}
 {{- range .rules }}{{ with .conditions.checks }}{{ $checks = append $checks (printf "(%s)" .) }}{{ end }}{{ end -}}
-{{- $own := dict "otherChecks" (join " + " $checks | default "0") "repairs" (.repairs | default false | toString) -}}
+{{- $own := dict "otherChecks" (join " + " $checks | default "0") "isAlone" (eq (len .rules) 1 | toString) "repairs" (.repairs | default false | toString) -}}
 {{- $text := include "cel.fill" (dict "text" (include "cel.fill" (dict "text" .text "with" $own)) "with" .plan.placeholders) -}}
 {{- if gt (len $text) 100000 -}}
   {{- fail "settings.ownerKinds or settings.exempt is too long: a CEL expression may hold 100,000 characters. List only the kinds that own other objects" -}}
@@ -37,8 +40,8 @@ The CEL itself is written in src/policy/rules.
 {{- $text -}}
 {{- end -}}
 
-{{/* The table of src/policy/rules/shared/cel/kinds.yaml, for the list of kinds that it is given. */}}
-{{- define "cel.kinds" -}}
+{{/* The table of src/policy/rules/shared/cel/kinds.yaml as JSON, for the list of kinds that it is given. */}}
+{{- define "cel.table" -}}
 {{- $table := dict -}}
 {{- range . -}}
   {{- $group := regexReplaceAll "/?[^/]*$" .apiVersion "" -}}
@@ -49,11 +52,38 @@ The CEL itself is written in src/policy/rules.
   {{- if deepEqual (slice $known 0 3) $entry }}{{ $entry = $known }}{{ end -}}
   {{- $_ := set (get $table $group) (lower .kind) (append $entry (regexReplaceAll "^([^/]*/)?" .apiVersion "/")) -}}
 {{- end -}}
-{
-{{- range $group, $kinds := $table }}
-{{ include "cel.literal" $group }}:{{ include "cel.literal" $kinds }},
-{{- end }}
-}
+{{- toJson $table -}}
+{{- end -}}
+
+{{/* .text with the tables of `withShortCut` in src/policy/rules/shared/cel/conditions.yaml, for .plan. */}}
+{{- define "cel.fillShortCut" -}}
+{{- $apis := dict -}}
+{{- range $group, $kinds := .plan.table }}{{ range $entry := $kinds -}}
+  {{- if eq (index $entry 2) "Namespaced" }}{{ range slice $entry 3 -}}
+    {{- $apiVersion := print $group . | trimPrefix "/" -}}
+    {{- $api := get $apis $apiVersion | default (dict "group" $group "resources" dict) -}}
+    {{- $_ := set $api.resources (first $entry) (index $entry 1 | default (print (lower (first $entry)) "s")) -}}
+    {{- $_ := set $apis $apiVersion $api -}}
+  {{- end }}{{ end -}}
+{{- end }}{{ end -}}
+{{- /* Only speed depends on these tables, so they give way to the limits on an expression and on an annotation. */ -}}
+{{- $room := min 20000 (sub 100000 (len .text)) -}}
+{{- $groups := "" -}}
+{{- $resources := "" -}}
+{{- /* Those that own the most objects come first. */ -}}
+{{- range $apiVersion := concat (list "apps/v1" "batch/v1" "v1") (keys $apis | sortAlpha) | uniq -}}
+  {{- with get $apis $apiVersion -}}
+    {{- $key := include "cel.literal" $apiVersion -}}
+    {{- $moreGroups := printf "%s%s:%s,\n" $groups $key (include "cel.literal" .group) -}}
+    {{- $moreResources := printf "%s%s:%s,\n" $resources $key (include "cel.literal" .resources) -}}
+    {{- /* The resources stand twice: to choose the short cut, and to take it. */ -}}
+    {{- if le (add (len $moreGroups) (mul 2 (len $moreResources))) $room -}}
+      {{- $groups = $moreGroups -}}
+      {{- $resources = $moreResources -}}
+    {{- end -}}
+  {{- end -}}
+{{- end -}}
+{{- include "cel.fill" (dict "text" .text "with" (dict "shortCutGroups" (printf "{\n%s}" $groups) "shortCutResources" (printf "{\n%s}" $resources))) -}}
 {{- end -}}
 
 {{/* Whether the expression .key of any of .rules holds. */}}
@@ -98,11 +128,11 @@ The CEL itself is written in src/policy/rules.
 {{- with $tests }}({{ join ") ||\n(" . }}){{ end -}}
 {{- end -}}
 
-{{/* The matchConditions of a policy with .rules in .scope, as JSON. */}}
+{{/* The matchConditions of .policy for its .rules, as JSON. */}}
 {{- define "cel.matchConditions" -}}
 {{- $frames := .plan.facts.frames -}}
 {{- $conditions := list -}}
-{{- if eq .scope "inside" -}}
+{{- if eq .policy.scope "inside" -}}
   {{- /* A namespaceSelector also matches every cluster-scoped object. */ -}}
   {{- $with := dict "namespaces" (include "cel.literal" .plan.values.enforcedNamespaces) -}}
   {{- $conditions = append $conditions (dict "name" "in-an-enforced-namespace" "expression" (include "cel.fill" (dict "text" $frames.inNamespaces "with" $with))) -}}
@@ -112,7 +142,7 @@ The CEL itself is written in src/policy/rules.
 {{- end -}}
 
 {{- $tests := dict -}}
-{{- range list "couldObject" "couldObjectToOnlyOwner" -}}
+{{- range list "couldObject" "couldObjectOnShortCut" -}}
   {{- $_ := set $tests . (include "cel.any" (dict "rules" $.rules "key" .)) -}}
 {{- end -}}
 {{- $checking := 0 -}}
@@ -126,9 +156,18 @@ The CEL itself is written in src/policy/rules.
 {{- if gt $checking 2 }}{{ $_ := set $tests "couldObject" (print "${otherChecks} > 2 ||\n" $tests.couldObject) }}{{ end -}}
 {{- $_ := set $tests "couldObjectToAdministrator" (include "cel.any" (dict "rules" $strict "key" "couldObject")) -}}
 
-{{- $main := hasKey $any "couldObjectToOnlyOwner" | ternary $frames.aRuleCouldObject "${couldObject}" -}}
+{{- $main := "${couldObject}" -}}
 {{- if $any.usesKinds }}{{ $main = replace "${condition}" $main $frames.withKinds }}{{ end -}}
-{{- $composed := dict "a-rule-could-object" (replace "${condition}" $main $frames.unlessAReview) -}}
+{{- $main = replace "${condition}" $main $frames.unlessAReview -}}
+{{- /* The short cut goes round the table of kinds, so every rule must do without that there. */ -}}
+{{- $hasShortCut := and $any.usesKinds (not $any.barsShortCut) -}}
+{{- if $hasShortCut }}{{ $main = replace "${condition}" $main $frames.withShortCut }}{{ end -}}
+{{- if eq .policy.role "repair" }}{{ $main = replace "${condition}" $main $frames.unlessMalformed }}{{ end -}}
+{{- if and .plan.skipped (eq .plan.values.engine "kubewarden") -}}
+  {{- $pattern := include "cel.literal" (include "policy.skippedRegex" .plan) -}}
+  {{- $main = replace "${condition}" $main (replace "${pattern}" $pattern $frames.unlessSkipped) -}}
+{{- end -}}
+{{- $composed := dict "a-rule-could-object" $main -}}
 {{- /* Only a rule that leaves checks to the others can need more than a condition may make. */ -}}
 {{- if $any.usesOtherChecks -}}
   {{- $text := $frames.notAnAdministrator -}}
@@ -137,7 +176,9 @@ The CEL itself is written in src/policy/rules.
 {{- end -}}
 {{- range $name, $frame := $composed -}}
   {{- $text := include "cel.fill" (dict "text" $frame "with" $tests) -}}
-  {{- $conditions = append $conditions (dict "name" $name "expression" (include "cel.complete" (dict "plan" $.plan "rules" $.rules "text" $text))) -}}
+  {{- $text = include "cel.complete" (dict "plan" $.plan "rules" $.rules "text" $text) -}}
+  {{- if $hasShortCut }}{{ $text = include "cel.fillShortCut" (dict "plan" $.plan "text" $text) }}{{ end -}}
+  {{- $conditions = append $conditions (dict "name" $name "expression" $text) -}}
 {{- end -}}
 {{- toJson $conditions -}}
 {{- end -}}

@@ -5,11 +5,16 @@ Fills the dictionary that it is given, which holds the chart's `root`, with all 
   facts      files/rules.yaml
   settings   the settings that are set, apart from the rules' modes
   effective  every setting, with its default
-  policies   one entry a role, each with `role`, `scope`, `modes` by rule id, those `rules`, and a `suffix` for
-             its name. A role that has rules on DELETE gets a second entry for them
+  skipped    skipResources, each as a `group` and a `resource` with its subresource
+  policies   one entry a role, each with `role`, `scope`, `modes` by rule id, those `rules`, whether it `refuses`,
+             and a `suffix` for its name. A role that has rules on DELETE gets a second entry for them
 
-The roles are `enforce` for the rules on deny; `preview` for the same rules where they only warn for
-now; `warn` for the rules on warn; and `repair`. The scope is `all`, or `inside` or `outside` enforcedNamespaces.
+The roles are `enforce` for the rules on deny; `preview` for the same rules where they only warn for now; `warn` for the
+rules on warn; `repair`; and `after-repair` for rules whose harm the repair prevents. The scope is `all`, or `inside` or
+`outside` enforcedNamespaces.
+
+Tools apply a release one object at a time, so no policy may refuse a write that these values admit, whichever of the
+other objects exist yet. In particular, no policy refuses what the repair would cure.
 */}}
 {{- define "policy.plan" -}}
 {{- $values := .root.Values | toJson | fromJson -}}
@@ -26,10 +31,13 @@ now; `warn` for the rules on warn; and `repair`. The scope is `all`, or `inside`
 {{- range $key, $value := $settings }}{{ $_ := set $effective $key $value }}{{ end -}}
 
 {{- $repairs := and (eq $values.variant "repair") (ne $effective.blockOwnerDeletion "ignore") -}}
+{{- $reliesOnRepair := and $repairs (ne $effective.blockOwnerDeletion "warn") -}}
+{{- $repairRefuses := and $reliesOnRepair (eq $values.engine "kubewarden") -}}
 {{- $denying := dict -}}
 {{- $previewed := dict -}}
 {{- $warning := dict -}}
-{{- $repairing := dict "blockOwnerDeletion" "mutate" -}}
+{{- $repairing := dict -}}
+{{- $cured := dict -}}
 {{- range $facts.rules -}}
   {{- $mode := get $effective .id -}}
   {{- if and (eq $mode "mutate") (eq $values.variant "enforce") -}}
@@ -37,10 +45,15 @@ now; `warn` for the rules on warn; and `repair`. The scope is `all`, or `inside`
   {{- else if eq $mode "ignore" -}}
   {{- else if and $repairs .isCuredByRepair -}}
     {{- /* The repair prevents the harm, so such a rule is off unless it is set, and then only warns. */ -}}
-    {{- if hasKey $settings .id }}{{ $_ := set $repairing .id "warn" }}{{ end -}}
+    {{- if hasKey $settings .id }}{{ $_ := set $cured .id "warn" }}{{ end -}}
     {{- $_ := set $previewed .id "warn" -}}
   {{- else if eq $mode "warn" -}}
     {{- $_ := set $warning .id "warn" -}}
+  {{- else if and $repairRefuses .dependsOnRepair -}}
+    {{- /* The mutating policy gives the verdict. It cannot see what later webhooks change, so another warns of that. */ -}}
+    {{- $_ := set $repairing .id "deny" -}}
+    {{- $_ := set $warning .id "warn" -}}
+    {{- $_ := set $previewed .id "warn" -}}
   {{- else -}}
     {{- $_ := set $denying .id "deny" -}}
     {{- $_ := set $previewed .id "warn" -}}
@@ -53,9 +66,11 @@ now; `warn` for the rules on warn; and `repair`. The scope is `all`, or `inside`
   {{- $policies = list (dict "role" "preview" "modes" $previewed "scope" "all") -}}
 {{- else -}}
   {{- $scope := $values.enforcedNamespaces | empty | ternary "all" "inside" -}}
-  {{- $policies = list (dict "role" "enforce" "modes" $denying "scope" $scope) -}}
+  {{- $policies = list (dict "role" "enforce" "modes" $denying "scope" $scope "refuses" true) -}}
   {{- if $repairs -}}
-    {{- $policies = append $policies (dict "role" "repair" "modes" $repairing "scope" $scope) -}}
+    {{- $_ := set $repairing "blockOwnerDeletion" "mutate" -}}
+    {{- $policies = append $policies (dict "role" "repair" "modes" $repairing "scope" $scope "refuses" $reliesOnRepair) -}}
+    {{- $policies = append $policies (dict "role" "after-repair" "modes" $cured "scope" $scope) -}}
   {{- end -}}
   {{- if $values.enforcedNamespaces -}}
     {{- $policies = append $policies (dict "role" "preview" "modes" $previewed "scope" "outside") -}}
@@ -72,10 +87,18 @@ now; `warn` for the rules on warn; and `repair`. The scope is `all`, or `inside`
     {{- $_ := set $modes .id (get $policy.modes .id) -}}
   {{- end }}{{ end -}}
   {{- if or $rules (not $forDeletions) -}}
-    {{- $split = append $split (dict "role" $policy.role "scope" $policy.scope "modes" $modes "rules" $rules "suffix" $suffix) -}}
+    {{- $split = append $split (merge (dict "modes" $modes "rules" $rules "suffix" $suffix) (omit $policy "modes")) -}}
   {{- end -}}
 {{- end }}{{ end -}}
-{{- range $key, $value := dict "values" $values "facts" $facts "settings" $settings "effective" $effective "policies" $split -}}
+
+{{- $skipped := list -}}
+{{- range $values.skipResources -}}
+  {{- $name := regexFind "^[^./]*" . -}}
+  {{- $group := regexFind "\\.[^/]*" . | trimPrefix "." -}}
+  {{- $skipped = append $skipped (dict "group" (eq $name "*" | ternary "*" $group) "resource" (print $name (regexFind "/.*" .))) -}}
+{{- end -}}
+{{- range $key, $value := dict "values" $values "facts" $facts "settings" $settings "effective" $effective "skipped" $skipped
+  "reliesOnRepair" $reliesOnRepair "policies" $split -}}
   {{- $_ := set $ $key $value -}}
 {{- end -}}
 {{- end -}}
@@ -89,11 +112,31 @@ one name in every variant, so that applying `warn` over `enforce` ends the refus
 owner-references{{ if not $isMain }}-{{ .role }}{{ end }}{{ .suffix }}
 {{- end -}}
 
-{{/* The operations that any of the rules that it is given is shown, as JSON. */}}
-{{- define "policy.operations" -}}
-{{- $operations := list -}}
-{{- range . }}{{ $operations = concat $operations .operations }}{{ end -}}
-{{- uniq $operations | sortAlpha | toJson -}}
+{{/* The resource rules that show a policy what the rules that it is given look at, as JSON. */}}
+{{- define "policy.resourceRules" -}}
+{{- $entries := list -}}
+{{- $everywhere := list -}}
+{{- range . -}}
+  {{- if .onlyFor -}}
+    {{- $entries = append $entries (dict "apiGroups" (list .onlyFor.group) "apiVersions" (list "*") "resources" (list .onlyFor.resource) "operations" .operations) -}}
+  {{- else -}}
+    {{- $everywhere = concat $everywhere .operations -}}
+  {{- end -}}
+{{- end -}}
+{{- with $everywhere -}}
+  {{- $entries = prepend $entries (dict "apiGroups" (list "*") "apiVersions" (list "*") "resources" (list "*/*") "operations" (uniq . | sortAlpha)) -}}
+{{- end -}}
+{{- toJson $entries -}}
+{{- end -}}
+
+{{/* A regular expression for the skipped resources, each as `resource.group/subresource`. It takes the plan. */}}
+{{- define "policy.skippedRegex" -}}
+{{- $patterns := list -}}
+{{- range .skipped -}}
+  {{- $parts := append (splitList "/" .resource) "" -}}
+  {{- $patterns = append $patterns (printf "%s.%s/%s" (index $parts 0) .group (index $parts 1)) -}}
+{{- end -}}
+{{- include "policy.regex" $patterns -}}
 {{- end -}}
 
 {{/* The settings under which the rules do what .modes says and nothing else, as JSON. */}}

@@ -48,3 +48,12 @@
 {{- end -}}
 {{- toJson $rules -}}
 {{- end -}}
+
+{{/* The settings of Gatekeeper's provider, as JSON. It takes the plan. */}}
+{{- define "gatekeeper.settings" -}}
+{{- $modes := dict -}}
+{{- range .policies }}{{ $role := .role }}{{ range $rule, $_ := .modes -}}
+  {{- $_ := set $modes $rule (eq $role "warn" | ternary "warn" "deny") -}}
+{{- end }}{{ end -}}
+{{- include "policy.settings" (dict "plan" . "modes" $modes) -}}
+{{- end -}}

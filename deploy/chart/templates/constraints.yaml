@@ -27,7 +27,7 @@ spec:
             exceptNamespaces: {type: array, items: {type: string}}
             exempt:
               type: object
-              description: Regular expressions for users, groups and namespaces.
+              description: Regular expressions for users, groups, namespaces and resources.
               additionalProperties: {type: string}
             settings: {type: object, x-kubernetes-preserve-unknown-fields: true}
   targets:
@@ -43,7 +43,9 @@ spec:
 {{- range $field, $patterns := $plan.settings.exempt -}}
   {{- with include "policy.regex" $patterns }}{{ $_ := set $exempt $field . }}{{ end -}}
 {{- end -}}
-{{- $settings := dict -}}
+{{- with include "policy.skippedRegex" $plan }}{{ $_ := set $exempt "resources" . }}{{ end -}}
+{{- /* A constraint carries its own settings, since the provider's may still be those of other values. */ -}}
+{{- $settings := dict "forProvider" (omit (include "gatekeeper.settings" $plan | fromJson) "exempt" "ownerKinds") -}}
 {{- range $plan.facts.settingsInRego }}{{ $_ := set $settings . (get $plan.effective .) }}{{ end -}}
 {{- $everyRule := dict -}}
 {{- range $plan.policies }}{{ $everyRule = merge $everyRule .modes }}{{ end -}}
@@ -51,9 +53,9 @@ spec:
 
 {{- range $policy := $plan.policies -}}
 {{- $warns := eq .role "warn" -}}
-{{- /* A rule on deny also warns, when onHostError admits what it could not check. */ -}}
-{{- $modes := and $warns $admitsUnchecked (not .suffix) | ternary $everyRule .modes -}}
-{{- if and $modes $values.gatekeeper.constraints }}
+{{- /* A constraint that refuses cannot also warn, so this one tells of what the other admits unchecked. */ -}}
+{{- $modes := $warns | ternary $everyRule .modes -}}
+{{- if and $modes $values.gatekeeper.constraints (not (and $warns .suffix)) }}
 ---
 apiVersion: constraints.gatekeeper.sh/v1beta1
 kind: OwnerReferences
@@ -82,7 +84,10 @@ spec:
     {{- with get (dict "inside" "onlyNamespaces" "outside" "exceptNamespaces") .scope }}
     {{ . }}: {{ toJson $values.enforcedNamespaces }}
     {{- end }}
-    exempt: {{ toJson $exempt }}
+    {{- /* A server-side apply turns a map that loses its last key into a null, which the schema refuses. */}}
+    {{- with $exempt }}
+    exempt: {{ toJson . }}
+    {{- end }}
     settings:
       {{- toYaml $settings | nindent 6 }}
 {{- end -}}

@@ -8,7 +8,8 @@
 {{- if gt $timeoutEval (int $values.timeoutSeconds) }}{{ fail "timeoutEvalSeconds: it may be at most timeoutSeconds" }}{{ end -}}
 {{- $policies := $plan.policies -}}
 {{- if eq $values.variant "warn" -}}
-  {{- /* It stays, with no rule, so that applying `warn` over `enforce` ends the refusals without any pruning. */ -}}
+  {{- /* These stay, with no rule, so that applying `warn` over another variant ends the refusals without any pruning. */ -}}
+  {{- $policies = prepend $policies (dict "role" "repair" "modes" dict "scope" "all" "suffix" "" "stays" true) -}}
   {{- range $plan.policies }}{{ if eq .role "preview" -}}
     {{- $policies = prepend $policies (dict "role" "enforce" "modes" dict "scope" "all" "suffix" .suffix) -}}
   {{- end }}{{ end -}}
@@ -16,10 +17,11 @@
 
 {{- range $policy := $policies -}}
 {{- $rules := .rules -}}
-{{- if or $rules (eq .role "enforce") -}}
+{{- if or $rules .stays (eq .role "enforce") -}}
 {{- $settings := include "policy.settings" (dict "plan" $plan "modes" .modes) | fromJson -}}
-{{- /* The repair leaves every verdict to the validating policy. */ -}}
-{{- if eq .role "repair" }}{{ $_ := set $settings "onHostError" "allow" }}{{ end -}}
+{{- if and (eq .role "repair") (not .refuses) }}{{ $_ := set $settings "onHostError" "allow" }}{{ end -}}
+{{- /* This only changes the words, since monitor mode drops a patch. */ -}}
+{{- if eq .role "after-repair" }}{{ $_ := set $settings "blockOwnerDeletion" "mutate" }}{{ end -}}
 {{- $readable := list -}}
 {{- range include "policy.reads" (dict "plan" $plan "modes" .modes) | fromJsonArray -}}
   {{- $readable = append $readable (pick . "apiVersion" "kind") -}}
@@ -34,14 +36,14 @@ metadata:
 spec:
   module: {{ print "registry://" $module | toJson }}
   policyServer: {{ $values.policyServer.create | default false | ternary "owner-references" $values.policyServer.name | toJson }}
-  {{- if has .role (list "warn" "preview") }}
+  {{- if has .role (list "warn" "preview" "after-repair") }}
   # In protect mode, a timeout would refuse the write.
   mode: monitor
   {{- else }}
   mode: protect
   {{- end }}
   mutating: {{ eq .role "repair" }}
-  failurePolicy: {{ if and $rules (eq .role "enforce") }}{{ $values.failurePolicy | default "Fail" }}{{ else }}Ignore{{ end }}
+  failurePolicy: {{ if and $rules .refuses }}{{ $values.failurePolicy | default "Fail" }}{{ else }}Ignore{{ end }}
   timeoutSeconds: {{ $values.timeoutSeconds }}
   timeoutEvalSeconds: {{ $timeoutEval }}
   # The audit scanner's requests have no user.
@@ -57,12 +59,9 @@ spec:
   {{- end }}
   {{- if $rules }}
   rules:
-    - apiGroups: ["*"]
-      apiVersions: ["*"]
-      resources: ["*/*"]
-      operations: {{ include "policy.operations" $rules }}
+    {{- include "policy.resourceRules" $rules | fromJsonArray | toYaml | nindent 4 }}
   matchConditions:
-    {{- include "cel.matchConditions" (dict "plan" $plan "rules" $rules "scope" .scope) | fromJsonArray | toYaml | nindent 4 }}
+    {{- include "cel.matchConditions" (dict "plan" $plan "rules" $rules "policy" .) | fromJsonArray | toYaml | nindent 4 }}
   {{- else }}
   # No rule refuses, so this policy matches nothing.
   rules:

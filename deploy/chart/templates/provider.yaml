@@ -17,11 +17,7 @@
 {{- $selector := dict "app.kubernetes.io/name" "owner-references-policy" "app.kubernetes.io/component" "provider" | toJson -}}
 {{- /* Two constraints may each wait for the provider, within Gatekeeper's one webhook call. */ -}}
 {{- $timeout := max 1 (div $plan.values.timeoutSeconds 3) -}}
-{{- $modes := dict -}}
-{{- range $plan.policies }}{{ $role := .role }}{{ range $rule, $_ := .modes -}}
-  {{- $_ := set $modes $rule (eq $role "warn" | ternary "warn" "deny") -}}
-{{- end }}{{ end -}}
-{{- $settings := include "policy.settings" (dict "plan" $plan "modes" $modes) -}}
+{{- $settings := include "gatekeeper.settings" $plan -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:

@@ -1,7 +1,7 @@
 //! Installs ValidatingAdmissionPolicies and MutatingAdmissionPolicies, which need no server.
 
 use serde_json::{Value, json};
-use testkit::{api::Api, until};
+use testkit::{api::Api, text, until};
 
 /// The flags with which kube-apiserver 1.34 serves MutatingAdmissionPolicies.
 pub const MUTATING_FLAGS: [&str; 2] = [
@@ -13,45 +13,56 @@ pub const MUTATING_FLAGS: [&str; 2] = [
 pub struct AdmissionPolicies {
     api: Api,
     created: Vec<Value>,
-    mutates: bool,
 }
 
 impl AdmissionPolicies {
     /// Creates `objects`, and waits until the API server has compiled them.
     pub fn new(api: &Api, objects: &[Value]) -> Self {
-        let mutates = objects.iter().any(|object| object["kind"] == "MutatingAdmissionPolicy");
-        // These come last, so they show that all before them have been loaded.
-        let mut created = [objects, &sentinel("v1", "ValidatingAdmissionPolicy")].concat();
-        if mutates {
-            created.extend(sentinel("v1beta1", "MutatingAdmissionPolicy"));
-        }
-        for object in &created {
-            api.create(object).ok();
-        }
-        let installed = Self { api: api.clone(), created, mutates };
-        until("the policies to count", || installed.sentinels_answer() == (true, mutates));
+        let mut installed = Self { api: api.clone(), created: Vec::new() };
+        installed.change_to(objects);
         installed
     }
 
-    /// Whether the validating sentinel warns, and whether the mutating one labels.
-    fn sentinels_answer(&self) -> (bool, bool) {
+    /// Replaces the objects that differ, and waits until the API server has compiled them.
+    pub fn change_to(&mut self, objects: &[Value]) {
+        let is_mutating = |object: &Value| text(&object["kind"]).starts_with("Mutating");
+        let mutates = objects.iter().chain(&self.created).any(is_mutating);
+        // These come last, so they show that every change before them has been loaded.
+        let name = format!("sentinel-{}", fastrand::u64(..));
+        let mut wanted = [objects, &validating_sentinel(&name)].concat();
+        wanted.extend(mutating_sentinel(&name).into_iter().filter(|_| mutates));
+        for object in self.created.iter().filter(|object| !wanted.contains(object)) {
+            self.api.delete(object, "Background").ok();
+        }
+        for object in wanted.iter().filter(|object| !self.created.contains(object)) {
+            self.api.create(object).ok();
+        }
+        self.created = wanted;
+        until("the policies to count", || self.sentinels_answer(&name) == (true, mutates));
+    }
+
+    /// Whether a validating sentinel whose name holds `name` warns, and whether a mutating one labels.
+    fn sentinels_answer(&self, name: &str) -> (bool, bool) {
         let probe = json!({
-            "apiVersion": "v1", "kind": "PodTemplate", "metadata": {"name": "sentinel", "namespace": "default"},
+            "apiVersion": "v1", "kind": "PodTemplate", "metadata": {"name": "probe", "namespace": "default"},
             "template": {"spec": {"containers": [{"name": "c", "image": "i"}]}},
         });
         let reply = self.api.dry_run().create(&probe);
-        let warns = reply.warnings.iter().any(|warning| warning.contains("sentinel"));
-        (warns, self.mutates && reply.body["metadata"]["labels"].is_object())
+        let labels = reply.body["metadata"]["labels"].to_string();
+        (reply.warnings.concat().contains(name), labels.contains(name))
     }
 }
 
 impl Drop for AdmissionPolicies {
     fn drop(&mut self) {
         if !std::thread::panicking() {
-            for object in &self.created {
+            // A sentinel goes last, so it shows that the others are gone.
+            let (sentinels, others): (Vec<_>, Vec<_>) = (self.created.iter())
+                .partition(|object| text(&object["metadata"]["name"]).starts_with("sentinel"));
+            for object in others.into_iter().chain(sentinels) {
                 self.api.delete(object, "Background").ok();
             }
-            until("the policies to go", || self.sentinels_answer() == (false, false));
+            until("the policies to go", || self.sentinels_answer("sentinel") == (false, false));
         }
     }
 }
@@ -66,17 +77,22 @@ pub fn warning_on(name: &str, rules: &Value, conditions: &Value) -> [Value; 2] {
     with_binding("v1", "ValidatingAdmissionPolicy", name, spec, binding)
 }
 
-fn sentinel(version: &str, kind: &str) -> [Value; 2] {
-    let rules = json!([{"apiGroups": [""], "apiVersions": ["v1"], "resources": ["podtemplates"], "operations": ["CREATE"]}]);
-    if kind == "ValidatingAdmissionPolicy" {
-        return warning_on("sentinel", &rules, &json!([]));
-    }
-    let label = "[JSONPatch{op: 'add', path: '/metadata/labels', value: {'a': 'b'}}]";
+fn new_pod_templates() -> Value {
+    json!([{"apiGroups": [""], "apiVersions": ["v1"], "resources": ["podtemplates"], "operations": ["CREATE"]}])
+}
+
+fn validating_sentinel(name: &str) -> [Value; 2] {
+    warning_on(name, &new_pod_templates(), &json!([]))
+}
+
+fn mutating_sentinel(name: &str) -> [Value; 2] {
+    let label =
+        format!("[JSONPatch{{op: 'add', path: '/metadata/labels', value: {{'a': '{name}'}}}}]");
     let spec = json!({
-        "matchConstraints": {"resourceRules": rules}, "reinvocationPolicy": "Never",
+        "matchConstraints": {"resourceRules": new_pod_templates()}, "reinvocationPolicy": "Never",
         "mutations": [{"patchType": "JSONPatch", "jsonPatch": {"expression": label}}],
     });
-    with_binding(version, kind, "sentinel", spec, json!({"policyName": "sentinel"}))
+    with_binding("v1beta1", "MutatingAdmissionPolicy", name, spec, json!({"policyName": name}))
 }
 
 fn with_binding(version: &str, kind: &str, name: &str, spec: Value, binding: Value) -> [Value; 2] {

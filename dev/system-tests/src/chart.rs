@@ -8,6 +8,11 @@ use testkit::{
     process::{command, output},
 };
 
+/// The chart.
+pub const CHART: &str = "deploy/chart";
+/// The chart of the second release, which has all three engines.
+pub const SECOND_RELEASE: &str = "policy-tests/released/chart-with-values-2.tgz";
+
 /// The Kustomize variants, which the chart also has.
 pub const VARIANTS: [&str; 3] = ["warn", "enforce", "repair"];
 
@@ -16,11 +21,16 @@ pub const REPOSITORY: &str = "registry.test/owner-references-policy";
 
 /// Runs `run` on the `helm template` command for these values.
 pub fn helm_template<T>(values: &Value, run: impl FnOnce(&mut Command) -> T) -> T {
+    helm(&["template", CHART], values, run)
+}
+
+/// Runs `run` on the Helm command with these arguments and values.
+pub fn helm<T>(arguments: &[&str], values: &Value, run: impl FnOnce(&mut Command) -> T) -> T {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     let mut complete = json!({"module": {"repository": REPOSITORY}});
     json_patch::merge(&mut complete, values);
     write!(file, "{complete}").unwrap();
-    run(command("helm").args(["template", "deploy/chart", "--values"]).arg(file.path()))
+    run(command("helm").args(arguments).arg("--values").arg(file.path()))
 }
 
 /// The chart's objects for a variant with these settings.
@@ -30,8 +40,13 @@ pub fn render(variant: &str, settings: Value) -> Vec<Value> {
 
 /// The chart's objects for these values, on a cluster that serves MutatingAdmissionPolicies as 1.34 does.
 pub fn render_values(values: &Value) -> Vec<Value> {
+    render_chart(CHART, values)
+}
+
+/// The same, for [`CHART`] or [`SECOND_RELEASE`].
+pub fn render_chart(chart: &str, values: &Value) -> Vec<Value> {
     let served = "--api-versions=admissionregistration.k8s.io/v1beta1/MutatingAdmissionPolicy";
-    documents(&helm_template(values, |helm| output(helm.arg(served))))
+    documents(&helm(&["template", chart], values, |helm| output(helm.arg(served))))
 }
 
 /// Why the chart refuses these values.
@@ -45,6 +60,11 @@ pub fn refusal_of(values: &Value) -> String {
 /// The objects of a Kustomize variant as version 0.1.0 shipped it.
 pub fn released(variant: &str) -> Vec<Value> {
     documents(&testkit::read(&format!("policy-tests/released/{variant}.yaml")))
+}
+
+/// Whether two manifests are of one object.
+pub fn is_same_object(one: &Value, other: &Value) -> bool {
+    one["kind"] == other["kind"] && one["metadata"]["name"] == other["metadata"]["name"]
 }
 
 /// The one object of a kind.

@@ -20,6 +20,7 @@ pub struct Installation {
     api: Api,
     /// A client of the host itself.
     pub host: Api,
+    url: String,
     daemon: Option<Daemon>,
     created: Vec<Value>,
 }
@@ -77,12 +78,31 @@ impl Installation {
 
         let url = format!("https://127.0.0.1:{port}");
         for policy in chart::policies(objects) {
-            let configuration = configuration(policy, &url, &plane.ca_bundle());
-            api.create(&configuration).ok();
-            until("the webhook to count", || is_in_force(&api, &configuration));
-            created.push(configuration);
+            created.push(register(plane, policy, &url));
         }
-        Self { api, host: Api::new(url, &plane.certificate(), ""), daemon: Some(daemon), created }
+        Self {
+            api,
+            host: Api::new(url.clone(), &plane.certificate(), ""),
+            url,
+            daemon: Some(daemon),
+            created,
+        }
+    }
+
+    /// Leaves registered the webhooks of exactly these policies, which the host must already serve.
+    pub fn register_only(&mut self, plane: &ControlPlane, policies: &[Value]) {
+        let has_name = |objects: &[Value], of: &Value| {
+            objects.iter().any(|it| it["metadata"]["name"] == of["metadata"]["name"])
+        };
+        let is_unwanted = |object: &mut Value| {
+            KINDS.contains(&text(&object["kind"])) && !has_name(policies, object)
+        };
+        self.created.extract_if(.., is_unwanted).for_each(|webhook| remove(&self.api, &webhook));
+        for policy in policies {
+            if !has_name(&self.created, policy) {
+                self.created.push(register(plane, policy, &self.url));
+            }
+        }
     }
 
     /// Kills the host, and leaves the webhooks registered.
@@ -107,11 +127,24 @@ impl Drop for Installation {
             return;
         }
         for object in self.created.iter().rev() {
-            self.api.delete(object, "Background").ok();
-            if KINDS.contains(&text(&object["kind"])) {
-                until("the webhook to go", || !is_in_force(&self.api, object));
-            }
+            remove(&self.api, object);
         }
+    }
+}
+
+/// Registers the webhook of a policy that is served at `url`, waits until it counts, and returns its configuration.
+pub fn register(plane: &ControlPlane, policy: &Value, url: &str) -> Value {
+    let configuration = configuration(policy, url, &plane.ca_bundle());
+    plane.api.create(&configuration).ok();
+    until("the webhook to count", || is_in_force(&plane.api, &configuration));
+    configuration
+}
+
+/// Deletes an object. If it is a webhook's configuration, waits until that no longer counts.
+pub fn remove(api: &Api, object: &Value) {
+    api.delete(object, "Background").ok();
+    if KINDS.contains(&text(&object["kind"])) {
+        until("the webhook to go", || !is_in_force(api, object));
     }
 }
 
@@ -133,7 +166,7 @@ fn configuration(policy: &Value, url: &str, ca_bundle: &str) -> Value {
         })
     };
     let mut real = webhook(&format!("clusterwide-{name}"), &format!("/validate/{name}"));
-    for key in ["rules", "failurePolicy", "matchConditions"] {
+    for key in ["rules", "failurePolicy", "matchConditions", "objectSelector"] {
         real[key] = spec[key].clone();
     }
     // A slow test machine is no failure.

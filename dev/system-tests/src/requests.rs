@@ -98,6 +98,44 @@ pub fn generate(seed: u64, count: usize) -> Vec<Case> {
     cases.collect()
 }
 
+/// Server-side applies of a custom resource, with a null in each field that the CEL or the Rego reads.
+/// Each creates the object, leaves its references as they are, or adds one, with and without the rights.
+pub fn applies_with_nulls() -> Vec<Case> {
+    let of_object =
+        ["ownerReferences", "finalizers", "labels", "uid"].map(|it| format!("/metadata/{it}"));
+    let of_reference = ["apiVersion", "kind", "name", "uid", "controller", "blockOwnerDeletion"]
+        .map(|field| format!("/metadata/ownerReferences/0/{field}"));
+    let of_spec = ["/spec", "/spec/volumeClaimTemplates"].map(String::from);
+    let loose = json!({"apiVersion": "v1", "kind": "Pod", "name": "a", "uid": "a"});
+    let blocking = objects::blocking("apps/v1", "Deployment", "b");
+    let widget = |references: &[&Value]| {
+        let mut widget = objects::object("toys.example.com/v1", "Widget", "$NS", "d");
+        (widget["metadata"]["ownerReferences"], widget["spec"]) = (json!(references), json!({}));
+        widget
+    };
+    let stored_and_applied = [
+        (None, widget(&[&blocking])),
+        (Some(widget(&[&loose, &blocking])), widget(&[&loose, &blocking])),
+        (Some(widget(&[&loose])), widget(&[&loose, &blocking])),
+    ];
+    let mut cases = Vec::new();
+    for pointer in [&of_object[..], &of_reference, &of_spec].concat() {
+        let (parent, field) = pointer.rsplit_once('/').unwrap();
+        for (stored, applied) in &stored_and_applied {
+            for verbs in [&["create", "patch"][..], &["*"]] {
+                let mut applied = applied.clone();
+                applied.pointer_mut(parent).unwrap()[field] = Value::Null;
+                let case = json!({
+                    "name": format!("a null at {pointer}"), "crds": [yaml(DEFINITIONS)[0]], "user": {"name": "$NS-user"},
+                    "grants": [objects::rule("*", "*", verbs)], "existing": stored, "apply": applied,
+                });
+                cases.push(Case::new(&case, &format!("null-{}", cases.len())));
+            }
+        }
+    }
+    cases
+}
+
 /// Stands for the UID that the server gives a stored object.
 pub const OWN_UID: &str = "own-uid";
 

@@ -137,8 +137,19 @@ impl Api {
         let query = if method == "GET" { "" } else { self.query };
         let content_type =
             if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
+        self.send_as(content_type, method, &format!("{path}{query}"), body)
+    }
+
+    /// Applies `object` on the server's side, and takes over the fields of other managers.
+    pub fn apply(&self, object: &Value) -> Reply {
+        let dry_run = self.query.replace('?', "&");
+        let path = format!("{}?fieldManager=test&force=true{dry_run}", self.path(object, ""));
+        self.send_as("application/apply-patch+yaml", "PATCH", &path, object)
+    }
+
+    fn send_as(&self, content_type: &str, method: &str, path: &str, body: &Value) -> Reply {
         let mut request =
-            http::Request::builder().method(method).uri(format!("{}{path}{query}", self.url));
+            http::Request::builder().method(method).uri(format!("{}{path}", self.url));
         for (name, value) in &self.headers {
             request = request.header(*name, value);
         }

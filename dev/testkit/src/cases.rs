@@ -23,6 +23,8 @@ pub struct Case {
     pub create: Option<Value>,
     pub existing: Option<Value>,
     pub patch: Option<Value>,
+    /// An object that is applied on the server's side, over `existing` if that is set.
+    pub apply: Option<Value>,
     #[serde(default)]
     pub subresource: String,
     pub expect: Option<Verdict>,
@@ -186,8 +188,8 @@ impl Case {
 
     /// The object that the requester sends, or that their patch results in.
     pub fn object(&self) -> Value {
-        let mut object =
-            self.create.clone().or(self.existing.clone()).expect("`create` or `existing`");
+        let sent = [&self.apply, &self.create, &self.existing].into_iter().flatten().next();
+        let mut object = sent.expect("`apply`, `create` or `existing`").clone();
         if let Some(patch) = &self.patch {
             json_patch::merge(&mut object, patch);
         }
@@ -199,6 +201,7 @@ impl Case {
         let api = admin.acting_as(&self.user.name).dry_run();
         let api = self.user.group.as_ref().map_or(api.clone(), |group| api.in_group(group));
         match (&self.existing, &self.patch) {
+            _ if self.apply.is_some() => api.apply(&self.object()),
             (Some(existing), Some(patch)) => api.patch(existing, &self.subresource, patch),
             _ => api.create(&self.object()),
         }

@@ -1,6 +1,6 @@
 //! etcd, kube-apiserver and kube-controller-manager on loopback. There is no scheduler or kubelet.
 
-use std::{fs, path::PathBuf};
+use std::{fs, path::PathBuf, time::Duration};
 
 use base64::prelude::*;
 use serde_json::json;
@@ -117,6 +117,21 @@ impl ControlPlane {
         };
         plane.start_api_server();
         plane
+    }
+
+    /// The same, with a flag that names a file of these contents.
+    pub fn start_with_file(plugin: Plugin, flag: &str, contents: &str, flags: &[&str]) -> Self {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, contents).unwrap();
+        Self::start_with(plugin, &[flags, &[&format!("{flag}={}", file.path().display())]].concat())
+    }
+
+    /// The processor time that kube-apiserver has used, in steps of 10 ms. It needs Linux.
+    pub fn api_server_cpu_time(&self) -> Duration {
+        let file = format!("/proc/{}/stat", self.server.as_ref().unwrap().id());
+        let stat = fs::read_to_string(file).unwrap();
+        let user_and_system = stat.split(' ').skip(13).take(2);
+        Duration::from_millis(user_and_system.map(|ticks| 10 * ticks.parse::<u64>().unwrap()).sum())
     }
 
     /// Starts kube-apiserver, again after [`Self::stop_api_server`].

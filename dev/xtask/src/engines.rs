@@ -19,8 +19,7 @@ use crate::{
 const SHARED: &str = "src/policy/rules/shared/cel";
 
 /// The parts of `conditions.yaml` that the chart puts together.
-const FRAMES: [&str; 11] = [
-    "aRuleCouldObject",
+const FRAMES: [&str; 13] = [
     "exemptGroupByName",
     "exemptGroupByPattern",
     "exemptNamespaceByName",
@@ -30,7 +29,10 @@ const FRAMES: [&str; 11] = [
     "inNamespaces",
     "notAnAdministrator",
     "unlessAReview",
+    "unlessMalformed",
+    "unlessSkipped",
     "withKinds",
+    "withShortCut",
 ];
 
 /// A rule's `engines.yaml`. docs/developing.md describes the keys.
@@ -41,6 +43,8 @@ struct Home {
     #[serde(default)]
     lists: Vec<Value>,
     gets_kinds_of: Option<String>,
+    #[serde(default)]
+    depends_on_repair: bool,
     #[serde(default)]
     parts: BTreeMap<String, String>,
     conditions: Conditions,
@@ -55,7 +59,7 @@ struct Home {
 struct Conditions {
     checks: Option<String>,
     could_object: String,
-    could_object_to_only_owner: Option<String>,
+    could_object_on_short_cut: Option<String>,
     #[serde(default)]
     spares_administrators: bool,
 }
@@ -66,8 +70,16 @@ struct Kubernetes {
     #[serde(default)]
     settings_must_match: BTreeMap<String, String>,
     validations: Vec<Validation>,
-    repairs: Option<String>,
+    grants: Option<String>,
+    repair: Option<Repair>,
     notice: Option<Notice>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct Repair {
+    patch: String,
+    is_awaited: String,
 }
 
 #[derive(Deserialize)]
@@ -109,6 +121,7 @@ pub fn write(checkout: &mut Checkout, settings_schema: &Value) -> Result<()> {
     }
     let for_conditions =
         shared.clone().with(&checkout.read_yaml(&format!("{SHARED}/conditions.yaml"))?);
+    let guesses = checkout.read_yaml(&format!("{SHARED}/guesses.yaml"))?;
 
     let (mut rules, mut variables) = (Vec::new(), BTreeMap::<&str, Variables>::new());
     let mut rego = format!("# {NOTICE}\n{}", checkout.read("crates/gatekeeper/policy.rego")?);
@@ -124,15 +137,23 @@ pub fn write(checkout: &mut Checkout, settings_schema: &Value) -> Result<()> {
         );
         // A rule for one resource gets a policy of its own, and so variables of its own.
         let scope = if home.only_for.is_some() { rule.id() } else { "shared" };
-        let (inlined, named) =
-            (for_conditions.clone().with(&home.parts), shared.clone().with(&home.parts));
+        let mut own = home.parts.clone();
+        own.insert("ruleId()".into(), format!("'{}'", rule.id()));
+        let (inlined, named) = (for_conditions.clone().with(&own), shared.clone().with(&own));
         let kubernetes = home.kubernetes.as_ref().map(|kubernetes| {
-            let variables = variables.entry(scope).or_default();
-            compose_kubernetes(rule, kubernetes, &inlined, &named, variables)
+            let (guessing, variables) =
+                (inlined.clone().with(&guesses), variables.entry(scope).or_default());
+            let mut composed = compose_kubernetes(rule, kubernetes, &guessing, &named, variables)?;
+            composed["conditions"] = compose_conditions(rule, &home.conditions, &guessing)?;
+            anyhow::Ok(composed)
+        });
+        let ignored = rule.ignored_subresources().into_iter().map(|[group, resource, name]| {
+            json!({"group": group, "resource": format!("{resource}/{name}")})
         });
         rules.push(json!({
             "id": rule.id(), "isCuredByRepair": rule.is_cured_by_repair(), "onlyFor": home.only_for,
             "operations": operations, "judgesDeletions": judges_deletions,
+            "ignores": Vec::from_iter(ignored), "dependsOnRepair": home.depends_on_repair,
             "lists": home.lists, "getsKindsOf": home.gets_kinds_of, "variables": scope,
             "conditions": compose_conditions(rule, &home.conditions, &inlined).context(file.clone())?,
             "kubernetes": kubernetes.transpose().context(file)?,
@@ -166,14 +187,15 @@ pub fn operations_of(rules: &[Rule]) -> Vec<String> {
 }
 
 fn compose_conditions(rule: Rule, conditions: &Conditions, parts: &Parts) -> Result<Value> {
-    let Conditions { checks, could_object, could_object_to_only_owner, spares_administrators } =
+    let Conditions { checks, could_object, could_object_on_short_cut, spares_administrators } =
         conditions;
-    let only_owner = Some(could_object_to_only_owner.as_ref().unwrap_or(could_object))
+    let on_short_cut = Some(could_object_on_short_cut.as_ref().unwrap_or(could_object))
         .filter(|_| rule.operations().contains(&Operation::Create));
     Ok(json!({
         "checks": checks.as_ref().map(|checks| parts.inline(checks)).transpose()?,
         "couldObject": parts.inline(could_object)?,
-        "couldObjectToOnlyOwner": only_owner.map(|form| parts.inline(form)).transpose()?,
+        "couldObjectOnShortCut": on_short_cut.map(|form| parts.inline(form)).transpose()?,
+        "barsShortCut": on_short_cut.map(|form| parts.uses(form, "kinds")).transpose()?,
         "sparesAdministrators": spares_administrators,
         "usesKinds": parts.uses(could_object, "kinds")?,
         "usesOtherChecks": parts.uses(could_object, "otherChecks")?,
@@ -182,7 +204,7 @@ fn compose_conditions(rule: Rule, conditions: &Conditions, parts: &Parts) -> Res
 
 fn compose_kubernetes(
     rule: Rule,
-    Kubernetes { settings_must_match, validations, repairs, notice }: &Kubernetes,
+    Kubernetes { settings_must_match, validations, grants, repair, notice }: &Kubernetes,
     inlined: &Parts,
     named: &Parts,
     variables: &mut Variables,
@@ -190,10 +212,19 @@ fn compose_kubernetes(
     let mut composed = json!({
         "settingsMustMatch": settings_must_match, "validating": compose_validations(validations, named, variables)?,
     });
-    if let Some(repairs) = repairs {
+    let repair = repair.as_ref();
+    for (key, expression) in [
+        ("grants", grants.as_ref()),
+        ("patch", repair.map(|repair| &repair.patch)),
+        ("awaitsRepair", repair.map(|repair| &repair.is_awaited)),
+    ] {
+        let Some(expression) = expression else { continue };
         let mut used = Vec::new();
-        let mutation = json!({"patchType": "JSONPatch", "jsonPatch": {"expression": named.with_variables(repairs, &mut used)?}});
-        composed["mutating"] = json!({"entries": [mutation], "variables": variables.add(used)?});
+        let cel = named.with_variables(expression, &mut used)?;
+        composed[key] = json!({"expression": cel, "variables": variables.add(used)?});
+    }
+    if let Some(grants) = grants {
+        ensure_no_check(grants, named)?;
     }
     if let Some(Notice { conditions, validations }) = notice {
         composed["notice"] = json!({
@@ -212,14 +243,7 @@ fn compose_validations(
     let (mut entries, mut used) = (Vec::new(), Vec::new());
     for Validation { admits, message } in validations {
         for (admits, message) in for_each_number(admits).iter().zip(for_each_number(message)) {
-            let mut for_message = Vec::new();
-            let words = parts.with_variables(&message, &mut for_message)?;
-            let asks = for_message
-                .iter()
-                .map(|used| &used.expression)
-                .chain([&words])
-                .any(|cel| cel.contains(".check("));
-            ensure!(!asks, "a message cannot use the authorizer: {message}");
+            ensure_no_check(&message, parts)?;
             entries.push(json!({
                 "expression": parts.with_variables(admits, &mut used)?,
                 "messageExpression": parts.with_variables(&message, &mut used)?, "reason": "Forbidden",
@@ -227,6 +251,18 @@ fn compose_validations(
         }
     }
     Ok(json!({"entries": entries, "variables": variables.add(used)?}))
+}
+
+/// The API server gives no authorizer to a message or an audit annotation.
+fn ensure_no_check(expression: &str, parts: &Parts) -> Result<()> {
+    let mut used = Vec::new();
+    let cel = parts.with_variables(expression, &mut used)?;
+    let mut all = used.iter().map(|variable| &variable.expression).chain([&cel]);
+    ensure!(
+        all.all(|cel| !cel.contains(".check(")),
+        "this cannot use the authorizer: {expression}"
+    );
+    Ok(())
 }
 
 /// The built-in kinds in the form of `ownerKinds`, and the APIs that have no others.

@@ -66,6 +66,7 @@ pub fn values(mut settings: Value) -> Value {
         "engine": {"enum": ["kubewarden", "kubernetes", "gatekeeper"]},
         "variant": {"enum": VARIANTS},
         "enforcedNamespaces": {"type": "array", "items": {"type": "string", "pattern": "^[a-z0-9]([a-z0-9-]*[a-z0-9])?$"}},
+        "skipResources": {"type": "array", "items": {"type": "string", "pattern": r"^([a-z0-9-]+(\.[a-z0-9.-]+)?(/[a-z0-9-]+)?|\*/[a-z0-9-]+)$"}},
         "module": image,
         "settings": settings,
         "policyServer": closed(json!({

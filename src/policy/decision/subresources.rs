@@ -6,21 +6,39 @@
 use crate::{
     cluster::{Cluster, Unanswered},
     policy::{
+        registry::Rule,
         request::Operation,
         rules::{Context, Field},
     },
 };
 
-/// Built-in resources whose `/status` stores neither references nor finalizers.
-const STATUS_DISCARDS: [(&str, &str); 7] = [
-    ("admissionregistration.k8s.io", "validatingadmissionpolicies"),
-    ("apiregistration.k8s.io", "apiservices"),
-    ("flowcontrol.apiserver.k8s.io", "flowschemas"),
-    ("flowcontrol.apiserver.k8s.io", "prioritylevelconfigurations"),
-    ("networking.k8s.io", "servicecidrs"),
-    ("resource.k8s.io", "resourceclaims"),
-    ("storage.k8s.io", "volumeattachments"),
+/// The group, resource and name of the subresources that store neither references nor finalizers.
+const DISCARDING: [[&str; 3]; 10] = [
+    ["*", "*", "scale"],
+    ["", "pods", "ephemeralcontainers"],
+    ["", "pods", "resize"],
+    ["admissionregistration.k8s.io", "validatingadmissionpolicies", "status"],
+    ["apiregistration.k8s.io", "apiservices", "status"],
+    ["flowcontrol.apiserver.k8s.io", "flowschemas", "status"],
+    ["flowcontrol.apiserver.k8s.io", "prioritylevelconfigurations", "status"],
+    ["networking.k8s.io", "servicecidrs", "status"],
+    ["resource.k8s.io", "resourceclaims", "status"],
+    ["storage.k8s.io", "volumeattachments", "status"],
 ];
+/// This one stores finalizers alone.
+const POD_STATUS: [&str; 3] = ["", "pods", "status"];
+
+impl Rule {
+    /// The group, resource and name of the subresources whose updates the rule never looks at.
+    #[doc(hidden)]
+    pub fn ignored_subresources(self) -> Vec<[&'static str; 3]> {
+        match self.definition().reads {
+            Field::OwnerReferences => [&DISCARDING[..], &[POD_STATUS]].concat(),
+            Field::Finalizers => DISCARDING.into(),
+            Field::Spec => Vec::new(),
+        }
+    }
+}
 
 /// Which of a request's changes the API server will store.
 pub(super) struct Stored {
@@ -43,15 +61,16 @@ impl Stored {
 
 pub(super) async fn stored<C: Cluster>(context: &mut Context<'_, C>) -> Stored {
     let request = context.request;
-    let is_pod = request.resource.is("", "pods");
+    let is_written = |[group, resource, subresource]: [&str; 3]| {
+        request.subresource == subresource && (group == "*" || request.resource.is(group, resource))
+    };
     let both = match request.subresource.as_str() {
         _ if request.operation != Operation::Update => Ok(true),
-        "status" if is_pod => {
+        _ if is_written(POD_STATUS) => {
             return Stored { references: false, finalizers: true, failed_lookup: None };
         }
+        _ if DISCARDING.into_iter().any(is_written) => Ok(false),
         "status" => status_stores(context).await,
-        "resize" | "ephemeralcontainers" => Ok(!is_pod),
-        "scale" => Ok(false),
         _ => Ok(true),
     };
     let is_stored = both != Ok(false);
@@ -60,9 +79,6 @@ pub(super) async fn stored<C: Cluster>(context: &mut Context<'_, C>) -> Stored {
 
 async fn status_stores<C: Cluster>(context: &mut Context<'_, C>) -> Result<bool, Unanswered> {
     let written = &context.request.resource;
-    if STATUS_DISCARDS.iter().any(|(group, resource)| written.is(group, resource)) {
-        return Ok(false);
-    }
     match context
         .kinds
         .is_custom_resource(&mut context.inquiry, &written.group, &written.resource)

@@ -38,7 +38,7 @@ fn controllers_do_not_need_the_server() {
         ));
         assert_mentions(
             refused.message(),
-            &["failed calling webhook", "clusterwide-owner-references.kubewarden"],
+            &["failed calling webhook", "clusterwide-owner-references"],
         );
         assert!(!refused.is_ok() && plane.webhook_rejections() > rejections);
     }

@@ -78,7 +78,9 @@ fn policies_load_into_the_sdk_and_their_settings_into_the_module() {
                     assert_eq!(kept[key], *value, "{key}");
                 }
                 assert_eq!(policy["spec"]["backgroundAudit"], false);
-                mutating.push(loaded.mutating);
+                mutating.push(
+                    loaded.mutating && policy["spec"]["matchConditions"][0]["name"] != "never",
+                );
                 let host = Host::disconnected();
                 Policy::new(&MODULE, loaded.settings.0, host).validate_settings().unwrap();
             }

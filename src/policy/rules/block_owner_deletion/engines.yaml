@@ -1,3 +1,5 @@
+dependsOnRepair: true
+
 parts:
   blockingReferences: $references.filter(r, $isBlocking(r))
   storedBlockingUids: $storedReferences.map(stored, $isBlocking(stored), stored.uid)
@@ -13,21 +15,27 @@ parts:
 
   mayBlock(owner, name): >-
     $exactEntries($owner).exists(entry, $checkOnOwner(authorizer, $groupOf($owner), $resourceIn(entry),
-    $isNamespaced(entry) ? $requestNamespace : '', $name).allowed())
+    $isNamespaced(entry) ? $requestNamespace : '', $name).allowed()) || $mayBlockByGuess($owner, $name)
+
+  areOfOneKind(list): $list.all(r, $isShort(r) && r.kind == $list[0].kind && r.apiVersion == $list[0].apiVersion)
 
   # One check settles any number of owners of one kind.
   mayBlockAll(list): >-
     size($list) <= 2 - (${otherChecks}) ? $list.all(r, $mayBlock(r, r.name)) :
-    (${otherChecks}) < 2 && $list.all(r, $isShort(r) && r.kind == $list[0].kind && r.apiVersion == $list[0].apiVersion) &&
-    $mayBlock($list[0], $anyName())
+    (${otherChecks}) < 2 && $areOfOneKind($list) && $mayBlock($list[0], $anyName())
 
   # What owner_rights.yaml asks for. Where the lists are too long to compare, every blocking reference counts as new.
   asker(): authorizer
+  askerName(): $requester
   listsFit: size($references) <= 1000 && size($storedReferences) <= 1000
   blockersFit: "!$referencesChange || $listsFit || !$references.exists(r, $isBlocking(r))"
   blockers: >-
     !$referencesChange || !$listsFit ? [] :
-    size($blockingReferences) * size($storedReferences) > 100000 ? $blockingReferences : $newlyBlocking
+    size($blockingReferences) * size($storedReferences) > 640000 ? $blockingReferences : $newlyBlocking
+  # The conditions asked about each of these owners by name, and they all need one grant.
+  refusalIsProven: >-
+    ${isAlone} && $listsAreShort && size($blockers) in [1, 2] && $areOfOneKind($blockers) &&
+    (size($exactEntries($blockers[0])) > 0 || $isUnlisted($blockers[0]))
 
   refusals: >-
     $owners.map(owner, $requesterInWords + ' may not block the deletion of ' + $ownerNames(owner) + ': ' + $obstacle('it', owner))
@@ -47,11 +55,28 @@ parts:
   repairOf(path, same): >-
     size($same) > 0 && !has($lastOf($same).blockOwnerDeletion) ?
     JSONPatch{op: 'remove', path: $path} : JSONPatch{op: 'replace', path: $path, value: false}
+  repairs(): >-
+    size($ownersToRepair) == 0 || $onlyRepeatsStored ? [] : $references.transformList(place, r,
+    r in $blockers && [r.apiVersion, r.kind, r.name] in $ownersToRepair,
+    $repairOf('/metadata/ownerReferences/' + string(place) + '/blockOwnerDeletion', $storedWithUid(r)))
+
+  # The validating policy admits what the repair would cure, because a rollout may not have created the repair yet.
+  # So the repair marks a write that it gives up on, such as one padded with duplicates that are dropped later.
+  # The API server clears selfLink before it stores an object.
+  unrepaired(): "'owner-references-policy/unrepaired'"
+  mark(): >-
+    $asksByName && !$isOverLimit && !('failed' in $answers) ? [] :
+    [JSONPatch{op: 'add', path: '/metadata/selfLink', value: $unrepaired()}]
+  awaitsRepair: size($ownersToRepair) > 0 && !($unrepaired() in [object.metadata.?selfLink.orValue('')])
 
 conditions:
   couldObject: >-
-    $referencesChange && (!$listsAreShort || ![$newlyBlocking].exists(blocking, $mayBlockAll(blocking)))
-  couldObjectToOnlyOwner: $isBlocking(r) && !$mayBlock(r, r.name) && !$checkOnAllFinalizers(authorizer).allowed()
+    $referencesChange && (!$listsAreShort || ![$newlyBlocking].exists(blocking, $mayBlockAll(blocking))) &&
+    !($createsWithOneOwner && $checkOnAllFinalizers(authorizer).allowed())
+  couldObjectOnShortCut: >-
+    $isBlocking($onlyOwner) &&
+    !$checkOnOwner(authorizer, $onlyOwnersGroup, $onlyOwnersResource, $requestNamespace, $onlyOwner.name).allowed() &&
+    !$checkOnAllFinalizers(authorizer).allowed()
   sparesAdministrators: true
 
 kubernetes:
@@ -62,16 +87,16 @@ kubernetes:
       message: $refusals[?<n>].orValue('')
     - admits: $noCheckFailed
       message: $unchecked('whether ' + $requesterInWords + ' may block the deletion of its owners')
-  repairs: >-
-    size($ownersToRepair) == 0 || $onlyRepeatsStored ? [] : $references.transformList(place, r,
-    r in $blockers && [r.apiVersion, r.kind, r.name] in $ownersToRepair,
-    $repairOf('/metadata/ownerReferences/' + string(place) + '/blockOwnerDeletion', $storedWithUid(r)))
+  grants: $ownerGrants
+  repair:
+    patch: $repairs() + $mark()
+    isAwaited: $awaitsRepair
   # A policy that refuses cannot also warn, so this goes into the policy that warns.
   notice:
     conditions:
       couldObject: >-
         $referencesChange && (size($references) > 200 || $references.exists(r, $isBlocking(r) && size($exactEntries(r)) == 0))
-      couldObjectToOnlyOwner: $isBlocking(r) && size($exactEntries(r)) == 0
+      couldObjectOnShortCut: "false"
     validations:
       - admits: size($guesses) == 0
         message: $oneLine($guesses)

@@ -1,3 +1,6 @@
+# The repair can undo the only change.
+dependsOnRepair: true
+
 parts:
   needsDelete: oldObject != null && $referencesChange
   deleteAnswer: "$needsDelete ? $answerIn($checkOnObject('delete', $subresource)) : 'yes'"
@@ -14,6 +17,7 @@ kubernetes:
         $needsOnObject('delete', $subresource) + ', or leave them as they are'
     - admits: ${admitsUnchecked} || $deleteAnswer != 'failed'
       message: $unchecked('whether ' + $requesterInWords + ' may change the owner references of ' + $objectInWords)
+  grants: "$needsDelete ? [$grantOnObject('delete', $subresource, ${isAlone})] : []"
 
 rego: |
   applies contains "changeOwners" if references_change

@@ -11,6 +11,9 @@ parts:
 
   controller: ${settings.statefulSetController}
   asker(): authorizer.serviceAccount($controller.split(':')[2], $controller.split(':')[3])
+  askerName(): $controller
+  # The conditions make no check.
+  refusalIsProven: "false"
   blockingTemplates: "$templatesChange && $templatesAreFew ? $templates.filter(template, $blocks(template)) : []"
   blockersOfTemplate<n>: >-
     size($blockingTemplates) <= <n> ? [] : $referencesOf($blockingTemplates[<n>]).filter(r, $isBlocking(r))
@@ -42,6 +45,7 @@ kubernetes:
       message: $refusals[?<n>].orValue('')
     - admits: $noCheckFailed
       message: $unchecked('the claim templates')
+  grants: $ownerGrants
 
 rego: |
   applies contains "claimTemplates" if {

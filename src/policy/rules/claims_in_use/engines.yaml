@@ -1,4 +1,4 @@
-onlyFor: {group: "", resource: persistentvolumeclaims}
+onlyFor: {group: "", resource: persistentvolumeclaims/*}
 
 lists:
   - {apiVersion: v1, kind: Pod, resource: pods}

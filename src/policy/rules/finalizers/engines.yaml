@@ -25,6 +25,9 @@ kubernetes:
         ' (' + $harm + '): it' + $needsOnObject('update', 'finalizers') + ', or leave the finalizer to its controller'
     - admits: ${admitsUnchecked} || $finalizersAnswer != 'failed'
       message: $unchecked('whether ' + $requesterInWords + ' may remove ' + $removedInWords)
+  # The other rules of a policy object only when the references change.
+  grants: >-
+    $removesGuarded ? [$grantOnObject('update', 'finalizers', ${isAlone} || $references == $storedReferences)] : []
 
 rego: |
   applies contains "finalizers" if {

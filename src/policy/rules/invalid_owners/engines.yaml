@@ -45,7 +45,7 @@ conditions:
     $referencesChange && $isStored &&
     (!$listsAreShort || $references.exists(r, (!$hasValidScope(r) || $hasOwnUid(r) || $needsCloserLook(r)) && $isNew(r)))
   # A new object's UID is the API server's choice, so no reference holds it.
-  couldObjectToOnlyOwner: (!$hasValidScope(r) || $needsCloserLook(r)) && $isStored
+  couldObjectOnShortCut: (!has(object.metadata.namespace) || $needsCloserLook($onlyOwner)) && $isStored
 
 kubernetes:
   validations:

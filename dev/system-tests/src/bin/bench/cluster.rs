@@ -37,20 +37,20 @@ enum Writer {
     Operator,
 }
 
-struct Setup {
-    name: &'static str,
+pub struct Setup {
+    pub name: &'static str,
     /// The most that each writer's latency may be, against the plugin's.
-    targets: [Option<f64>; 2],
+    pub targets: [Option<f64>; 2],
     /// The writers, each with a token of its own.
     clients: [Api; 2],
     pod: Value,
     _installed: (Option<Installation>, Option<AdmissionPolicies>),
-    plane: ControlPlane,
+    pub plane: ControlPlane,
 }
 
 impl Setup {
     /// With no manifests, the built-in plugin is on.
-    fn new(name: &'static str, manifests: Vec<Value>, targets: [Option<f64>; 2]) -> Self {
+    pub fn new(name: &'static str, manifests: Vec<Value>, targets: [Option<f64>; 2]) -> Self {
         let plane =
             ControlPlane::start(if manifests.is_empty() { Plugin::On } else { Plugin::Off });
         let crds = [definition(&yaml("{group: example.com, kind: Widget, plural: widgets}"))];
@@ -102,12 +102,7 @@ impl Setup {
     }
 }
 
-pub fn run() {
-    latency();
-    burst();
-}
-
-fn latency() {
+pub fn latency() {
     let kinds = yaml(
         "ownerKinds: [{apiVersion: example.com/v1, kind: Widget, resource: widgets, namespaced: true}]",
     );
@@ -170,7 +165,7 @@ fn latency() {
 }
 
 /// An operator's writes all at once through the webhook, each time on a freshly started API server.
-fn burst() {
+pub fn bursts() {
     table(&[
         "FlowSchema",
         "concurrent writes",

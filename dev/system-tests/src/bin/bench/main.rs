@@ -1,16 +1,18 @@
-//! `bench [module] [cluster] [audit] [lint]` prints the figures of docs/performance.md and docs/lint.md.
-//! With no argument, all.
+//! `bench [PART...]` prints the figures of docs/performance.md and docs/lint.md. With no argument, all.
 
 mod audit;
 mod cluster;
+mod heartbeats;
 mod lint;
 mod module;
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).collect();
-    let parts: [(&str, fn()); 4] = [
+    let parts: [(&str, fn()); 6] = [
         ("module", module::run),
-        ("cluster", cluster::run),
+        ("cluster", cluster::latency),
+        ("bursts", cluster::bursts),
+        ("heartbeats", heartbeats::run),
         ("audit", audit::run),
         ("lint", lint::run),
     ];

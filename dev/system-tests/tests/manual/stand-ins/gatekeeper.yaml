@@ -54,3 +54,8 @@ spec:
 apiVersion: v1
 kind: Namespace
 metadata: {name: gatekeeper-system}
+---
+# It has no webhooks, so it is never called.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: gatekeeper-validating-webhook-configuration}

@@ -14,18 +14,41 @@ unlessAReview: |-
   !$isReview && (
   ${condition})
 
+# A webhook's rules cannot leave a resource out.
+unlessSkipped: |-
+  !(request.resource.resource + '.' + request.resource.group + '/' + $subresource).matches(${pattern}) && (
+  ${condition})
+
+# Mutating admission comes before the API server's own validation, which refuses such a reference in better words.
+unlessMalformed: |-
+  (${condition}) &&
+  (size($references) > 1000 || $references.all(r,
+  !(null in [r.?uid.orValue(null), r.?apiVersion.orValue(null), r.?kind.orValue(null), r.?name.orValue(null)])))
+
+# A condition repeats each part that it uses, and must leave room for two checks.
+mostToCompare(): "100"
+
+# A server looks such a kind up. With no engine, guesses.yaml replaces this.
+mayBlockByGuess(owner, name): "false"
+
 inNamespaces: $requestNamespace in ${namespaces}
 
-# The commonest write of controllers, which takes few steps this way.
+# The commonest write of controllers.
 createsWithOneOwner: oldObject == null && size($references) == 1
 
-aRuleCouldObject: |-
-  $createsWithOneOwner ? object.metadata.ownerReferences.exists(r,
-  ${couldObjectToOnlyOwner}
-  ) :
-  ${couldObject}
+# A short cut for that write, if its owner is of a namespaced kind. The API server takes time over each step,
+# and binding a name takes many, so this form binds none. Its tables, by apiVersion, lack what did not fit.
+onlyOwner: object.metadata.ownerReferences[0]
+onlyOwnersGroup: ${shortCutGroups}[$onlyOwner.apiVersion]
+onlyOwnersResource: ${shortCutResources}[$onlyOwner.apiVersion][$onlyOwner.kind]
+withShortCut: |-
+  $createsWithOneOwner && $onlyOwner.kind in ${shortCutResources}[?$onlyOwner.apiVersion].orValue({}) ? (
+  ${couldObjectOnShortCut}
+  ) && !$isReview :
+  ${condition}
 
 # Administrators pass here with their whole identity, however many owners there are of whatever kind.
+# A create with one owner has a check to spare, so the rule itself asks then.
 notAnAdministrator: |-
   $createsWithOneOwner || !$referencesChange ||
   ${couldObjectToAdministrator} ||

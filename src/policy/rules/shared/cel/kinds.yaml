@@ -31,6 +31,10 @@ isKubernetesApi(owner): $groupOf($owner) + $versionOf($owner) in ${kubernetesApi
 # Whether the table holds every kind that this API can have.
 isComplete(owner): $groupOf($owner) in ${completeGroups} || $isKubernetesApi($owner)
 
+# A kind that the table lacks in every spelling and version, although it could be served.
+isUnlisted(owner): >-
+  $couldBeServed($owner) && $entryOf($owner, $owner.kind)[0] == '' && !$owner.kind.endsWith('List') && !$isComplete($owner)
+
 # Without a version, Kubernetes looks in every one. Every API has the bare kind List.
 servesVersion(entry, owner): >-
   $versionOf($owner) in $entry ||

@@ -1,6 +1,7 @@
 # For `engine: kubernetes`: whether someone may block some owners, as in owner_rights.rs.
 # A rule supplies `blockers`, the references to judge; `blockersFit`, which is false if there are
-# too many to list; and `asker()`, the authorizer of whoever needs the right.
+# too many to list; `asker()` and `askerName()`, the authorizer and the name of whoever needs the right;
+# and `refusalIsProven`, for the audit log.
 #
 # A policy may cost 10,000,000 and an expression 1,000,000, while a check costs 350,000. So each owner has
 # a variable of its own. A message cannot ask the authorizer, so each also has a validation of its own.
@@ -54,3 +55,12 @@ obstacle(who, owner): >-
 
 tooManyOwners(who): >-
   'too many owners to check: ' + $who + $needs('', '*', '*/finalizers', 'update') + ', which covers them all'
+
+grantOfEachOwner: >-
+  $owners.filter(owner, owner.state != 'unserved').map(owner,
+  $grant($askerName(), $roleNamespace(owner), $groupOf(owner), owner.resource + '/finalizers', 'update', $refusalIsProven))
+ownerGrants: >-
+  $isOverLimit ? [$grant($askerName(), '', '*', '*/finalizers', 'update', false)] :
+  [<all>].filter(index, index < size($grantOfEachOwner) &&
+  ![<all>].exists(earlier, earlier < index && $grantOfEachOwner[earlier] == $grantOfEachOwner[index]))
+  .map(index, $grantOfEachOwner[index])

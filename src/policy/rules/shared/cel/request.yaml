@@ -3,9 +3,12 @@
 # CEL charges for comparing two texts by their length, and a UID or name can be as long as the
 # object. `text in list` costs only the length of the list, so these parts compare in that way.
 
-references: object.?metadata.?ownerReferences.orValue([])
+# A server-side apply of a custom resource shows CEL its nulls, which the API server reads as absent.
+listOrEmpty(field): optional.ofNonZeroValue($field.orValue([])).orValue([])
+
+references: $listOrEmpty(object.?metadata.?ownerReferences)
 storedReferences: "oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])"
-finalizers: object.?metadata.?finalizers.orValue([])
+finalizers: $listOrEmpty(object.?metadata.?finalizers)
 storedFinalizers: "oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])"
 objectName: "(object == null ? oldObject : object).?metadata.?name.orValue('')"
 requester: request.userInfo.?username.orValue('')
@@ -19,9 +22,16 @@ isClusterScoped: $requestNamespace == '' || $isResource('', 'namespaces')
 
 isBlocking(reference): $reference.?blockOwnerDeletion.orValue(false) == true
 
+fieldsOf(list): >-
+  $list.map(r, [r.uid, r.apiVersion, r.kind, r.name, r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)])
+mostToCompare(): "5000"
+differOnlyInNulls(): >-
+  oldObject != null && size($references) == size($storedReferences) && size($references) <= $mostToCompare() &&
+  $fieldsOf($references) == $fieldsOf($storedReferences)
+
 # pods/status stores no references.
 referencesChange: >-
-  $references != $storedReferences && !($subresource == 'status' && $isResource('', 'pods'))
+  $references != $storedReferences && !($subresource == 'status' && $isResource('', 'pods')) && !$differOnlyInNulls()
 
 # Within these sizes, a matchCondition can compare each reference with each stored one.
 listsAreShort: >-

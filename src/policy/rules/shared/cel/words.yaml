@@ -22,8 +22,18 @@ needs(space, group, resource, verb): >-
   ' needs a ' + ($space == '' ? 'ClusterRole' : 'Role in namespace ' + $space) + ' with {apiGroups: [' +
   $yamlName($group) + '], resources: [' + $yamlName($resource) + '], verbs: [' + $verb + ']}'
 
-needsOnObject(verb, sub): >-
-  $needs($requestNamespace, request.resource.group, request.resource.resource + ($sub == '' ? '' : '/' + $sub), $verb)
+ownResource(sub): "request.resource.resource + ($sub == '' ? '' : '/' + $sub)"
+needsOnObject(verb, sub): $needs($requestNamespace, request.resource.group, $ownResource($sub), $verb)
+
+# An entry of the audit annotation `grants`. An annotation cannot ask the authorizer, so it lists every right that
+# the write needs. `isProven` says that the matchConditions leave no doubt that this one is missing.
+grant(who, space, group, resource, verb, isProven): >-
+  '{"rule":"' + $ruleId() + '","effect":"warn","user":' + $quoted($who) + ',"namespace":' + $quoted($space) +
+  ',"apiGroup":' + $quoted($group) + ',"resource":' + $quoted($resource) + ',"verb":"' + $verb + '"' +
+  ($isProven ? '}' : ',"unconfirmed":true}')
+
+grantOnObject(verb, sub, isProven): >-
+  $grant($requester, $requestNamespace, request.resource.group, $ownResource($sub), $verb, $isProven)
 
 # The API server replaces a message of over 5 kB.
 oneLine(sentences): >-

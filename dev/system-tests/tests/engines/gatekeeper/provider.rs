@@ -14,15 +14,10 @@ use testkit::{
     text, until,
 };
 
-use crate::{
+use super::{
     deployment::{Authority, Deployed, GATEKEEPER, container, mount, mount_certificates, render},
     verdicts::creation,
 };
-
-/// The time limit is as long as the chart allows, so that a slow machine fails no test.
-fn patient() -> Vec<Value> {
-    render(json!({"timeoutSeconds": 30}))
-}
 
 fn ask(client: &Api, user: &str, owner: &str) -> Reply {
     let key = creation(json!({"username": user}), &[blocking("v1", "Pod", owner)]).to_string();
@@ -37,7 +32,7 @@ fn refusal(reply: Reply) -> String {
 fn it_answers_200_concurrent_requests_in_under_64_mib_and_counts_them() {
     let plane = ControlPlane::start(Plugin::Off);
     tenant(&plane.api, "shop", &[rule("", "pods/finalizers", &["update"])]);
-    let provider = Deployed::new(&plane, &patient());
+    let provider = Deployed::new(&plane, &render(json!({})));
     let (client, start) = (provider.as_gatekeeper(), Barrier::new(200));
     let refusals = in_parallel(200, &Vec::from_iter(0..200), |index| {
         start.wait();
@@ -68,7 +63,7 @@ fn it_answers_200_concurrent_requests_in_under_64_mib_and_counts_them() {
 #[test]
 fn only_gatekeeper_may_ask_and_certificates_are_renewed_in_place() {
     let plane = ControlPlane::start(Plugin::Off);
-    let mut provider = Deployed::new(&plane, &patient());
+    let mut provider = Deployed::new(&plane, &render(json!({})));
     let former = provider.authority.issue(GATEKEEPER);
     ask(&provider.client(Some(&former)), "ann", "p").ok();
     for stranger in [
@@ -94,7 +89,7 @@ fn only_gatekeeper_may_ask_and_certificates_are_renewed_in_place() {
 #[test]
 fn bad_input_and_a_silent_api_server_get_clear_errors_and_sigterm_drains() {
     let mut plane = ControlPlane::start(Plugin::Off);
-    let mut provider = Deployed::new(&plane, &render(json!({})));
+    let mut provider = Deployed::new(&plane, &render(json!({"timeoutSeconds": 10})));
     let client = provider.as_gatekeeper();
     let keys = |keys: Value| json!({"request": {"keys": keys}});
     for (body, code, cause) in [

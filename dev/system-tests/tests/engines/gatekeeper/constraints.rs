@@ -48,6 +48,9 @@ impl Constraints {
     pub fn review(&self, request: &Value) -> Outcome {
         let (mut request, mut outcome) = (request.clone(), Outcome::default());
         // As Gatekeeper does.
+        if request["operation"] == "DELETE" {
+            request["object"] = request["oldObject"].clone();
+        }
         if request["kind"]["kind"] == "Namespace" {
             request.as_object_mut().unwrap().remove("namespace");
         }

@@ -16,7 +16,7 @@ use testkit::{
     seed, until, yaml,
 };
 
-use crate::{
+use super::{
     constraints::{Constraints, Outcome},
     deployment::{Deployed, render},
 };
@@ -137,7 +137,7 @@ fn the_rego_asks_only_when_it_must_and_each_answer_serves_one_request() {
 
 #[test]
 fn a_provider_that_fails_follows_on_host_error() {
-    let certificate = crate::deployment::Authority::new().issue("nowhere").0;
+    let certificate = super::deployment::Authority::new().issue("nowhere").0;
     let down = testkit::api::Api::new(
         format!("https://127.0.0.1:{}", testkit::process::free_port()),
         &certificate,

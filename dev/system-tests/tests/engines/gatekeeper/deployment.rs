@@ -1,7 +1,7 @@
 //! Runs the chart's Deployment as a kubelet would: the image's binary, with the container's arguments
 //! and the token of its ServiceAccount.
 
-use std::{fs, path::PathBuf, process::Command};
+use std::{fs, path::PathBuf, process::Command, sync::LazyLock};
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
 use serde_json::{Value, json};
@@ -41,12 +41,18 @@ impl Authority {
 
 /// The chart's objects for the engine gatekeeper, with these further values.
 pub fn render(values: Value) -> Vec<Value> {
-    let mut all = json!({"engine": "gatekeeper", "variant": "enforce", "gatekeeper": {
-        "image": {"repository": "registry.test/provider"},
-        "tls": {"secretName": "tls", "caBundle": Authority::new().0.pem()},
-    }});
+    let mut all = required_values();
     json_patch::merge(&mut all, &values);
     render_values(&all)
+}
+
+/// The time limit is as long as the chart allows, so that a slow machine fails no test.
+pub fn required_values() -> Value {
+    static CA: LazyLock<String> = LazyLock::new(|| Authority::new().0.pem());
+    json!({"engine": "gatekeeper", "variant": "enforce", "timeoutSeconds": 30, "gatekeeper": {
+        "image": {"repository": "registry.test/provider"},
+        "tls": {"secretName": "tls", "caBundle": *CA},
+    }})
 }
 
 pub struct Deployed {

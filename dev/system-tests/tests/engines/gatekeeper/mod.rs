@@ -2,6 +2,8 @@
 //! `regorus` and its `external_data` stand in for Gatekeeper.
 
 mod constraints;
-mod deployment;
+pub mod deployment;
+mod outages;
 mod provider;
 mod verdicts;
+pub mod webhook;

@@ -1,0 +1,66 @@
+//! Gatekeeper's webhook, as its chart registers it for the values that we document.
+
+use serde_json::{Value, json};
+use system_tests::{
+    chart::only,
+    installation::{register, remove},
+};
+use testkit::{api::Api, control_plane::ControlPlane, items, server::Server, yaml};
+
+use super::{
+    constraints::{Constraints, Outcome},
+    deployment::Deployed,
+};
+
+/// Dropping this removes the webhook.
+pub struct Webhook {
+    api: Api,
+    /// Its configuration, and the provider's role, which the next installation may need otherwise.
+    pub created: Vec<Value>,
+    pub gatekeeper: Option<Server>,
+    pub provider: Option<Deployed>,
+}
+
+impl Webhook {
+    pub fn new(plane: &ControlPlane, objects: &[Value]) -> Self {
+        let provider = Deployed::new(plane, objects);
+        let constraints = Constraints::new(objects, provider.as_gatekeeper());
+        let gatekeeper = Server::start(Some(plane), move |path, review| {
+            if !path.starts_with("/validate/") {
+                return (404, Value::Null);
+            }
+            let Outcome { refusal, warnings } = constraints.review(&review["request"]);
+            let response = json!({
+                "uid": review["request"]["uid"], "allowed": refusal.is_none(), "warnings": warnings,
+                "status": refusal.map(|message| json!({"code": 403, "message": message})),
+            });
+            (
+                200,
+                json!({"apiVersion": review["apiVersion"], "kind": review["kind"], "response": response}),
+            )
+        });
+
+        let values = yaml(&testkit::read("deploy/gatekeeper/values.yaml"));
+        let key = "kubernetes.io/metadata.name";
+        let listed = items(&values["validatingWebhookExemptNamespacesLabels"][key]);
+        let exempt = [listed, &["gatekeeper-system".into()]].concat();
+        let webhook = json!({"metadata": {"name": "gatekeeper-validating-webhook-configuration"}, "spec": {
+            "rules": values["validatingWebhookCustomRules"],
+            "failurePolicy": values["validatingWebhookFailurePolicy"],
+            "matchConditions": values["validatingWebhookMatchConditions"],
+            "namespaceSelector": {"matchExpressions": [{"key": key, "operator": "NotIn", "values": exempt}]},
+        }});
+        let created =
+            vec![register(plane, &webhook, &gatekeeper.url), only(objects, "ClusterRole").clone()];
+        let (gatekeeper, provider) = (Some(gatekeeper), Some(provider));
+        Self { api: plane.api.clone(), created, gatekeeper, provider }
+    }
+}
+
+impl Drop for Webhook {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            self.created.iter().for_each(|object| remove(&self.api, object));
+        }
+    }
+}

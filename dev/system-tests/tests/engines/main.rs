@@ -1,0 +1,8 @@
+//! What must hold on every engine, on a real kube-apiserver, and what is particular to Gatekeeper.
+
+mod audit_log;
+mod engine;
+mod gatekeeper;
+mod helm;
+mod ordinary;
+mod upgrades;
