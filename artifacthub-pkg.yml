@@ -9,6 +9,8 @@ annotations:
       kind: Pod
     - apiVersion: v1
       kind: PersistentVolumeClaim
+    - apiVersion: apps/v1
+      kind: StatefulSet
   kubewarden/hidden-ui: "true"
   kubewarden/mutation: "true"
   kubewarden/questions-ui: |
@@ -25,6 +27,19 @@ annotations:
       required: false
       type: enum
       variable: blockOwnerDeletion
+    - default: ignore
+      description: >-
+        What to do about a deletion that would take a protected object, such as a bound
+        PersistentVolumeClaim, without naming it.
+      group: Settings
+      label: cascadingDeletion
+      options:
+      - deny
+      - warn
+      - ignore
+      required: false
+      type: enum
+      variable: cascadingDeletion
     - default: deny
       description: >-
         What to do about changing an object's `ownerReferences` without permission to
@@ -73,6 +88,43 @@ annotations:
       required: false
       type: enum
       variable: claimsInUse
+    - default: ignore
+      description: >-
+        What to do about deleting a CustomResourceDefinition that may have instances,
+        unless its label releases it.
+      group: Settings
+      label: crdDeletion
+      options:
+      - deny
+      - warn
+      - ignore
+      required: false
+      type: enum
+      variable: crdDeletion
+    - default:
+      - apiVersion: v1
+        kind: Pod
+      description: >-
+        The kinds of owners with which an object is meant to go. `cascadingDeletion`
+        does not protect an unlabelled object whose owners are all of these kinds.
+      group: Settings
+      label: disposableOwners
+      required: false
+      sequence_questions:
+      - description: The API group, and the version in which to read objects of the kind.
+        group: Settings
+        label: apiVersion
+        required: true
+        type: string
+        variable: apiVersion
+      - description: The kind, such as `PersistentVolumeClaim`.
+        group: Settings
+        label: kind
+        required: true
+        type: string
+        variable: kind
+      type: sequence[
+      variable: disposableOwners
     - description: Requests by members of these groups are not checked. `*` matches any characters.
       group: Settings
       label: exempt.groups
@@ -179,6 +231,30 @@ annotations:
         variable: resource
       type: sequence[
       variable: ownerKinds
+    - default:
+      - apiVersion: v1
+        kind: PersistentVolumeClaim
+      description: >-
+        The kinds whose objects `cascadingDeletion` protects without a label. A
+        PersistentVolumeClaim counts once it has been bound.
+      group: Settings
+      label: protectedKinds
+      required: false
+      sequence_questions:
+      - description: The API group, and the version in which to read objects of the kind.
+        group: Settings
+        label: apiVersion
+        required: true
+        type: string
+        variable: apiVersion
+      - description: The kind, such as `PersistentVolumeClaim`.
+        group: Settings
+        label: kind
+        required: true
+        type: string
+        variable: kind
+      type: sequence[
+      variable: protectedKinds
     - default: system:serviceaccount:kube-system:statefulset-controller
       description: >-
         The user name under which the StatefulSet controller creates
@@ -220,13 +296,16 @@ annotations:
       operations:
       - CREATE
       - UPDATE
+      - DELETE
       resources:
       - "*/*"
 containersImages:
 - image: registry.example.com/owner-references-policy:v0.1.0
   name: policy
 createdAt: "2026-12-25T03:56:57Z"
-description: Checks who may set blockOwnerDeletion on an owner reference, names the missing RBAC rule, and can repair the request
+description: >-
+  Checks who may set blockOwnerDeletion on an owner reference, names the missing RBAC rule, can repair the request, and
+  can keep volumes out of cascading deletions
 displayName: Owner References
 install: |
   Apply a Kustomize variant or the Helm chart from the repository's `deploy/` folder. Do not use `kwctl scaffold manifest`: its manifest has no `matchConditions`, and deadlocks the policy server.

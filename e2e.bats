@@ -24,7 +24,7 @@ replay() {
 }
 
 edit_request() {
-  jq "$1" examples/request.json >"$BATS_TEST_TMPDIR/request.json"
+  jq "$1" "$request" >"$BATS_TEST_TMPDIR/request.json"
   request=$BATS_TEST_TMPDIR/request.json
 }
 
@@ -91,6 +91,20 @@ OPERATOR=system:serviceaccount:shop:operator
   evaluate '{}'
   expect '[.allowed, .status.code]' '[false,400]'
   expect '.status.message | [startswith("malformed admission request"), contains("hunter2")]' '[true,false]'
+}
+
+@test "refuses a deletion that would take volumes, and names them" {
+  request=examples/guard/request.json
+  evaluate '{"cascadingDeletion":"deny"}' --allow-context-aware --replay-host-capabilities-interactions examples/guard/replay.yml
+  expect '[.allowed, .status.code]' '[false,403]'
+  expect .status.message 'deleting Cluster "pg" would also delete PersistentVolumeClaims "pg-1" and "pg-2": delete them by name first, keep them with --cascade=orphan, or label them owner-references-policy/protect=false'
+}
+
+@test "admits an orphaning deletion with no cluster" {
+  request=examples/guard/request.json
+  edit_request '.options.propagationPolicy = "Orphan"'
+  evaluate '{"cascadingDeletion":"deny"}'
+  expect '[.allowed, .warnings]' '[true,null]'
 }
 
 @test "invalid settings fail with the valid values" {

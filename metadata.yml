@@ -4,7 +4,7 @@ rules:
   - apiGroups: ["*"]
     apiVersions: ["*"]
     resources: ["*/*"]
-    operations: [CREATE, UPDATE]
+    operations: [CREATE, UPDATE, DELETE]
 mutating: true
 backgroundAudit: false
 executionMode: kubewarden-wapc
@@ -17,6 +17,8 @@ contextAwareResources:
     kind: Pod
   - apiVersion: v1
     kind: PersistentVolumeClaim
+  - apiVersion: apps/v1
+    kind: StatefulSet
 hostCapabilities:
   - kubernetes/can_i
   - kubernetes/get_resource
@@ -30,7 +32,7 @@ annotations:
   io.kubewarden.hidden-ui: "true"
   io.kubewarden.policy.title: owner-references-policy
   io.kubewarden.policy.version: 0.1.0
-  io.kubewarden.policy.description: Checks who may set blockOwnerDeletion on an owner reference, names the missing RBAC rule, and can repair the request
+  io.kubewarden.policy.description: Checks who may set blockOwnerDeletion on an owner reference, names the missing RBAC rule, can repair the request, and can keep volumes out of cascading deletions
   io.kubewarden.policy.license: Apache-2.0
   io.kubewarden.policy.category: Resource validation
   io.kubewarden.policy.severity: medium

@@ -12,6 +12,19 @@ questions:
   required: false
   type: enum
   variable: blockOwnerDeletion
+- default: ignore
+  description: >-
+    What to do about a deletion that would take a protected object, such as a bound PersistentVolumeClaim, without naming
+    it.
+  group: Settings
+  label: cascadingDeletion
+  options:
+  - deny
+  - warn
+  - ignore
+  required: false
+  type: enum
+  variable: cascadingDeletion
 - default: deny
   description: What to do about changing an object's `ownerReferences` without permission to `delete` the object.
   group: Settings
@@ -56,6 +69,41 @@ questions:
   required: false
   type: enum
   variable: claimsInUse
+- default: ignore
+  description: What to do about deleting a CustomResourceDefinition that may have instances, unless its label releases it.
+  group: Settings
+  label: crdDeletion
+  options:
+  - deny
+  - warn
+  - ignore
+  required: false
+  type: enum
+  variable: crdDeletion
+- default:
+  - apiVersion: v1
+    kind: Pod
+  description: >-
+    The kinds of owners with which an object is meant to go. `cascadingDeletion` does not protect an unlabelled object
+    whose owners are all of these kinds.
+  group: Settings
+  label: disposableOwners
+  required: false
+  sequence_questions:
+  - description: The API group, and the version in which to read objects of the kind.
+    group: Settings
+    label: apiVersion
+    required: true
+    type: string
+    variable: apiVersion
+  - description: The kind, such as `PersistentVolumeClaim`.
+    group: Settings
+    label: kind
+    required: true
+    type: string
+    variable: kind
+  type: sequence[
+  variable: disposableOwners
 - description: Requests by members of these groups are not checked. `*` matches any characters.
   group: Settings
   label: exempt.groups
@@ -152,6 +200,30 @@ questions:
     variable: resource
   type: sequence[
   variable: ownerKinds
+- default:
+  - apiVersion: v1
+    kind: PersistentVolumeClaim
+  description: >-
+    The kinds whose objects `cascadingDeletion` protects without a label. A PersistentVolumeClaim counts once it has been
+    bound.
+  group: Settings
+  label: protectedKinds
+  required: false
+  sequence_questions:
+  - description: The API group, and the version in which to read objects of the kind.
+    group: Settings
+    label: apiVersion
+    required: true
+    type: string
+    variable: apiVersion
+  - description: The kind, such as `PersistentVolumeClaim`.
+    group: Settings
+    label: kind
+    required: true
+    type: string
+    variable: kind
+  type: sequence[
+  variable: protectedKinds
 - default: system:serviceaccount:kube-system:statefulset-controller
   description: The user name under which the StatefulSet controller creates PersistentVolumeClaims.
   group: Settings

@@ -17,6 +17,11 @@ settings: {}
 # docs/engines.md recommends a list, and says what that gives up.
 skipResources: []
 
+# With cascadingDeletion or crdDeletion: further kinds that the server may get and list, each an apiVersion and a kind.
+# It follows a cascade through owners of these kinds, and admits the deletion of their CRD once they have no objects.
+# It always reads StatefulSets and the protected kinds. A custom kind must also be in settings.ownerKinds.
+readableKinds: []
+
 # Writes in namespaces that this selector does not match are not checked at all.
 namespaceSelector:
   # There is no matchLabels, because some Kubewarden releases drop it from a ClusterAdmissionPolicy.

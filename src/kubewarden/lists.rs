@@ -25,6 +25,10 @@ impl<'a, C> CarefulLists<'a, C> {
     }
 }
 
+fn kind_of(query: &Query) -> String {
+    [query.api_version, query.kind].join(" ")
+}
+
 impl<C: Cluster> Cluster for CarefulLists<'_, C> {
     async fn review(&self, user: &User, access: &Access) -> Result<bool, HostError> {
         self.cluster.review(user, access).await
@@ -32,13 +36,13 @@ impl<C: Cluster> Cluster for CarefulLists<'_, C> {
 
     async fn get(&self, query: &Query<'_>, name: &str) -> Result<Option<String>, HostError> {
         let found = self.cluster.get(query, name).await?;
-        self.readable().push(query.kind.into());
+        self.readable().push(kind_of(query));
         Ok(found)
     }
 
     async fn list(&self, query: &Query<'_>) -> Result<String, HostError> {
         // A get of any name fails at once where the list would hang.
-        if !self.readable().iter().any(|kind| kind == query.kind) {
+        if !self.readable().contains(&kind_of(query)) {
             self.get(query, PROBE_NAME).await?;
         }
         self.cluster.list(query).await

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     cluster::poll_once,
-    json::WithKeys,
+    json::{Map, WithKeys},
     policy::{
         decision::evaluate,
         request::{
@@ -66,13 +66,20 @@ fn answer(payload: &[u8], host: HostCall) -> Result<Vec<u8>, Response> {
         settings: Option<&'a RawValue>,
     }
 
+    #[derive(Deserialize)]
+    struct Text<'a> {
+        #[serde(borrow)]
+        request: &'a RawValue,
+    }
+
     let read = || {
         let text = std::str::from_utf8(payload)
             .map_err(|_| MalformedRequest::new("the text is not UTF-8"))?;
         let payload: WithKeys<Payload> = serde_json::from_str(text)?;
         let Payload { request: WithKeys { value: request, keys: request_keys }, settings } =
             payload.value;
-        let (request, Slices { metadata_keys, user_uid, user_extra }) = request.read()?;
+        let (request, Slices { metadata_keys, user_uid, user_extra }) = request
+            .read(|| serde_json::from_str(text).map(|Map(Text { request })| request.get()))?;
         let landmarks = Landmarks { text, payload_keys: payload.keys, request_keys, metadata_keys };
         Ok((request, settings.map_or("", RawValue::get), landmarks, user_uid, user_extra))
     };

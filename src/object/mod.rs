@@ -1,6 +1,7 @@
 //! The few fields of an object that the rules read. The rest is skipped, not parsed.
 
 pub mod pod;
+pub mod stored;
 
 use std::collections::{BTreeMap, BTreeSet};
 

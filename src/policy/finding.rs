@@ -115,6 +115,35 @@ pub enum Cause {
     TooManyQuestions(Option<Box<Grant>>),
     /// The host could not answer, so the rule has no verdict.
     Unchecked(Question, HostError),
+    /// A protected object would go by a DELETE that does not name it.
+    NotNamed,
+    /// The Namespace is labelled as protected.
+    ProtectedNamespace,
+    /// The deletion would take these protected objects with it.
+    TakesProtected(Vec<Protected>),
+    /// The host could not tell what the deletion would take with it. That never refuses the request.
+    NotFollowed(NotFollowed),
+    /// The CustomResourceDefinition has this many instances, or the host cannot count them.
+    TakesInstances(Option<usize>),
+}
+
+/// Protected objects of one kind.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Protected {
+    /// Their kind.
+    pub kind: String,
+    /// Their names, as `namespace/name` if they are outside the request's namespace.
+    pub names: Vec<String>,
+}
+
+/// Why a cascade could not be followed.
+#[derive(Debug, Clone, PartialEq)]
+pub struct NotFollowed {
+    /// The look-up that failed. `None` if there were too many.
+    pub failure: Option<(Question, HostError)>,
+    /// Whether the installation withholds an owner's kind, and nothing points to this deletion.
+    /// That is so for every deletion beside such an owner, so only the audit log is told.
+    pub is_routine: bool,
 }
 
 impl Cause {

@@ -17,6 +17,8 @@ pub mod request;
 
 pub mod settings;
 
+pub mod protection;
+
 pub mod finding;
 
 pub(crate) mod words;

@@ -11,6 +11,8 @@ macro_rules! for_each_rule {
             InvalidOwners in invalid_owners: Action,
             Finalizers in finalizers: Action,
             ClaimsInUse in claims_in_use: Action,
+            CascadingDeletion in cascading_deletion: Action,
+            CrdDeletion in crd_deletion: Action,
         }
     };
 }

@@ -74,10 +74,8 @@ impl Cluster for Live {
     }
 
     async fn get(&self, query: &Query<'_>, name: &str) -> Result<Option<String>, HostError> {
-        let is_metadata = query.fields.iter().all(|field| field.starts_with("metadata."));
-        let detail = if is_metadata { Detail::Metadata } else { Detail::Whole };
         let mapping = self.mapping_for(query).await?;
-        let found = self.get::<Value>(&collection(query, &mapping), name, detail).await;
+        let found = self.get::<Value>(&collection(query, &mapping), name, detail(query)).await;
         Ok(found.map_err(host_error)?.map(|object| masked(object, query.fields).to_string()))
     }
 
@@ -86,9 +84,14 @@ impl Cluster for Live {
         let keep = |page: Vec<Value>| {
             items.extend(page.into_iter().map(|object| masked(object, query.fields)))
         };
-        self.list(&collection(query, &mapping), Detail::Whole, keep).await.map_err(host_error)?;
+        self.list(&collection(query, &mapping), detail(query), keep).await.map_err(host_error)?;
         Ok(json!({"items": items}).to_string())
     }
+}
+
+fn detail(query: &Query) -> Detail {
+    let is_metadata = query.fields.iter().all(|field| field.starts_with("metadata."));
+    if is_metadata { Detail::Metadata } else { Detail::Whole }
 }
 
 fn collection<'a>(query: &Query<'a>, mapping: &'a Mapping) -> Collection<'a> {

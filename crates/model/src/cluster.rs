@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use owner_references_policy::{
     cluster::{Access, Cluster, HostError, Query, User},
     kinds::group_of,
+    policy::protection::LABEL,
 };
 use serde_json::{Value, json};
 
@@ -50,10 +51,19 @@ impl Manifests {
         let value = &document.value;
         let metadata = &value["metadata"];
         let mut kept = json!({"metadata": {"name": metadata["name"], "uid": metadata["uid"]}});
-        if document.is("", "Pod") {
-            for field in ["deletionTimestamp", "deletionGracePeriodSeconds"] {
-                kept["metadata"][field] = metadata[field].clone();
+        for field in ["ownerReferences", "finalizers", "deletionTimestamp"] {
+            if let Some(value) = metadata.get(field) {
+                kept["metadata"][field] = value.clone();
             }
+        }
+        if let Some(label) = metadata["labels"].get(LABEL) {
+            kept["metadata"]["labels"] = json!({LABEL: label});
+        }
+        if document.is("", "PersistentVolumeClaim") {
+            kept["spec"] = json!({"volumeName": value["spec"]["volumeName"]});
+        } else if document.is("", "Pod") {
+            kept["metadata"]["deletionGracePeriodSeconds"] =
+                metadata["deletionGracePeriodSeconds"].clone();
             kept["spec"] =
                 json!({"nodeName": value["spec"]["nodeName"], "volumes": value["spec"]["volumes"]});
             kept["status"] = json!({"phase": value["status"]["phase"]});
@@ -61,6 +71,10 @@ impl Manifests {
             kept["spec"] = json!({"service": value["spec"]["service"]});
         }
         let namespace = document.namespace_or(&self.default_namespace);
+        let mapping = self.catalog.mapping(document.text("/apiVersion"), document.text("/kind"));
+        if mapping.map_or(metadata["namespace"].is_string(), |mapping| mapping.namespaced) {
+            kept["metadata"]["namespace"] = namespace.into();
+        }
         let key = [
             group_of(document.text("/apiVersion")),
             document.text("/kind"),

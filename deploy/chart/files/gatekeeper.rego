@@ -29,8 +29,10 @@ is_pod_status if {
   review.subResource == "status"
 }
 
+resource_group := object.get(review.resource, "group", "")
+
 is_resource(group, resource) if {
-  object.get(review.resource, "group", "") == group
+  resource_group == group
   review.resource.resource == resource
 }
 
@@ -50,9 +52,35 @@ namespace := review.object.metadata.name if {
   is_resource("", "namespaces")
 } else := object.get(review, "namespace", "")
 
-is_exempt if regex.match(input.parameters.exempt.users, review.userInfo.username)
+protect_label := object.get(review.oldObject, ["metadata", "labels", "owner-references-policy/protect"], "")
 
-is_exempt if regex.match(input.parameters.exempt.groups, review.userInfo.groups[_])
+release := "label it owner-references-policy/protect=false"
+
+deleted_in_words := sprintf("%s %s", [review.kind.kind, json.marshal(review.oldObject.metadata.name)])
+
+is_standing if {
+  review.operation == "DELETE"
+  object.get(review.oldObject.metadata, "deletionTimestamp", null) == null
+}
+
+is_collector if {
+  review.operation == "DELETE"
+  review.userInfo.username in {
+    "system:serviceaccount:kube-system:generic-garbage-collector",
+    "system:serviceaccount:kube-system:namespace-controller",
+    "system:kube-controller-manager",
+  }
+}
+
+is_exempt_requester if regex.match(input.parameters.exempt.users, review.userInfo.username)
+
+is_exempt_requester if regex.match(input.parameters.exempt.groups, review.userInfo.groups[_])
+
+# An entry for all of kube-system would otherwise end every protection.
+is_exempt if {
+  is_exempt_requester
+  not is_collector
+}
 
 is_exempt if {
   namespace != ""
@@ -60,8 +88,7 @@ is_exempt if {
 }
 
 is_exempt if {
-  group := object.get(review.resource, "group", "")
-  written := sprintf("%s.%s/%s", [review.resource.resource, group, object.get(review, "subResource", "")])
+  written := sprintf("%s.%s/%s", [review.resource.resource, resource_group, object.get(review, "subResource", "")])
   regex.match(input.parameters.exempt.resources, written)
 }
 
@@ -72,11 +99,13 @@ is_out_of_scope if {
 
 is_out_of_scope if namespace in input.parameters.exceptNamespaces
 
+applies contains refusal.rule if some refusal in certain_refusals
+
 must_ask if {
   # Gatekeeper's audit has no operation, UID or user.
   review.uid != ""
   review.userInfo.username
-  not object.get(review.resource, "group", "") in {"authentication.k8s.io", "authorization.k8s.io"}
+  not resource_group in {"authentication.k8s.io", "authorization.k8s.io"}
   some rule in input.parameters.rules
   review.operation in operations[rule]
   rule in applies
@@ -90,13 +119,32 @@ excerpt(item) := {
   "spec": {"volumeClaimTemplates": claim_templates(item)},
 } if is_object(item)
 
+deleted_spec := object.filter(review.oldObject.spec, ["volumeName"]) if {
+  is_resource("", "persistentvolumeclaims")
+} else := {
+  "group": review.oldObject.spec.group,
+  "names": {"kind": review.oldObject.spec.names.kind},
+  "versions": [object.filter(version, ["name", "served"]) | some version in review.oldObject.spec.versions],
+} if {
+  is_resource("apiextensions.k8s.io", "customresourcedefinitions")
+} else := {}
+
+objects := {"options": object.get(review, "options", null), "oldObject": {
+  "metadata": object.union(
+    object.filter(review.oldObject.metadata, ["name", "namespace", "uid", "ownerReferences", "finalizers", "deletionTimestamp"]),
+    {"labels": {"owner-references-policy/protect": protect_label}},
+  ),
+  "spec": deleted_spec,
+}} if {
+  review.operation == "DELETE"
+} else := {field: excerpt(review[field]) | some field in ["object", "oldObject"]}
+
 # The key holds the request's UID, so Gatekeeper's cache cannot answer another request with it.
 key := json.marshal(object.union_n([
   object.filter(review, ["uid", "operation", "userInfo", "kind", "resource", "subResource", "name"]),
   {"namespace": namespace},
   {"settings": value | value := settings.forProvider},
-  {"options": review.options | review.operation == "DELETE"},
-  {field: excerpt(review[field]) | some field in ["object", "oldObject"]},
+  objects,
 ]))
 
 response := external_data({"provider": input.parameters.provider, "keys": [key]}) if must_ask
@@ -139,6 +187,20 @@ is_workload_controller if {
 goes_on_unchecked if {
   input.parameters.reports == "refusals"
   is_workload_controller
+}
+
+# A deletion fails open, unless a rule objects to it without any look-up.
+goes_on_unchecked if {
+  input.parameters.reports == "refusals"
+  review.operation == "DELETE"
+}
+
+violation contains {"msg": refusal.msg} if {
+  input.parameters.reports == "refusals"
+  must_ask
+  not verdict
+  some refusal in certain_refusals
+  refusal.rule in input.parameters.rules
 }
 
 violation contains {"msg": sprintf("could not check the owner references and finalizers: the provider failed (%s); retry", [failure])} if {
@@ -199,4 +261,68 @@ applies contains "claimsInUse" if {
   is_resource("", "persistentvolumeclaims")
   "kubernetes.io/pvc-protection" in removed_finalizers
   not review.userInfo.username in settings.claimProtectionControllers
+}
+
+operations["cascadingDeletion"] := ["DELETE"]
+
+group_of(api_version) := split(api_version, "/")[0] if {
+  contains(api_version, "/")
+} else := ""
+
+is_among(kinds, group, kind) if {
+  some listed in kinds
+  listed.kind == kind
+  group_of(listed.apiVersion) == group
+}
+
+is_disposable if {
+  count(stored_references) > 0
+  every reference in stored_references {
+    is_among(settings.disposableOwners, group_of(reference.apiVersion), reference.kind)
+  }
+}
+
+is_unbound_claim if {
+  is_resource("", "persistentvolumeclaims")
+  object.get(review.oldObject, ["spec", "volumeName"], "") == ""
+}
+
+is_protected if protect_label == "true"
+
+is_protected if {
+  protect_label != "false"
+  is_among(settings.protectedKinds, resource_group, review.kind.kind)
+  not is_disposable
+  not is_unbound_claim
+}
+
+is_unnamed if is_collector
+
+is_unnamed if object.get(review, "name", "") == ""
+
+loss := "goes only by a DELETE that names it: delete it by name, or" if {
+  is_unnamed
+  is_protected
+} else := "deleting it would delete everything in it: if that may go," if {
+  is_resource("", "namespaces")
+  protect_label == "true"
+}
+
+certain_refusals contains {"rule": "cascadingDeletion", "msg": message} if {
+  is_standing
+  message := sprintf("%s is protected, and %s %s", [deleted_in_words, loss, release])
+}
+
+applies contains "cascadingDeletion" if {
+  not is_collector
+  not [resource_group, review.resource.resource] in [["", "pods"], ["", "events"], ["events.k8s.io", "events"], ["coordination.k8s.io", "leases"]]
+}
+
+operations["crdDeletion"] := ["DELETE"]
+
+certain_refusals contains {"rule": "crdDeletion", "msg": message} if {
+  is_resource("apiextensions.k8s.io", "customresourcedefinitions")
+  is_standing
+  protect_label != "false"
+  message := sprintf("deleting %s would also delete any instances that it has: if they may go, %s", [deleted_in_words, release])
 }

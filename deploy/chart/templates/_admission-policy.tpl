@@ -33,7 +33,7 @@
 {{/* What a policy for .rules is never shown, as JSON. Unlike a matchCondition, this spares the API server all work. */}}
 {{- define "kubernetes.excludedResources" -}}
 {{- $excluded := .plan.skipped -}}
-{{- if not (first .rules).onlyFor -}}
+{{- if not (first .rules).targets -}}
   {{- range list "authentication.k8s.io" "authorization.k8s.io" }}{{ $excluded = append $excluded (dict "group" . "resource" "*") }}{{ end -}}
   {{- range $ignored := (first .rules).ignores -}}
     {{- $byAll := true -}}
@@ -55,7 +55,7 @@ Fills .spec with the validations, mutations and audit annotations of .policy for
 {{- $context := dict "plan" .plan "rules" .rules "repairs" (eq .policy.role "after-repair") -}}
 {{- $names := list -}}
 {{- $orAwaitsRepair := "" -}}
-{{- $grants := list -}}
+{{- $logged := dict -}}
 {{- $onObject := list -}}
 {{- range .rules -}}
   {{- if .conditions.checks }}{{ $onObject = append $onObject . }}{{ end -}}
@@ -63,7 +63,10 @@ Fills .spec with the validations, mutations and audit annotations of .policy for
     {{- $names = concat $names .kubernetes.patch.variables -}}
     {{- $_ := set $.spec "mutations" (list (dict "patchType" "JSONPatch" "jsonPatch" (pick .kubernetes.patch "expression"))) -}}
   {{- else if not $.policy.refuses -}}
-    {{- with .kubernetes.grants }}{{ $names = concat $names .variables }}{{ $grants = append $grants (printf "(%s)" .expression) }}{{ end -}}
+    {{- range $key, $list := pick .kubernetes "grants" "warned" -}}
+      {{- $names = concat $names .variables -}}
+      {{- $_ := set $logged $key (append (get $logged $key | default list) (printf "(%s)" .expression)) -}}
+    {{- end -}}
   {{- else if $.plan.reliesOnRepair -}}
     {{- with .kubernetes.awaitsRepair }}{{ $names = concat $names .variables }}{{ $orAwaitsRepair = print " || " .expression }}{{ end -}}
   {{- end -}}
@@ -88,11 +91,11 @@ Fills .spec with the validations, mutations and audit annotations of .policy for
 {{- range uniq $names -}}
   {{- $variables = append $variables (dict "name" . "expression" (include "cel.complete" (set $context "text" (get $known .)))) -}}
 {{- end -}}
-{{- with $grants -}}
-  {{- /* The API server's own annotation keeps only the first failure of a request. */ -}}
-  {{- $variables = append $variables (dict "name" "grants" "expression" (include "cel.complete" (set $context "text" (join " +\n" .)))) -}}
-  {{- $asJson := "size(variables.grants) == 0 ? '' : '[' + variables.grants.join(',') + ']'" -}}
-  {{- $_ := set $.spec "auditAnnotations" (list (dict "key" "grants" "valueExpression" $asJson)) -}}
+{{- /* The API server's own annotation keeps only the first failure of a request. */ -}}
+{{- $asText := dict "grants" "size(variables.grants) == 0 ? '' : '[' + variables.grants.join(',') + ']'" "warned" "variables.warned.join('; ')" -}}
+{{- range $key, $lists := $logged -}}
+  {{- $variables = append $variables (dict "name" $key "expression" (include "cel.complete" (set $context "text" (join " +\n" $lists)))) -}}
+  {{- $_ := set $.spec "auditAnnotations" (append ($.spec.auditAnnotations | default list) (dict "key" $key "valueExpression" (get $asText $key))) -}}
 {{- end -}}
 {{- $_ := set .spec "variables" $variables -}}
 {{- end -}}
@@ -117,8 +120,12 @@ kind: {{ $kind }}
 metadata:
   name: {{ $name }}
   {{- include "policy.labels" . | nindent 2 }}
+  {{- with include "policy.guardAnnotation" . }}
+  annotations:
+    {{ . }}
+  {{- end }}
 spec:
-  failurePolicy: {{ if .policy.refuses }}{{ .plan.values.failurePolicy | default "Fail" }}{{ else }}Ignore{{ end }}
+  failurePolicy: {{ include "policy.failurePolicy" . }}
   matchConstraints:
     resourceRules:
       {{- range include "policy.resourceRules" .rules | fromJsonArray }}
@@ -129,6 +136,9 @@ spec:
       {{- range . }}
       - {{ toJson . }}
       {{- end }}
+    {{- end }}
+    {{- with .policy.objectSelector }}
+    objectSelector: {{ toJson . }}
     {{- end }}
     {{- with include "policy.namespaceExpressions" . | fromJsonArray }}
     namespaceSelector:

@@ -107,23 +107,27 @@ The CEL itself is written in src/policy/rules.
 {{- with $alternatives }}(?s)^({{ join "|" . }})${{ end -}}
 {{- end -}}
 
-{{/* Whether the request is exempt, or nothing if no one is. It takes the plan. */}}
+{{/* Whether a request to .rules is exempt, or nothing if no one is. */}}
 {{- define "cel.exempt" -}}
 {{- $tests := list -}}
 {{- /* Matching costs the length of the pattern times that of the text, over 40. These keep the sum under 600,000. */ -}}
 {{- range $field, $budget := dict "User" 2000000 "Group" 20000000 "Namespace" 0 -}}
   {{- $names := dict -}}
   {{- $patterns := list -}}
-  {{- range get ($.settings.exempt | default dict) (print (lower $field) "s") | default list | compact -}}
+  {{- $own := list -}}
+  {{- $frames := $.plan.facts.frames -}}
+  {{- range get ($.plan.settings.exempt | default dict) (print (lower $field) "s") | default list | compact -}}
     {{- if contains "*" . }}{{ $patterns = append $patterns . }}{{ else }}{{ $_ := set $names . true }}{{ end -}}
   {{- end -}}
   {{- with $names -}}
-    {{- $tests = append $tests (include "cel.fill" (dict "text" (get $.facts.frames (printf "exempt%sByName" $field)) "with" (dict "names" (include "cel.literal" .)))) -}}
+    {{- $own = append $own (include "cel.fill" (dict "text" (get $frames (printf "exempt%sByName" $field)) "with" (dict "names" (include "cel.literal" .)))) -}}
   {{- end -}}
   {{- with include "policy.regex" $patterns -}}
     {{- $with := dict "pattern" (include "cel.literal" .) "maxLength" (div $budget (len .) | toString) -}}
-    {{- $tests = append $tests (include "cel.fill" (dict "text" (get $.facts.frames (printf "exempt%sByPattern" $field)) "with" $with)) -}}
+    {{- $own = append $own (include "cel.fill" (dict "text" (get $frames (printf "exempt%sByPattern" $field)) "with" $with)) -}}
   {{- end -}}
+  {{- $isLimited := and ((first $.rules).judgesDeletions | default false) (ne $field "Namespace") -}}
+  {{- range $own }}{{ $tests = append $tests ($isLimited | ternary (replace "${condition}" . $frames.unlessACollector) .) }}{{ end -}}
 {{- end -}}
 {{- with $tests }}({{ join ") ||\n(" . }}){{ end -}}
 {{- end -}}
@@ -137,7 +141,7 @@ The CEL itself is written in src/policy/rules.
   {{- $with := dict "namespaces" (include "cel.literal" .plan.values.enforcedNamespaces) -}}
   {{- $conditions = append $conditions (dict "name" "in-an-enforced-namespace" "expression" (include "cel.fill" (dict "text" $frames.inNamespaces "with" $with))) -}}
 {{- end -}}
-{{- with include "cel.exempt" .plan -}}
+{{- with include "cel.exempt" . -}}
   {{- $conditions = append $conditions (dict "name" "not-exempt" "expression" (printf "!(%s)" .)) -}}
 {{- end -}}
 

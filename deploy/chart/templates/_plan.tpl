@@ -7,7 +7,8 @@ Fills the dictionary that it is given, which holds the chart's `root`, with all 
   effective  every setting, with its default
   skipped    skipResources, each as a `group` and a `resource` with its subresource
   policies   one entry a role, each with `role`, `scope`, `modes` by rule id, those `rules`, whether it `refuses`,
-             and a `suffix` for its name. A role that has rules on DELETE gets a second entry for them
+             and a `suffix` for its name. A role that has rules on DELETE gets a second entry for them, and one more
+             for each of their `furtherPolicies`, which may have an `objectSelector` or `failsOpen`
 
 The roles are `enforce` for the rules on deny; `preview` for the same rules where they only warn for now; `warn` for the
 rules on warn; `repair`; and `after-repair` for rules whose harm the repair prevents. The scope is `all`, or `inside` or
@@ -29,6 +30,16 @@ other objects exist yet. In particular, no policy refuses what the repair would 
 {{- end -}}
 {{- $effective := deepCopy $facts.defaults -}}
 {{- range $key, $value := $settings }}{{ $_ := set $effective $key $value }}{{ end -}}
+
+{{- $_ := set . "effective" $effective -}}
+{{- range $rule := $facts.rules -}}
+  {{- $targets := compact (list .onlyFor) -}}
+  {{- if and .onlyForKindsOf (ne (get $effective .id) "ignore") }}{{ range get $effective .onlyForKindsOf -}}
+    {{- $found := include "policy.findKind" (dict "plan" $ "key" (print "settings." $rule.onlyForKindsOf) "wanted" .) | fromJson -}}
+    {{- $targets = append $targets (dict "group" (regexReplaceAll "/?[^/]*$" .apiVersion "") "resource" $found.resource) -}}
+  {{- end }}{{ end -}}
+  {{- $_ := set . "targets" (uniq $targets) -}}
+{{- end -}}
 
 {{- $repairs := and (eq $values.variant "repair") (ne $effective.blockOwnerDeletion "ignore") -}}
 {{- $reliesOnRepair := and $repairs (ne $effective.blockOwnerDeletion "warn") -}}
@@ -89,6 +100,15 @@ other objects exist yet. In particular, no policy refuses what the repair would 
   {{- if or $rules (not $forDeletions) -}}
     {{- $split = append $split (merge (dict "modes" $modes "rules" $rules "suffix" $suffix) (omit $policy "modes")) -}}
   {{- end -}}
+  {{- /* Gatekeeper has one webhook for all. */ -}}
+  {{- range $rule := ternary list $rules (eq $values.engine "gatekeeper") }}{{ range .furtherPolicies -}}
+    {{- $everywhere := omit $rule "targets" -}}
+    {{- with .couldObject }}{{ $_ := set $everywhere "conditions" (dict "couldObject" .) }}{{ end -}}
+    {{- if or (not .couldObject) (eq $values.engine "kubewarden") -}}
+      {{- $own := dict "modes" (pick $modes $rule.id) "rules" (list $everywhere) "suffix" (print "-" .name $suffix) -}}
+      {{- $split = append $split (merge $own (pick . "objectSelector" "failsOpen") (omit $policy "modes")) -}}
+    {{- end -}}
+  {{- end }}{{ end -}}
 {{- end }}{{ end -}}
 
 {{- $skipped := list -}}
@@ -97,7 +117,7 @@ other objects exist yet. In particular, no policy refuses what the repair would 
   {{- $group := regexFind "\\.[^/]*" . | trimPrefix "." -}}
   {{- $skipped = append $skipped (dict "group" (eq $name "*" | ternary "*" $group) "resource" (print $name (regexFind "/.*" .))) -}}
 {{- end -}}
-{{- range $key, $value := dict "values" $values "facts" $facts "settings" $settings "effective" $effective "skipped" $skipped
+{{- range $key, $value := dict "values" $values "facts" $facts "settings" $settings "skipped" $skipped
   "reliesOnRepair" $reliesOnRepair "policies" $split -}}
   {{- $_ := set $ $key $value -}}
 {{- end -}}
@@ -112,13 +132,34 @@ one name in every variant, so that applying `warn` over `enforce` ends the refus
 owner-references{{ if not $isMain }}-{{ .role }}{{ end }}{{ .suffix }}
 {{- end -}}
 
+{{/* The entry of the built-in kinds or of ownerKinds for the kind .wanted, which stands at .key in the values, as JSON. */}}
+{{- define "policy.findKind" -}}
+{{- $found := dict -}}
+{{- range concat (.plan.root.Files.Get "files/kinds.yaml" | fromYaml).builtIn .plan.effective.ownerKinds -}}
+  {{- if and (eq .apiVersion $.wanted.apiVersion) (eq .kind $.wanted.kind) }}{{ $found = omit . "namespaced" }}{{ end -}}
+{{- end -}}
+{{- if not $found -}}
+  {{- fail (printf "%s: also list %s %s in settings.ownerKinds, so that the chart knows its resource" .key .wanted.apiVersion .wanted.kind) -}}
+{{- end -}}
+{{- toJson $found -}}
+{{- end -}}
+
+{{/* The annotation by which `ownerrefs audit` learns that .policy keeps objects, or nothing. */}}
+{{- define "policy.guardAnnotation" -}}
+{{- if and .policy.refuses .policy.rules (first .policy.rules).judgesDeletions -}}
+  {{- $settings := merge (pick .plan.settings "protectedKinds" "disposableOwners" "exempt") .policy.modes -}}
+  {{- $guard := dict "settings" $settings "enforcedNamespaces" (.plan.values.enforcedNamespaces | default list) -}}
+owner-references-policy/guard: {{ toJson $guard | toJson }}
+{{- end -}}
+{{- end -}}
+
 {{/* The resource rules that show a policy what the rules that it is given look at, as JSON. */}}
 {{- define "policy.resourceRules" -}}
 {{- $entries := list -}}
 {{- $everywhere := list -}}
-{{- range . -}}
-  {{- if .onlyFor -}}
-    {{- $entries = append $entries (dict "apiGroups" (list .onlyFor.group) "apiVersions" (list "*") "resources" (list .onlyFor.resource) "operations" .operations) -}}
+{{- range $rule := . -}}
+  {{- range .targets -}}
+    {{- $entries = append $entries (dict "apiGroups" (list .group) "apiVersions" (list "*") "resources" (list .resource) "operations" $rule.operations) -}}
   {{- else -}}
     {{- $everywhere = concat $everywhere .operations -}}
   {{- end -}}
@@ -156,6 +197,11 @@ owner-references{{ if not $isMain }}-{{ .role }}{{ end }}{{ .suffix }}
   {{- $expressions = append $expressions (dict "key" "kubernetes.io/metadata.name" "operator" . "values" $.plan.values.enforcedNamespaces) -}}
 {{- end -}}
 {{- toJson $expressions -}}
+{{- end -}}
+
+{{/* What happens to a request when .policy cannot be evaluated. */}}
+{{- define "policy.failurePolicy" -}}
+{{- if and .policy.refuses .policy.rules (not .policy.failsOpen) }}{{ .plan.values.failurePolicy | default "Fail" }}{{ else }}Ignore{{ end -}}
 {{- end -}}
 
 {{/* The reference to .image, which stands at .key in the values. */}}

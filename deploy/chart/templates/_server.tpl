@@ -24,18 +24,20 @@
 {{- $gets := list -}}
 {{- range $rule := $plan.facts.rules }}{{ if hasKey $.modes $rule.id -}}
   {{- range $rule.lists }}{{ $reads = append $reads (merge (dict "verbs" $listing) .) }}{{ end -}}
-  {{- range $wanted := get $plan.effective ($rule.getsKindsOf | default "") | default list -}}
-    {{- $found := dict -}}
-    {{- range concat ($plan.root.Files.Get "files/kinds.yaml" | fromYaml).builtIn $plan.effective.ownerKinds -}}
-      {{- if and (eq .apiVersion $wanted.apiVersion) (eq .kind $wanted.kind) }}{{ $found = . }}{{ end -}}
+  {{- range get $plan.effective ($rule.getsKindsOf | default "") | default list -}}
+    {{- $found := include "policy.findKind" (dict "plan" $plan "key" (print "settings." $rule.getsKindsOf) "wanted" .) | fromJson -}}
+    {{- $gets = append $gets (set $found "verbs" (list "get")) -}}
+  {{- end -}}
+  {{- if kindIs "slice" $rule.followsKindsOf -}}
+    {{- $followed := concat $rule.follows ($plan.values.readableKinds | default list) -}}
+    {{- range $rule.followsKindsOf }}{{ $followed = concat (get $plan.effective .) $followed }}{{ end -}}
+    {{- range $followed -}}
+      {{- $found := include "policy.findKind" (dict "plan" $plan "key" "readableKinds" "wanted" .) | fromJson -}}
+      {{- $reads = append $reads (set $found "verbs" (prepend $listing "get" | uniq)) -}}
     {{- end -}}
-    {{- if not $found -}}
-      {{- fail (printf "settings.%s: also list %s %s in settings.ownerKinds, so that the chart can grant get on it" $rule.getsKindsOf .apiVersion .kind) -}}
-    {{- end -}}
-    {{- $gets = append $gets (merge (dict "verbs" (list "get")) (omit $found "namespaced")) -}}
   {{- end -}}
 {{- end }}{{ end -}}
-{{- concat $reads $gets | toJson -}}
+{{- concat $reads $gets | uniq | toJson -}}
 {{- end -}}
 
 {{/* The RBAC rules of the server, for the plan that it is given, as JSON. */}}

@@ -6,6 +6,7 @@
 {{- range $policy := $plan.policies -}}
   {{- $shared := list -}}
   {{- range $rule := $plan.facts.rules -}}
+    {{- range $policy.rules }}{{ if eq .id $rule.id }}{{ $rule = . }}{{ end }}{{ end -}}
     {{- if hasKey $policy.modes $rule.id -}}
       {{- $rule = set (omit $rule "conditions") "conditions" $rule.kubernetes.conditions -}}
       {{- /*

@@ -66,6 +66,9 @@ metadata:
     # Gatekeeper makes this kind's CRD from the template above.
     argocd.argoproj.io/sync-options: SkipDryRunOnMissingResource=true
     argocd.argoproj.io/sync-wave: "1"
+    {{- with include "policy.guardAnnotation" (dict "plan" $plan "policy" .) }}
+    {{ . }}
+    {{- end }}
 spec:
   enforcementAction: {{ eq .role "enforce" | ternary "deny" "warn" }}
   match:

@@ -33,6 +33,10 @@ metadata:
   {{- /* A policy can move neither to another server nor from protect to monitor, so each gets another name. */}}
   name: owner-references{{ if $values.policyServer.create }}-dedicated{{ end }}{{ if ne .role "enforce" }}-{{ .role }}{{ end }}{{ .suffix }}
   {{- include "policy.labels" . | nindent 2 }}
+  {{- with include "policy.guardAnnotation" (dict "plan" $plan "policy" .) }}
+  annotations:
+    {{ . }}
+  {{- end }}
 spec:
   module: {{ print "registry://" $module | toJson }}
   policyServer: {{ $values.policyServer.create | default false | ternary "owner-references" $values.policyServer.name | toJson }}
@@ -43,7 +47,7 @@ spec:
   mode: protect
   {{- end }}
   mutating: {{ eq .role "repair" }}
-  failurePolicy: {{ if and $rules .refuses }}{{ $values.failurePolicy | default "Fail" }}{{ else }}Ignore{{ end }}
+  failurePolicy: {{ include "policy.failurePolicy" (dict "plan" $plan "policy" .) }}
   timeoutSeconds: {{ $values.timeoutSeconds }}
   timeoutEvalSeconds: {{ $timeoutEval }}
   # The audit scanner's requests have no user.
@@ -56,6 +60,9 @@ spec:
   namespaceSelector:
     matchExpressions:
       {{- toYaml . | nindent 6 }}
+  {{- end }}
+  {{- with .objectSelector }}
+  objectSelector: {{ toJson . }}
   {{- end }}
   {{- if $rules }}
   rules:

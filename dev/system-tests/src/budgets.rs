@@ -11,7 +11,7 @@ use crate::hosts::host;
 /// The sizes of the measured Pods, in bytes.
 pub const POD_SIZES: [usize; 3] = [5_000, 100_000, 1_000_000];
 /// The most that `policy.wasm` may weigh.
-pub const MAX_MODULE_BYTES: u64 = 400 << 10;
+pub const MAX_MODULE_BYTES: u64 = 450 << 10;
 
 /// The built `policy.wasm`, metered.
 pub static METER: LazyLock<Meter> =

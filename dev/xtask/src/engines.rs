@@ -19,7 +19,7 @@ use crate::{
 const SHARED: &str = "src/policy/rules/shared/cel";
 
 /// The parts of `conditions.yaml` that the chart puts together.
-const FRAMES: [&str; 13] = [
+const FRAMES: [&str; 14] = [
     "exemptGroupByName",
     "exemptGroupByPattern",
     "exemptNamespaceByName",
@@ -28,6 +28,7 @@ const FRAMES: [&str; 13] = [
     "exemptUserByPattern",
     "inNamespaces",
     "notAnAdministrator",
+    "unlessACollector",
     "unlessAReview",
     "unlessMalformed",
     "unlessSkipped",
@@ -40,6 +41,12 @@ const FRAMES: [&str; 13] = [
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 struct Home {
     only_for: Option<Value>,
+    only_for_kinds_of: Option<String>,
+    #[serde(default)]
+    further_policies: Vec<FurtherPolicy>,
+    follows_kinds_of: Option<Vec<String>>,
+    #[serde(default)]
+    follows: Vec<Value>,
     #[serde(default)]
     lists: Vec<Value>,
     gets_kinds_of: Option<String>,
@@ -52,6 +59,18 @@ struct Home {
     #[serde(deserialize_with = "Option::deserialize")]
     kubernetes: Option<Kubernetes>,
     rego: String,
+}
+
+/// A policy that shows a rule more than its own does.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct FurtherPolicy {
+    name: String,
+    object_selector: Option<Value>,
+    #[serde(default)]
+    fails_open: bool,
+    /// Set if only a server can judge what this policy is shown.
+    could_object: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -71,6 +90,7 @@ struct Kubernetes {
     settings_must_match: BTreeMap<String, String>,
     validations: Vec<Validation>,
     grants: Option<String>,
+    warned: Option<String>,
     repair: Option<Repair>,
     notice: Option<Notice>,
 }
@@ -116,7 +136,7 @@ impl Variables {
 
 pub fn write(checkout: &mut Checkout, settings_schema: &Value) -> Result<()> {
     let mut shared = Parts::default();
-    for file in ["request", "kinds", "owner_rights", "words"] {
+    for file in ["request", "kinds", "owner_rights", "protection", "words"] {
         shared = shared.with(&checkout.read_yaml(&format!("{SHARED}/{file}.yaml"))?);
     }
     let for_conditions =
@@ -150,10 +170,19 @@ pub fn write(checkout: &mut Checkout, settings_schema: &Value) -> Result<()> {
         let ignored = rule.ignored_subresources().into_iter().map(|[group, resource, name]| {
             json!({"group": group, "resource": format!("{resource}/{name}")})
         });
+        let further = home.further_policies.iter().map(|policy| {
+            let could_object = policy.could_object.as_ref().map(|cel| inlined.inline(cel));
+            Ok(json!({
+                "name": policy.name, "objectSelector": policy.object_selector,
+                "failsOpen": policy.fails_open, "couldObject": could_object.transpose()?,
+            }))
+        });
         rules.push(json!({
             "id": rule.id(), "isCuredByRepair": rule.is_cured_by_repair(), "onlyFor": home.only_for,
             "operations": operations, "judgesDeletions": judges_deletions,
             "ignores": Vec::from_iter(ignored), "dependsOnRepair": home.depends_on_repair,
+            "onlyForKindsOf": home.only_for_kinds_of, "furtherPolicies": further.collect::<Result<Vec<_>>>()?,
+            "followsKindsOf": home.follows_kinds_of, "follows": home.follows,
             "lists": home.lists, "getsKindsOf": home.gets_kinds_of, "variables": scope,
             "conditions": compose_conditions(rule, &home.conditions, &inlined).context(file.clone())?,
             "kubernetes": kubernetes.transpose().context(file)?,
@@ -204,7 +233,7 @@ fn compose_conditions(rule: Rule, conditions: &Conditions, parts: &Parts) -> Res
 
 fn compose_kubernetes(
     rule: Rule,
-    Kubernetes { settings_must_match, validations, grants, repair, notice }: &Kubernetes,
+    Kubernetes { settings_must_match, validations, grants, warned, repair, notice }: &Kubernetes,
     inlined: &Parts,
     named: &Parts,
     variables: &mut Variables,
@@ -215,6 +244,7 @@ fn compose_kubernetes(
     let repair = repair.as_ref();
     for (key, expression) in [
         ("grants", grants.as_ref()),
+        ("warned", warned.as_ref()),
         ("patch", repair.map(|repair| &repair.patch)),
         ("awaitsRepair", repair.map(|repair| &repair.is_awaited)),
     ] {
@@ -223,8 +253,8 @@ fn compose_kubernetes(
         let cel = named.with_variables(expression, &mut used)?;
         composed[key] = json!({"expression": cel, "variables": variables.add(used)?});
     }
-    if let Some(grants) = grants {
-        ensure_no_check(grants, named)?;
+    for annotation in grants.iter().chain(warned) {
+        ensure_no_check(annotation, named)?;
     }
     if let Some(Notice { conditions, validations }) = notice {
         composed["notice"] = json!({

@@ -67,6 +67,7 @@ pub fn values(mut settings: Value) -> Value {
         "variant": {"enum": VARIANTS},
         "enforcedNamespaces": {"type": "array", "items": {"type": "string", "pattern": "^[a-z0-9]([a-z0-9-]*[a-z0-9])?$"}},
         "skipResources": {"type": "array", "items": {"type": "string", "pattern": r"^([a-z0-9-]+(\.[a-z0-9.-]+)?(/[a-z0-9-]+)?|\*/[a-z0-9-]+)$"}},
+        "readableKinds": {"type": "array", "items": settings["properties"]["protectedKinds"]["items"]},
         "module": image,
         "settings": settings,
         "policyServer": closed(json!({

@@ -7,7 +7,7 @@ pub use crate::policy::{finding::Effect, request::repair::Repair};
 use crate::{
     cluster::Cluster,
     policy::{
-        finding::{Cause, Finding, Question, Rule},
+        finding::{Cause, Finding, NotFollowed, Question, Rule},
         request::Request,
         rules::Context,
         settings::{Mode, OnHostError, Settings},
@@ -100,7 +100,8 @@ fn effect(settings: &Settings, finding: &Finding) -> Effect {
         {
             Effect::Audit
         }
-        (Mode::Warn | Mode::Ignore, _) => Effect::Warn,
+        (_, Cause::NotFollowed(NotFollowed { is_routine: true, .. })) => Effect::Audit,
+        (Mode::Warn | Mode::Ignore, _) | (_, Cause::NotFollowed(_)) => Effect::Warn,
         (_, Cause::Unchecked(..)) if settings.on_host_error() == OnHostError::Allow => Effect::Warn,
         (Mode::Mutate, Cause::NotPermitted(_) | Cause::KindNotServed(_)) => Effect::Mutate,
         (Mode::Deny | Mode::Mutate, _) => Effect::Deny,

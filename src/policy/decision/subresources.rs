@@ -35,7 +35,7 @@ impl Rule {
         match self.definition().reads {
             Field::OwnerReferences => [&DISCARDING[..], &[POD_STATUS]].concat(),
             Field::Finalizers => DISCARDING.into(),
-            Field::Spec => Vec::new(),
+            Field::Spec | Field::Object => Vec::new(),
         }
     }
 }
@@ -53,8 +53,8 @@ impl Stored {
         match field {
             Field::OwnerReferences => self.references,
             Field::Finalizers => self.finalizers,
-            // The spec is read only from a request for the object itself.
-            Field::Spec => true,
+            // These are read only from a request for the object itself.
+            Field::Spec | Field::Object => true,
         }
     }
 }

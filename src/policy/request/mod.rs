@@ -10,8 +10,16 @@ pub use self::wire::MalformedRequest;
 use crate::{
     cluster::{Access, User},
     json::or_default,
-    object::{Metadata, references_differ},
+    object::{Metadata, references_differ, stored::Stored},
 };
+
+/// The user names of the garbage collector and the namespace controller, which delete objects that nobody named.
+/// Both have the last one without `--use-service-account-credentials`.
+pub const COLLECTORS: [&str; 3] = [
+    "system:serviceaccount:kube-system:generic-garbage-collector",
+    "system:serviceaccount:kube-system:namespace-controller",
+    "system:kube-controller-manager",
+];
 
 /// What the requester is doing.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -91,13 +99,17 @@ pub struct Request {
     pub old: ObjectState,
     /// Set if this is a delete whose options name one. Otherwise the object's finalizers and kind decide.
     pub propagation: Option<Propagation>,
+    /// Whether this is one object of a delete of a whole collection.
+    pub is_of_collection: bool,
+    /// The stored object with its label and its binding. Empty unless this is a delete.
+    pub deleted: Stored,
 }
 
 impl Request {
     /// A request with every other field empty, for a caller that has no AdmissionRequest to read.
     pub fn new(operation: Operation, resource: Resource) -> Self {
         let (user, kind, subresource, namespace, name, new, old) = Default::default();
-        let propagation = None;
+        let (propagation, is_of_collection, deleted) = Default::default();
         Self {
             operation,
             user,
@@ -109,7 +121,14 @@ impl Request {
             new,
             old,
             propagation,
+            is_of_collection,
+            deleted,
         }
+    }
+
+    /// Whether this is a delete by the garbage collector or the namespace controller.
+    pub(crate) fn is_by_collector(&self) -> bool {
+        self.operation == Operation::Delete && COLLECTORS.contains(&self.user.name.as_str())
     }
 
     /// The question whether someone may do `verb` to the request's own object.

@@ -9,14 +9,14 @@ use super::{ObjectState, Operation, Propagation, Request, Resource, skim::Skimme
 use crate::{
     cluster::User,
     json::{Map, map, maps, or_default},
-    object::WithMetadata,
+    object::{WithMetadata, stored::Stored},
 };
 
 impl Request {
     /// Reads an AdmissionRequest.
     pub fn from_json(json: &str) -> Result<Self, MalformedRequest> {
         let Map(wire) = serde_json::from_str::<Map<WireRequest>>(json)?;
-        Ok(wire.read()?.0)
+        Ok(wire.read(|| Ok(json))?.0)
     }
 }
 
@@ -92,6 +92,19 @@ fn propagation_in(options: &RawValue) -> Result<Option<Propagation>, MalformedRe
     })))
 }
 
+fn deleted_in(request: &str) -> serde_json::Result<Stored> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Deletion<'a> {
+        #[serde(borrow)]
+        old_object: Option<&'a RawValue>,
+    }
+
+    // An aggregated API server may send no `oldObject`.
+    let Map(Deletion { old_object }) = serde_json::from_str(request)?;
+    Stored::from_json(old_object.map_or("{}", RawValue::get))
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct WireUser<'a> {
@@ -120,7 +133,11 @@ struct WireKind {
 }
 
 impl<'a> WireRequest<'a> {
-    pub fn read(mut self) -> Result<(Request, Slices<'a>), MalformedRequest> {
+    /// `text` gives this request's JSON, which only a DELETE needs. Other requests skip labels and specs.
+    pub fn read(
+        mut self,
+        text: impl FnOnce() -> serde_json::Result<&'a str>,
+    ) -> Result<(Request, Slices<'a>), MalformedRequest> {
         let WireUser { username, groups, uid: user_uid, extra: user_extra } = self.user_info;
         let metadata_keys =
             self.object.as_mut().map(|object| std::mem::take(&mut object.metadata_keys));
@@ -150,16 +167,16 @@ impl<'a> WireRequest<'a> {
                 ));
             }
         };
-        let (mut new, mut old, mut propagation) = Default::default();
+        let (mut new, mut old, mut propagation, mut deleted) = Default::default();
         match operation {
             Operation::Create => new = state(self.object, "a CREATE needs `object`")?,
             Operation::Update => {
                 new = state(self.object, "an UPDATE needs `object`")?;
                 old = state(self.old_object, "an UPDATE needs `oldObject`")?;
             }
-            // An aggregated API server may send no `oldObject`.
             Operation::Delete => {
-                old = state(self.old_object.or_else(|| Some(Skimmed::default())), "")?;
+                deleted = deleted_in(text()?)?;
+                old = ObjectState { metadata: deleted.metadata.clone(), ..Default::default() };
                 propagation = self.options.map_or(Ok(None), propagation_in)?;
             }
             Operation::Connect => {}
@@ -174,10 +191,12 @@ impl<'a> WireRequest<'a> {
             resource,
             subresource,
             namespace: self.namespace.unwrap_or_default(),
+            is_of_collection: operation == Operation::Delete && name.is_none(),
             name: name.unwrap_or_else(|| named.metadata.name.clone()),
             new,
             old,
             propagation,
+            deleted,
         };
         Ok((request, slices))
     }

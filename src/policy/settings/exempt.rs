@@ -21,14 +21,18 @@ pub struct Exempt {
 }
 
 impl Exempt {
-    /// Whether an entry matches `request`.
+    /// Whether an entry matches `request`. No user or group covers a delete by the garbage collector or the
+    /// namespace controller, since an entry for all of `kube-system` would otherwise end every protection.
     pub fn matches(&self, request: &Request) -> bool {
         let any = |patterns: &[String], text: &str| {
             !text.is_empty() && patterns.iter().any(|pattern| matches_wildcard(pattern, text))
         };
-        any(&self.users, &request.user.name)
-            || any(&self.namespaces, &request.namespace)
-            || request.user.groups.iter().any(|group| any(&self.groups, group))
+        let covers_requester = || {
+            any(&self.users, &request.user.name)
+                || request.user.groups.iter().any(|group| any(&self.groups, group))
+        };
+        any(&self.namespaces, &request.namespace)
+            || (covers_requester() && !request.is_by_collector())
     }
 }
 

@@ -23,6 +23,8 @@ pub(crate) const CLAIM_PROTECTION_CONTROLLERS: [&str; 2] = [
     "system:kube-controller-manager",
 ];
 
+pub(crate) const CLAIM: &str = "PersistentVolumeClaim";
+
 macro_rules! declare_settings {
     ($($variant:ident in $home:ident: $setting:ident,)*) => {
         /// Settings of owner-references-policy.
@@ -58,6 +60,14 @@ macro_rules! declare_settings {
             #[cfg_attr(feature = "schema", schemars(extend("default" = CLAIM_PROTECTION_CONTROLLERS)))]
             #[serde(deserialize_with = "or_default")]
             pub claim_protection_controllers: Vec<String>,
+            /// The kinds whose objects `cascadingDeletion` protects without a label. A PersistentVolumeClaim counts once it has been bound.
+            #[cfg_attr(feature = "schema", schemars(extend("default" = [{"apiVersion": "v1", "kind": CLAIM}])))]
+            #[serde(deserialize_with = "maps")]
+            pub protected_kinds: Vec<NamedKind>,
+            /// The kinds of owners with which an object is meant to go. `cascadingDeletion` does not protect an unlabelled object whose owners are all of these kinds.
+            #[cfg_attr(feature = "schema", schemars(extend("default" = [{"apiVersion": "v1", "kind": "Pod"}])))]
+            #[serde(deserialize_with = "maps")]
+            pub disposable_owners: Vec<NamedKind>,
         }
 
         impl Settings {
@@ -141,6 +151,17 @@ pub struct VerifiedKind {
     pub kind: String,
 }
 
+/// A kind, in any version of its API group.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct NamedKind {
+    /// The API group, and the version in which to read objects of the kind.
+    pub api_version: String,
+    /// The kind, such as `PersistentVolumeClaim`.
+    pub kind: String,
+}
+
 /// Why settings were refused. It names the key, and the valid keys or values.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct InvalidSettings(String);
@@ -194,6 +215,16 @@ impl Settings {
         }
     }
 
+    /// The `apiVersion` and `kind` of each of `protectedKinds`, or of its default.
+    pub fn protected_kinds(&self) -> Vec<(&str, &str)> {
+        or_core_kind(&self.protected_kinds, CLAIM)
+    }
+
+    /// The `apiVersion` and `kind` of each of `disposableOwners`, or of its default.
+    pub fn disposable_owners(&self) -> Vec<(&str, &str)> {
+        or_core_kind(&self.disposable_owners, "Pod")
+    }
+
     fn check(&self) -> Result<(), String> {
         let mut first_entries = BTreeMap::new();
         for (index, owner) in self.owner_kinds.iter().enumerate() {
@@ -212,7 +243,26 @@ impl Settings {
         for (index, owner) in self.verify_owners.iter().enumerate() {
             check_api_version("verifyOwners", index, &owner.api_version)?;
         }
+        for (key, kinds) in [
+            ("protectedKinds", &self.protected_kinds),
+            ("disposableOwners", &self.disposable_owners),
+        ] {
+            for (index, named) in kinds.iter().enumerate() {
+                check_api_version(key, index, &named.api_version)?;
+                // A plural or a lower-case name would match nothing, and so protect nothing in silence.
+                if !named.kind.starts_with(|first: char| first.is_ascii_uppercase()) {
+                    return Err(format!("{key}[{index}].kind: expected a kind such as `{CLAIM}`"));
+                }
+            }
+        }
         Ok(())
+    }
+}
+
+fn or_core_kind<'s>(kinds: &'s [NamedKind], default: &'s str) -> Vec<(&'s str, &'s str)> {
+    match kinds {
+        [] => vec![("v1", default)],
+        _ => kinds.iter().map(|named| (&*named.api_version, &*named.kind)).collect(),
     }
 }
 
@@ -291,6 +341,10 @@ mod tests {
             (r#"{"onHostError":0}"#.into(), ["onHostError", "`0`", "`allow`"]),
             (r#"{"exempts":null}"#.into(), ["`exempts`", "`exempt`", "`ownerKinds`"]),
             (r#"{"exempt":{"user":["a"]}}"#.into(), ["exempt", "`user`", "`users`"]),
+            (
+                r#"{"protectedKinds":[{"apiVersion":"v1","kind":"secrets"}]}"#.into(),
+                ["protectedKinds[0]", "kind", "`PersistentVolumeClaim`"],
+            ),
             (r#"["deny"]"#.into(), ["invalid settings", "sequence", "map"]),
             (
                 mouse(r#""apiVersion":"z.io/v1","resource":"mice""#),

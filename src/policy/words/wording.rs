@@ -67,6 +67,11 @@ impl Wording<'_> {
         }
     }
 
+    /// Whether a list has room for all of `items`.
+    pub fn shows_all<T>(self, items: &[T]) -> bool {
+        items.len() <= self.style.names
+    }
+
     pub fn names(self, names: &[String]) -> String {
         self.list(names, |name| self.name(name))
     }

@@ -192,6 +192,16 @@ fn help_of_rule(rule: Rule) -> Help {
             "Without `kubernetes.io/pvc-protection`, a deleted PVC goes while a pod still uses it.",
             "Delete the pods that use the PVC, and leave the finalizer to Kubernetes.",
         ),
+        Rule::CascadingDeletion => (
+            "A deletion would take a protected object",
+            "A protected object, such as a bound PVC, may go only by a DELETE that names it.",
+            "Delete the object by name, keep it with an orphaning deletion, or release it with its label.",
+        ),
+        Rule::CrdDeletion => (
+            "A CRD's deletion would take its instances",
+            "The API server deletes the instances of a CRD without admission.",
+            "Check the instances, and release the CRD with its label.",
+        ),
         Rule::InvalidOwners => return Id::OwnerKindNotServed.help(),
         _ => {
             ("The policy objects to a request", rule.summary(), "See the rule in `docs/rules.md`.")

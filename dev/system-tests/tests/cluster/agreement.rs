@@ -11,6 +11,7 @@ use owner_references_policy::{
     policy::{
         Request, Rule, Settings, evaluate,
         finding::{Cause, Finding},
+        request::Operation,
     },
 };
 use serde_json::{Value, json};
@@ -37,6 +38,11 @@ const PHRASES: [(Rule, &str); 6] = [
     (Rule::InvalidOwners, "will be deleted"),
     (Rule::Finalizers, "may not remove"),
 ];
+
+/// The `guard` tests compare the engines on deletions.
+fn rules_on_writes() -> impl Iterator<Item = Rule> {
+    Rule::ALL.iter().copied().filter(|rule| rule.operations() != [Operation::Delete])
+}
 
 /// Settings with the rules `on`, and all else drawn at random.
 fn draw(random: &mut Rng, on: &[Rule], kinds: &[Value]) -> Value {
@@ -96,11 +102,11 @@ fn the_cel_agrees_with_the_rust_on_every_rule() {
     let kinds = owner_kinds(&cases);
     let requests = in_parallel(4, &cases, |case| (case.clone(), admission_request(admin, case)));
     let mixed: Vec<Vec<_>> = (0..MIXED_DRAWS)
-        .map(|_| Rule::ALL.iter().copied().filter(|_| random.u8(..5) > 0).collect())
+        .map(|_| rules_on_writes().filter(|_| random.u8(..5) > 0).collect())
         .collect();
 
     let (mut objections, mut skipped) = (BTreeMap::new(), 0);
-    for on in Rule::ALL.iter().map(|&rule| vec![rule]).chain(mixed) {
+    for on in rules_on_writes().map(|rule| vec![rule]).chain(mixed) {
         let settings = draw(random, &on, &kinds);
         let for_kubewarden = render("enforce", settings.clone());
         let mut in_cel = settings.clone();
@@ -152,6 +158,6 @@ fn the_cel_agrees_with_the_rust_on_every_rule() {
             objected.into_iter().for_each(|rule| *objections.entry(rule).or_insert(0) += 1);
         }
     }
-    assert!(Rule::ALL.iter().all(|rule| objections.get(rule) >= Some(&10)), "{objections:?}");
+    assert!(rules_on_writes().all(|rule| objections.get(&rule) >= Some(&10)), "{objections:?}");
     assert!(skipped > CASES * 5, "the conditions settled only {skipped} requests");
 }

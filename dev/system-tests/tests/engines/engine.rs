@@ -21,7 +21,7 @@ pub enum Engine {
 pub enum Installed {
     Kubewarden(Installation),
     Kubernetes(AdmissionPolicies),
-    Gatekeeper(Webhook),
+    Gatekeeper(Box<Webhook>),
 }
 
 /// Declares one test for each engine, in a module that is named for the function which they call.
@@ -75,7 +75,7 @@ impl Engine {
         match self {
             Self::Kubewarden => Installed::Kubewarden(Installation::new(plane, objects)),
             Self::Kubernetes => Installed::Kubernetes(AdmissionPolicies::new(&plane.api, objects)),
-            Self::Gatekeeper => Installed::Gatekeeper(Webhook::new(plane, objects)),
+            Self::Gatekeeper => Installed::Gatekeeper(Webhook::new(plane, objects).into()),
         }
     }
 }

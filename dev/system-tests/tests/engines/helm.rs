@@ -30,6 +30,10 @@ settings:
   verifyOwners: [{apiVersion: v1, kind: Secret}]
   guardedFinalizers: [example.com/backup]
   statefulSetController: system:serviceaccount:other:controller
+  cascadingDeletion: deny
+  crdDeletion: warn
+  protectedKinds: [{apiVersion: v1, kind: Secret}]
+  disposableOwners: [{apiVersion: batch/v1, kind: Job}]
   claimProtectionControllers: [someone]";
 
 /// The fields that follow from the settings, and that the API server fills with no defaults.

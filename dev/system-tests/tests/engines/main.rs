@@ -3,6 +3,7 @@
 mod audit_log;
 mod engine;
 mod gatekeeper;
+mod guard;
 mod helm;
 mod ordinary;
 mod upgrades;

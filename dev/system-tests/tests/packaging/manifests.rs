@@ -259,6 +259,19 @@ fn rbac_grants_only_what_the_settings_use() {
 }
 
 #[test]
+fn deletions_are_registered_only_for_the_rules_on_them() {
+    for engine in ["kubewarden", "kubernetes"] {
+        let rendered = |settings| {
+            let values = json!({"engine": engine, "variant": "enforce", "settings": settings});
+            json!(render_values(&values)).to_string()
+        };
+        let parts = [r#"["DELETE"]"#, "persistentvolumeclaims\"]", "owner-references-policy/guard"];
+        assert_eq!(parts.map(|part| rendered(json!({})).contains(part)), [false; 3]);
+        assert_mentions(&rendered(json!({"cascadingDeletion": "deny"})), &parts);
+    }
+}
+
+#[test]
 fn bad_values_are_refused_by_name() {
     for (values, cause) in [
         ("variant: audit", "variant"),
@@ -266,6 +279,11 @@ fn bad_values_are_refused_by_name() {
         ("settings: {exempts: {}}", "exempts"),
         ("{variant: enforce, settings: {blockOwnerDeletion: mutate}}", "set variant to repair"),
         ("settings: {verifyOwners: [{apiVersion: a.io/v1, kind: A}]}", "settings.ownerKinds"),
+        (
+            "settings: {cascadingDeletion: deny, protectedKinds: [{apiVersion: a.io/v1, kind: A}]}",
+            "settings.protectedKinds: also list a.io/v1 A in settings.ownerKinds",
+        ),
+        ("skipResources: [Pods]", "skipResources"),
         ("namespaceSelector: {matchLabels: {a: b}}", "matchLabels"),
         (
             "module: {repository: registry.example.com/owner-references-policy}",

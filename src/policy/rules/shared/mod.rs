@@ -2,6 +2,7 @@
 
 pub mod garbage_collector;
 pub(super) mod owner_rights;
+pub(super) mod stored;
 #[cfg(test)]
 pub(super) mod testing;
 
@@ -51,6 +52,8 @@ pub(crate) enum Field {
     OwnerReferences,
     Finalizers,
     Spec,
+    /// The whole of a deleted object.
+    Object,
 }
 
 /// What a rule's `check` works with.

@@ -2,17 +2,19 @@
 
 mod audit;
 mod cluster;
+mod deletions;
 mod heartbeats;
 mod lint;
 mod module;
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).collect();
-    let parts: [(&str, fn()); 6] = [
+    let parts: [(&str, fn()); 7] = [
         ("module", module::run),
         ("cluster", cluster::latency),
         ("bursts", cluster::bursts),
         ("heartbeats", heartbeats::run),
+        ("deletions", deletions::run),
         ("audit", audit::run),
         ("lint", lint::run),
     ];

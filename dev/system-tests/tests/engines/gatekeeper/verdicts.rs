@@ -8,17 +8,19 @@ use system_tests::{
     requests::{admission_request, generate_for_every_rule},
 };
 use testkit::{
+    api::Api,
     assert_mentions,
     cases::{self, definition, namespace},
     control_plane::{ControlPlane, Plugin},
     in_parallel,
     objects::*,
+    process::free_port,
     seed, until, yaml,
 };
 
 use super::{
     constraints::{Constraints, Outcome},
-    deployment::{Deployed, render},
+    deployment::{Authority, Deployed, render},
 };
 
 /// The creation of a Secret in `shop`.
@@ -135,14 +137,29 @@ fn the_rego_asks_only_when_it_must_and_each_answer_serves_one_request() {
     assert!(!constraints.keys().concat().contains("hunter2"));
 }
 
+fn provider_that_is_down() -> Api {
+    let certificate = Authority::new().issue("nowhere").0;
+    Api::new(format!("https://127.0.0.1:{}", free_port()), &certificate, "")
+}
+
+#[test]
+fn without_the_provider_the_rego_refuses_what_needs_no_look_up_in_the_same_words() {
+    let fixtures =
+        testkit::fixtures::all().into_iter().filter(|it| it.request["operation"] == "DELETE");
+    let mut refused = 0;
+    for fixture in fixtures {
+        let objects = render(json!({"settings": fixture.settings}));
+        let outcome = Constraints::new(&objects, provider_that_is_down()).review(&fixture.request);
+        let expected = fixture.expect.refusal.filter(|_| fixture.expect.host_calls == 0);
+        assert_eq!(outcome.refusal, expected, "{}", fixture.name);
+        refused += usize::from(expected.is_some());
+    }
+    assert!(refused >= 3);
+}
+
 #[test]
 fn a_provider_that_fails_follows_on_host_error() {
-    let certificate = super::deployment::Authority::new().issue("nowhere").0;
-    let down = testkit::api::Api::new(
-        format!("https://127.0.0.1:{}", testkit::process::free_port()),
-        &certificate,
-        "",
-    );
+    let down = provider_that_is_down();
     let outcome = |values: &str, request: &Value| {
         let Outcome { refusal, warnings } =
             Constraints::new(&render(yaml(values)), down.clone()).review(request);

@@ -15,7 +15,7 @@ use super::{
 /// Dropping this removes the webhook.
 pub struct Webhook {
     api: Api,
-    /// Its configuration, and the provider's role, which the next installation may need otherwise.
+    /// Its configuration, and the objects that the next installation would have under the same name.
     pub created: Vec<Value>,
     pub gatekeeper: Option<Server>,
     pub provider: Option<Deployed>,
@@ -40,7 +40,11 @@ impl Webhook {
             )
         });
 
-        let values = yaml(&testkit::read("deploy/gatekeeper/values.yaml"));
+        let read = |name| yaml(&testkit::read(&format!("deploy/gatekeeper/{name}.yaml")));
+        let mut values = read("values");
+        if only(objects, "ConfigMap").to_string().contains("cascadingDeletion") {
+            json_patch::merge(&mut values, &read("values-for-deletions"));
+        }
         let key = "kubernetes.io/metadata.name";
         let listed = items(&values["validatingWebhookExemptNamespacesLabels"][key]);
         let exempt = [listed, &["gatekeeper-system".into()]].concat();
@@ -50,8 +54,11 @@ impl Webhook {
             "matchConditions": values["validatingWebhookMatchConditions"],
             "namespaceSelector": {"matchExpressions": [{"key": key, "operator": "NotIn", "values": exempt}]},
         }});
-        let created =
-            vec![register(plane, &webhook, &gatekeeper.url), only(objects, "ClusterRole").clone()];
+        let mut created = vec![register(plane, &webhook, &gatekeeper.url)];
+        created.extend(
+            ["ClusterRole", "ClusterRoleBinding", "FlowSchema"]
+                .map(|kind| only(objects, kind).clone()),
+        );
         let (gatekeeper, provider) = (Some(gatekeeper), Some(provider));
         Self { api: plane.api.clone(), created, gatekeeper, provider }
     }

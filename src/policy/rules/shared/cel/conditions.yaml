@@ -57,6 +57,8 @@ notAnAdministrator: |-
 # Names without a wildcard are keys of a map, which costs the same however many there are.
 # A pattern costs its length times that of the text, so it is tried only on up to ${maxLength}.
 groups: request.userInfo.?groups.orValue([])
+# An entry for all of kube-system would otherwise end every protection.
+unlessACollector: "!$isCollector && (${condition})"
 exemptUserByName: $requester in ${names}
 exemptUserByPattern: size($requester) <= ${maxLength} && $requester.matches(${pattern})
 exemptNamespaceByName: $requestNamespace in ${names}

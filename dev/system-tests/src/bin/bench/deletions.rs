@@ -1,0 +1,74 @@
+//! What `cascadingDeletion` adds to a deletion.
+
+use std::time::Instant;
+
+use serde_json::{Value, json};
+use system_tests::{budgets::ordinary_pod, chart::render_values};
+use testkit::{
+    cases::reference_to,
+    in_parallel,
+    objects::{claim, config_map, owned, workload},
+};
+
+use crate::{cluster::Setup, table, verdict};
+
+const STATEFUL_SETS: usize = 200;
+const CLAIMS_OF_EACH: usize = 5;
+const MOST_SLOWDOWN: f64 = 1.05;
+const MOST_DELAY_MS: f64 = 100.0;
+
+/// The median time in milliseconds that each set-up takes to delete a new `object`.
+fn medians(setups: &[Setup; 2], object: &Value, count: usize) -> [f64; 2] {
+    let mut samples = [Vec::new(), Vec::new()];
+    for _ in 0..count {
+        let first = fastrand::usize(..2);
+        for index in [first, 1 - first] {
+            let api = &setups[index].plane.api;
+            api.create(object).ok();
+            let start = Instant::now();
+            let reply = api.delete(object, "Background");
+            samples[index].push(start.elapsed());
+            assert!(reply.is_ok() && reply.warnings.is_empty(), "{reply:?}");
+        }
+    }
+    samples.map(|mut samples| {
+        samples.sort();
+        samples[count / 2].as_secs_f64() * 1000.0
+    })
+}
+
+fn add_claims(setup: &Setup) {
+    let api = &setup.plane.api;
+    in_parallel(4, &Vec::from_iter(0..STATEFUL_SETS), |index| {
+        let set = api.create(&workload("StatefulSet", "shop", &format!("db{index}"))).ok();
+        for ordinal in 0..CLAIMS_OF_EACH {
+            let name = format!("data-db{index}-{ordinal}");
+            let mut claim = owned(claim("shop", &name), &[reference_to(&set, false)]);
+            claim["spec"]["volumeName"] = name.into();
+            api.create(&claim).ok();
+        }
+    });
+}
+
+pub fn run() {
+    table(&["engine", "deletion of", "guard off", "guard on", "difference", "target"]);
+    for engine in ["kubewarden", "kubernetes"] {
+        let setups = ["ignore", "deny"].map(|mode| {
+            let settings = json!({"cascadingDeletion": mode, "crdDeletion": mode});
+            let values = json!({"engine": engine, "variant": "enforce", "settings": settings});
+            Setup::new(mode, render_values(&values), [None; 2])
+        });
+        let [off, on] = medians(&setups, &ordinary_pod(), 1500);
+        let (ratio, is_met) = (on / off, verdict(on / off <= MOST_SLOWDOWN));
+        println!(
+            "| `{engine}` | a Pod | {off:.2} ms | {on:.2} ms | {ratio:.2} times | {MOST_SLOWDOWN}{is_met} |"
+        );
+
+        setups.iter().for_each(add_claims);
+        let [off, on] = medians(&setups, &config_map("shop", "owner"), 50);
+        let (delay, is_met) = (on - off, verdict(on - off < MOST_DELAY_MS));
+        println!(
+            "| `{engine}` | an owner beside 1,000 PVCs | {off:.2} ms | {on:.2} ms | {delay:+.0} ms | {MOST_DELAY_MS} ms{is_met} |"
+        );
+    }
+}

@@ -1,0 +1,226 @@
+//! Climbs from protected objects to their owners, to see whether the garbage collector would take them.
+
+use std::collections::BTreeMap;
+
+use crate::{
+    cluster::{Cluster, Unanswered},
+    kinds::{Mapping, Resolution, group_of},
+    object::{OwnerReference, stored::Stored},
+    policy::{
+        protection::Candidate,
+        request::{Propagation, Request},
+        rules::shared::{Context, stored::Collection},
+    },
+};
+
+/// A longer chain of owners counts as not followed, which bounds the stack.
+const MAX_DEPTH: usize = 100;
+
+/// How the graph finds an owner.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reading {
+    /// One list serves all the owners of a kind.
+    Lists,
+    FreshGets,
+}
+
+/// What could not be followed, and whether that is routine. A reason that is not routine wins.
+#[derive(Default)]
+pub struct Unknown(pub Option<(Unanswered, bool)>);
+
+impl Unknown {
+    pub fn note(&mut self, why: Unanswered, is_routine: bool) {
+        if !matches!(self.0, Some((_, false))) {
+            self.0 = Some((why, is_routine));
+        }
+    }
+}
+
+/// What an owner does for its dependents if the request goes ahead.
+#[derive(Clone)]
+enum Fate {
+    /// It stays, or the garbage collector cannot resolve it. Either keeps a dependent.
+    Keeps,
+    /// It is gone, or lets go of its dependents, whatever this request does.
+    Absent,
+    /// The request deletes it, and its dependents follow.
+    Taken {
+        in_foreground: bool,
+    },
+    Unknown(Unanswered),
+}
+
+enum Owner {
+    Settled(Fate),
+    Node(usize),
+}
+
+struct Node {
+    stored: Stored,
+    /// `None` until the climb reaches this object.
+    owners: Option<Vec<Owner>>,
+    /// What its owners make of it, once that is known.
+    fate: Option<Fate>,
+}
+
+pub struct Graph<'a> {
+    request: &'a Request,
+    propagation: Propagation,
+    reading: Reading,
+    nodes: Vec<Node>,
+    by_uid: BTreeMap<String, usize>,
+    listed: Vec<Collection>,
+}
+
+impl<'a> Graph<'a> {
+    pub fn new(request: &'a Request, propagation: Propagation, reading: Reading) -> Self {
+        let (nodes, by_uid, listed) = Default::default();
+        Self { request, propagation, reading, nodes, by_uid, listed }
+    }
+
+    /// The namespaces and names of the protected objects that the request would take, among those of
+    /// `collection`, or for the one called `name`.
+    pub async fn lost<C: Cluster>(
+        &mut self,
+        context: &mut Context<'_, C>,
+        collection: &Collection,
+        name: Option<&str>,
+        unknown: &mut Unknown,
+    ) -> Result<Vec<(String, String)>, Unanswered> {
+        let (deleted, mut lost) = (&self.request.deleted.metadata.uid, Vec::new());
+        for stored in collection.read(&mut context.inquiry, name).await? {
+            let candidate =
+                Candidate::of(group_of(&collection.api_version), &collection.kind, &stored);
+            if !context.settings.protects(&candidate) || stored.metadata.uid == *deleted {
+                continue;
+            }
+            let place = (stored.namespace.clone(), stored.metadata.name.clone());
+            if self.request.resource.is("", "namespaces") {
+                lost.push(place);
+                continue;
+            }
+            let is_suspect = stored.metadata.owner_references.iter().any(|it| it.uid == *deleted);
+            let index = self.add(stored);
+            self.climb(context, index).await;
+            match self.fate_by_owners(index, 0) {
+                Fate::Taken { .. } => lost.push(place),
+                Fate::Unknown(why) => {
+                    unknown.note(why.clone(), why.is_not_granted() && !is_suspect)
+                }
+                Fate::Keeps | Fate::Absent => {}
+            }
+        }
+        Ok(lost)
+    }
+
+    fn add(&mut self, stored: Stored) -> usize {
+        *self.by_uid.entry(stored.metadata.uid.clone()).or_insert_with(|| {
+            self.nodes.push(Node { stored, owners: None, fate: None });
+            self.nodes.len() - 1
+        })
+    }
+
+    /// Finds the owners of an object, and theirs.
+    async fn climb<C: Cluster>(&mut self, context: &mut Context<'_, C>, start: usize) {
+        let mut pending = vec![start];
+        while let Some(index) = pending.pop() {
+            let Some(Node { stored, owners: None, .. }) = self.nodes.get(index) else { continue };
+            let (references, namespace) =
+                (stored.metadata.owner_references.clone(), stored.namespace.clone());
+            let mut owners = Vec::new();
+            for reference in &references {
+                let found = self.find_owner(context, reference, &namespace).await;
+                let owner = found.unwrap_or_else(|why| Owner::Settled(Fate::Unknown(why)));
+                if let Owner::Node(index) = owner {
+                    pending.push(index);
+                }
+                owners.push(owner);
+            }
+            if let Some(node) = self.nodes.get_mut(index) {
+                node.owners = Some(owners);
+            }
+        }
+    }
+
+    async fn find_owner<C: Cluster>(
+        &mut self,
+        context: &mut Context<'_, C>,
+        OwnerReference { api_version, kind, name, uid, .. }: &OwnerReference,
+        namespace: &str,
+    ) -> Result<Owner, Unanswered> {
+        if *uid == self.request.deleted.metadata.uid {
+            let in_foreground = self.propagation == Propagation::Foreground;
+            return Ok(Owner::Settled(Fate::Taken { in_foreground }));
+        }
+        if !self.by_uid.contains_key(uid) {
+            let is_namespaced = match context.resolve(api_version, kind).await? {
+                Resolution::NotServed(_) => return Ok(Owner::Settled(Fate::Keeps)),
+                Resolution::Known(Mapping { namespaced, .. }) => namespaced,
+                Resolution::Guessed(..) => !namespace.is_empty(),
+            };
+            let (namespace, name) = match self.reading {
+                _ if is_namespaced && namespace.is_empty() => {
+                    return Ok(Owner::Settled(Fate::Keeps));
+                }
+                Reading::Lists => (self.request.namespace.as_str(), None),
+                Reading::FreshGets => (namespace, Some(name.as_str())),
+            };
+            let namespace = if is_namespaced { namespace.into() } else { String::new() };
+            let collection =
+                Collection { api_version: api_version.clone(), kind: kind.clone(), namespace };
+            if !self.listed.contains(&collection) {
+                for stored in collection.read(&mut context.inquiry, name).await? {
+                    self.add(stored);
+                }
+                self.listed.extend(name.is_none().then_some(collection));
+            }
+        }
+        Ok(self.by_uid.get(uid).map_or(Owner::Settled(Fate::Absent), |&index| Owner::Node(index)))
+    }
+
+    /// The garbage collector deletes an object once none of its owners keeps it.
+    fn fate_by_owners(&mut self, index: usize, depth: usize) -> Fate {
+        let Some(node) = self.nodes.get_mut(index) else { return Fate::Absent };
+        if let Some(known) = &node.fate {
+            return known.clone();
+        }
+        if depth == MAX_DEPTH {
+            return Fate::Unknown(Unanswered::OverLimit);
+        }
+        // The objects of a cycle keep each other.
+        node.fate = Some(Fate::Keeps);
+        let owners = node.owners.replace(Vec::new()).unwrap_or_default();
+        let mut fate = if owners.is_empty() { Fate::Keeps } else { Fate::Absent };
+        for owner in owners {
+            let of_owner = match owner {
+                Owner::Settled(fate) => fate,
+                Owner::Node(owner) => self.fate_as_owner(owner, depth + 1),
+            };
+            fate = match (fate, of_owner) {
+                (Fate::Keeps, _) | (_, Fate::Keeps) => Fate::Keeps,
+                (unknown @ Fate::Unknown(_), _) | (_, unknown @ Fate::Unknown(_)) => unknown,
+                (Fate::Absent, other) | (other, Fate::Absent) => other,
+                (taken, _) => taken,
+            };
+        }
+        if let Some(node) = self.nodes.get_mut(index) {
+            node.fate = Some(fate.clone());
+        }
+        fate
+    }
+
+    fn fate_as_owner(&mut self, index: usize, depth: usize) -> Fate {
+        let Some(Node { stored: Stored { metadata, .. }, .. }) = self.nodes.get(index) else {
+            return Fate::Absent;
+        };
+        if metadata.deletion_timestamp.is_some() {
+            return Fate::Absent;
+        }
+        // A deletion in the foreground overrides the finalizer.
+        let orphans = metadata.finalizers.iter().any(|finalizer| finalizer == "orphan");
+        match self.fate_by_owners(index, depth) {
+            Fate::Taken { in_foreground: false } if orphans => Fate::Absent,
+            fate => fate,
+        }
+    }
+}
