@@ -16,6 +16,12 @@ pub const CHANGE: &[&str] = &["update", "patch"];
 /// Every controller creates these, even while it has nothing to do.
 pub const ROUTINE_RESOURCES: [&str; 2] = ["events", "leases"];
 
+/// Whether creating this resource only asks the API server a question, and stores nothing.
+pub fn is_review(resource: &str) -> bool {
+    let endings = ["accessreviews", "rulesreviews", "subjectreviews", "tokenreviews"];
+    endings.iter().any(|ending| resource.ends_with(ending))
+}
+
 pub struct Accounts<'a> {
     pub installation: &'a Installation,
     /// Every user that a binding or a workload names, sorted by name.
@@ -188,9 +194,7 @@ pub fn created_resources<'a>(
     let creating =
         rules.filter(|it| it.rule.has_verb("create") && !is_for_leader_election(it.role));
     let resources = creating.flat_map(|it| &it.rule.resources).map(String::as_str);
-    resources.filter(|it| {
-        !ROUTINE_RESOURCES.contains(it) && !it.ends_with("reviews") && !it.contains('/')
-    })
+    resources.filter(|it| !ROUTINE_RESOURCES.contains(it) && !is_review(it) && !it.contains('/'))
 }
 
 /// Whether a role is only for taking a lock and announcing it. Older controllers lock a ConfigMap.

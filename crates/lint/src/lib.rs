@@ -64,7 +64,8 @@ pub fn lint(
         for references in [&samples].into_iter().chain(cluster.as_ref().map(|it| &it.references)) {
             references.judge(&accounts.all, &mut needs, &mut doubts, &mut remarks);
         }
-        let tally = audit_log.map(|log| log.judge(&accounts, &mut needs, &mut report.notes));
+        let tally = audit_log
+            .map(|log| log.judge(&accounts, snapshot.is_live, &mut needs, &mut report.notes));
         let tally = tally.transpose()?;
 
         let (cluster, log) = (cluster.as_ref(), tally.as_ref());

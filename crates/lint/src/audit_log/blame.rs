@@ -2,6 +2,7 @@
 
 use owner_references_policy::{
     cluster::{Access, User},
+    kinds::conventional_plural,
     words::{printable, quoted},
 };
 use ownerrefs_model::{
@@ -12,7 +13,7 @@ use ownerrefs_model::{
 use super::{
     Judge, LoggedWrite,
     demands::Demands,
-    objections::{Effect, LoggedGrant},
+    grants::{Effect, LoggedGrant},
     replay::{Change, Write},
 };
 use crate::{
@@ -36,6 +37,8 @@ impl Judge<'_, '_> {
     /// Judges a write by a grant that an engine, or the built-in plugin, said was missing.
     pub(super) fn judge_grant(&mut self, grant: &LoggedGrant, logged: &LoggedWrite) {
         let Some(access) = grant.access() else { return };
+        let is_on_owner = access.verb == "update" && grant.rule != "finalizers";
+        let access = if is_on_owner { self.correct_guess(access) } else { access };
         let resource = GroupResource::of(&access);
         let (act, name) = match &*grant.rule {
             _ if access.verb == "delete" => {
@@ -45,18 +48,51 @@ impl Judge<'_, '_> {
             _ => (Act::Blocks(resource), ""),
         };
         let access = Access { name: name.into(), ..access };
-        let (account, dependent, access) = if grant.user.is_empty()
-            || grant.user == logged.requester.user.name
-        {
-            (logged.requester, &logged.resource, self.widen_if_bound_cluster_wide(access, logged))
+        let is_requester = grant.user.is_empty() || grant.user == logged.requester.user.name;
+        let (account, are_roles_known, access) = if is_requester {
+            let access = self.widen_if_bound_cluster_wide(access, logged);
+            (logged.requester, logged.is_authorized, access)
         } else {
-            // The StatefulSet controller will write PVCs from the requester's claim templates.
-            let controller = User::with_implicit_groups(&grant.user);
-            (&*self.account(controller), &GroupResource::new("", "persistentvolumeclaims"), access)
+            (&*self.account(User::with_implicit_groups(&grant.user)), self.is_live, access)
         };
-        let (likelihood, outcome) = (Likelihood::Certain, grant.effect.words());
+        let dependent = match &*grant.rule {
+            // The StatefulSet controller will write PVCs from the requester's claim templates.
+            "claimTemplates" => &GroupResource::new("", "persistentvolumeclaims"),
+            _ => &logged.resource,
+        };
+        let (likelihood, outcome) = match (grant.unconfirmed, are_roles_known) {
+            (false, _) => (Likelihood::Certain, grant.effect.words()),
+            (true, true) => (Likelihood::Certain, "would be refused"),
+            (true, false) => {
+                (Likelihood::Possible, "needs it, and the account's roles are unknown")
+            }
+        };
         let observed = Observed { account, act, access, dependent, likelihood, outcome };
-        self.tally.granted_since += usize::from(!self.record(observed, logged));
+        let is_missing = self.record(observed, logged);
+        self.tally.granted_since += usize::from(!is_missing && !grant.unconfirmed);
+    }
+
+    /// The policy guesses the resource and the scope of an owner's kind that it does not know.
+    fn correct_guess(&mut self, logged: Access) -> Access {
+        let (kinds, guessed) = (self.needs.kinds, GroupResource::of(&logged));
+        let is_meant = |resource: &GroupResource| {
+            kinds.get(resource).is_some_and(|it| conventional_plural(&it.kind) == guessed.resource)
+        };
+        let known = match kinds.get(&guessed) {
+            Some(_) => Some(guessed.clone()),
+            None => kinds.crds_matching(&guessed.group, "*").into_iter().find(is_meant),
+        };
+        let Some(owner) = known else {
+            if self.is_live && self.tally.has_room(self.tally.unserved.len()) {
+                self.tally.unserved.insert(guessed);
+            }
+            return logged;
+        };
+        let corrected = kinds.finalizers(&owner, &logged.namespace);
+        if corrected != logged {
+            self.tally.misguessed.insert(owner);
+        }
+        corrected
     }
 
     /// If we lack the requester's bindings, the authorizer's logged reason still shows a cluster-wide one.

@@ -2,6 +2,7 @@
 
 mod blame;
 mod demands;
+mod grants;
 mod memory;
 mod objections;
 mod replay;
@@ -23,13 +24,14 @@ use ownerrefs_model::{
 
 pub use self::tally::Tally;
 use self::{
+    grants::Effect,
     memory::Memory,
-    objections::{Effect, Objections},
+    objections::Objections,
     replay::Write,
     tally::{MAX_ENTRIES, Refusal},
 };
 use crate::{
-    accounts::{Account, Accounts, Provenance, ROUTINE_RESOURCES},
+    accounts::{Account, Accounts, Provenance, ROUTINE_RESOURCES, is_review},
     needs::Needs,
 };
 
@@ -57,6 +59,7 @@ impl AuditLog<'_> {
     pub(crate) fn judge<'k>(
         &self,
         accounts: &Accounts<'k>,
+        is_live: bool,
         needs: &mut Needs<'k>,
         notes: &mut Vec<String>,
     ) -> Result<Tally> {
@@ -69,7 +72,8 @@ impl AuditLog<'_> {
             );
         }
         let (settings, requesters, memory, tally) = Default::default();
-        let mut judge = Judge { accounts, needs, judged_as, settings, requesters, memory, tally };
+        let mut judge =
+            Judge { accounts, is_live, needs, judged_as, settings, requesters, memory, tally };
         notes.extend((self.stream)(&mut |event, location| judge.event(event, location))?);
         notes.extend(judge.tally.notes(judged_as));
         Ok(judge.tally)
@@ -78,6 +82,8 @@ impl AuditLog<'_> {
 
 struct Judge<'a, 'k> {
     accounts: &'a Accounts<'k>,
+    /// Whether the roles and the kinds are a cluster's, and so are complete.
+    is_live: bool,
     needs: &'a mut Needs<'k>,
     judged_as: Option<&'a User>,
     settings: Settings,
@@ -120,7 +126,7 @@ impl<'a> Judge<'a, '_> {
             "delete" if event.is_stored() => {
                 self.memory.forget(self.memory.key(object, &object.name))
             }
-            "create" | "update" | "patch" if !object.resource.ends_with("reviews") => {
+            "create" | "update" | "patch" if !is_review(&object.resource) => {
                 self.write(event, object, location);
             }
             _ => {}
@@ -130,14 +136,15 @@ impl<'a> Judge<'a, '_> {
     fn write(&mut self, event: &Event, object: &ObjectRef, location: &Location) {
         self.tally.writes += 1;
         self.tally.with_bodies += usize::from(event.request_object.is_some());
-        self.tally.has_annotations |= objections::is_annotated(event);
+        let objections = Objections::of(event);
+        self.tally.has_annotations |= objections.is_annotated;
         let replayed = replay::replay(event, object, &mut self.memory);
         let user = event.requester();
         let (user, objections) = match self.judged_as {
             Some(other) if other.name != user.name && is_kubernetes(&user.name) => return,
             // The objections to another requester do not apply to this one.
             Some(other) if other.name != user.name => (other.clone(), Objections::default()),
-            same => (same.cloned().unwrap_or(user), Objections::of(event)),
+            same => (same.cloned().unwrap_or(user), objections),
         };
         let (requester, name) = (&*self.account(user), &*replayed.name);
         let resource = GroupResource::new(&object.api_group, &object.resource);
@@ -168,10 +175,14 @@ impl<'a> Judge<'a, '_> {
             tally.judged.insert(name.clone());
         }
         let is_routine = ROUTINE_RESOURCES.contains(&&*logged.resource.resource);
-        let is_creator =
-            event.verb == "create" && event.code() < 300 && is_authorized && !is_routine;
-        if is_creator && tally.has_room(tally.creators.len()) {
-            *tally.creators.entry(name.clone()).or_default() |= has_body;
+        let may_set_owner = logged.object.subresource.is_empty() && !is_routine;
+        if may_set_owner && event.code() < 300 && tally.has_room(tally.writers.len()) {
+            let writer = tally.writers.entry(name.clone()).or_default();
+            writer.has_created |= event.verb == "create" && is_authorized;
+            if !has_body {
+                writer.lacks_body = true;
+                writer.lacks_verdict |= objections.may_be_incomplete || objections.is_unchecked;
+            }
         }
     }
 

@@ -1,67 +1,15 @@
 //! Reads what the policy's engines and the built-in plugin logged about a write.
 
-use owner_references_policy::cluster::Access;
-use ownerrefs_model::{audit_event::Event, kinds::GroupResource};
+use ownerrefs_model::audit_event::Event;
 use serde::Deserialize;
+
+use super::grants::{self, Effect, LoggedGrant};
 
 /// Every engine's webhooks and policies have this in their names.
 const POLICY_NAME: &str = "owner-references";
 const VALIDATION_FAILURE: &str = "validation.policy.admission.k8s.io/validation_failure";
-
-#[derive(Clone, Copy, PartialEq, Debug, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Effect {
-    Deny,
-    Warn,
-    Mutate,
-}
-
-impl Effect {
-    pub fn words(self) -> &'static str {
-        match self {
-            Self::Deny => "was refused",
-            Self::Warn => "got a warning",
-            Self::Mutate => "was repaired",
-        }
-    }
-}
-
-/// A missing grant that was logged.
-#[derive(Debug, PartialEq, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct LoggedGrant {
-    pub rule: String,
-    pub effect: Effect,
-    /// Empty for the requester.
-    #[serde(default)]
-    pub user: String,
-    #[serde(default)]
-    namespace: String,
-    #[serde(default)]
-    api_group: String,
-    resource: String,
-    verb: String,
-}
-
-impl LoggedGrant {
-    /// `None` for a wildcard, and for any permission that the policy never asks for.
-    pub fn access(&self) -> Option<Access> {
-        let (resource, subresource) = self.resource.split_once('/').unwrap_or((&self.resource, ""));
-        let is_name =
-            |text: &str| text.bytes().all(|c| c.is_ascii_alphanumeric() || b"-.".contains(&c));
-        let is_asked =
-            self.verb == "delete" || (self.verb == "update" && subresource == "finalizers");
-        let is_valid =
-            [&self.api_group, resource, subresource, &self.namespace].into_iter().all(is_name);
-        (is_asked && is_valid && !resource.is_empty()).then(|| {
-            GroupResource::new(&self.api_group, resource).access(
-                &self.verb,
-                subresource,
-                &self.namespace,
-            )
-        })
-    }
-}
+/// With no engine, the policy says this of every write with such an owner, even a permitted one.
+const NOTICE_OF_A_GUESS: &str = " is not in ownerKinds, so it was guessed";
 
 /// An entry of the annotation that the API server writes for a binding with the action `Audit`.
 #[derive(Deserialize)]
@@ -81,68 +29,85 @@ pub struct Objections {
     pub is_repaired: bool,
     /// A call of the policy to the cluster failed, so the write was not checked.
     pub is_unchecked: bool,
-}
-
-/// Whether the policy left any annotation.
-pub fn is_annotated(event: &Event) -> bool {
-    let is_ours = |(key, value): (&String, &String)| {
-        key.contains(POLICY_NAME) || (key == VALIDATION_FAILURE && value.contains(POLICY_NAME))
-    };
-    event.is_annotated_with(POLICY_NAME) && event.annotations().iter().any(is_ours)
+    /// The policy left an objection, and so was there to see the writes.
+    pub is_annotated: bool,
+    /// The API server logs only a request's first failure, and no annotation lists the grants behind it.
+    pub may_be_incomplete: bool,
 }
 
 impl Objections {
     pub fn of(event: &Event) -> Self {
         let mut found = Self::default();
-        let mut messages = Vec::new();
-        if event.is_annotated_with(POLICY_NAME) {
-            messages = found.read_annotations(event);
+        if event.is_annotated_with(POLICY_NAME) || event.is_annotated_with("validation_failure") {
+            found.read_annotations(event);
         }
         let message = if event.code() >= 400 { event.message() } else { "" };
         if message.contains("denied the request") || message.contains("denied request") {
-            messages.push((Effect::Deny, message.into()));
+            found.read_summary(message, Effect::Deny);
         } else {
             found.read_plugin_refusal(event, message);
         }
-        let listed: Vec<_> = found.grants.iter().map(|grant| grant.effect).collect();
-        for (effect, message) in messages {
-            let text = without_quotations(&message);
-            // A message is parsed only if no annotation lists its grants.
-            if !listed.contains(&effect) {
-                found.grants.extend(text.split("; ").filter_map(|it| grant_in(it, effect)));
-                found.grants.dedup();
-            }
-            if text.contains("may not block the deletion of") && text.contains(" is not served") {
-                found.unexplained = Some(effect);
-            }
-            found.is_repaired |= effect == Effect::Mutate;
-        }
-        found.is_repaired |= listed.contains(&Effect::Mutate);
+        found.is_repaired |= found.grants.iter().any(|grant| grant.effect == Effect::Mutate);
         if found.grants.iter().any(|grant| grant.access().is_none()) {
             found.unexplained = found.unexplained.or(found.grants.first().map(|it| it.effect));
         }
         found
     }
 
-    /// Returns the messages among them.
-    fn read_annotations(&mut self, event: &Event) -> Vec<(Effect, String)> {
+    fn read_annotations(&mut self, event: &Event) {
         let (mut annotations, mut messages) = (event.annotations(), Vec::new());
-        let failures = annotations.remove(VALIDATION_FAILURE).unwrap_or_default();
+        let failures = annotations.remove(VALIDATION_FAILURE);
         for (key, value) in annotations {
-            match key.rsplit_once('/').filter(|(webhook, _)| webhook.contains(POLICY_NAME)) {
-                Some((_, "grants")) => self.grants.extend(json_list::<LoggedGrant>(&value)),
-                Some((_, "warned")) => messages.push((Effect::Warn, value)),
-                Some((_, "repaired")) => messages.push((Effect::Mutate, value)),
-                Some((_, "unchecked")) => self.is_unchecked = true,
+            let Some(key) = own_key(&key) else { continue };
+            self.is_annotated = true;
+            match key {
+                "grants" => self.grants.extend(json_list::<LoggedGrant>(&value)),
+                "warned" => messages.push((Effect::Warn, value)),
+                "repaired" => messages.push((Effect::Mutate, value)),
+                "unchecked" => self.is_unchecked = true,
                 _ => {}
             }
         }
-        for ValidationFailure { policy, message, validation_actions } in json_list(&failures) {
-            let denies = validation_actions.iter().any(|action| action == "Deny");
-            let effect = if denies { Effect::Deny } else { Effect::Warn };
-            messages.extend(policy.starts_with(POLICY_NAME).then_some((effect, message)));
+        self.may_be_incomplete = failures.is_some() && self.grants.is_empty();
+        // If no validation failed, the requester had every permission.
+        self.grants.retain(|grant| !grant.unconfirmed || failures.is_some());
+        for (effect, message) in messages {
+            self.read_summary(&message, effect);
         }
-        messages
+        let failures = json_list::<ValidationFailure>(&failures.unwrap_or_default());
+        for failure in failures.iter().filter(|it| it.policy.starts_with(POLICY_NAME)) {
+            let denies = failure.validation_actions.iter().any(|action| action == "Deny");
+            let effect = if denies { Effect::Deny } else { Effect::Warn };
+            self.is_annotated |= !failure.message.contains(NOTICE_OF_A_GUESS);
+            self.read_message(&failure.message, effect);
+            self.add_named(&failure.message, effect);
+        }
+    }
+
+    /// Reads a message that may have been shortened. It yields to an annotation that lists its grants.
+    fn read_summary(&mut self, message: &str, effect: Effect) {
+        self.read_message(message, effect);
+        if !self.grants.iter().any(|grant| grant.effect == effect) {
+            self.add_named(message, effect);
+        }
+    }
+
+    fn read_message(&mut self, message: &str, effect: Effect) {
+        if grants::names_unserved_kind(message) {
+            self.unexplained = Some(effect);
+        }
+        self.is_repaired |= effect == Effect::Mutate;
+        self.is_unchecked |= message.starts_with("could not check ");
+    }
+
+    /// Adds the grants that a message names, or confirms them if they are listed.
+    fn add_named(&mut self, message: &str, effect: Effect) {
+        for named in grants::named_in(message, effect) {
+            match self.grants.iter_mut().find(|listed| listed.is_same_as(&named)) {
+                Some(listed) => listed.unconfirmed = false,
+                None => self.grants.push(named),
+            }
+        }
     }
 
     fn read_plugin_refusal(&mut self, event: &Event, message: &str) {
@@ -158,6 +123,7 @@ impl Objections {
                 api_group: object.api_group.to_string(),
                 resource: resource.trim_end_matches('/').into(),
                 verb: "delete".into(),
+                unconfirmed: false,
             });
         } else if message.contains("cannot set blockOwnerDeletion") {
             self.unexplained = Some(Effect::Deny);
@@ -165,50 +131,11 @@ impl Objections {
     }
 }
 
+/// The last part of an annotation's key, if one of our webhooks or policies wrote it.
+fn own_key(key: &str) -> Option<&str> {
+    key.rsplit_once('/').filter(|(writer, _)| writer.contains(POLICY_NAME)).map(|(_, key)| key)
+}
+
 fn json_list<T: serde::de::DeserializeOwned>(text: &str) -> Vec<T> {
     serde_json::from_str(text).unwrap_or_default()
-}
-
-/// Removes quoted text. It holds names that the writer chose, and they must not be read as a grant.
-fn without_quotations(text: &str) -> String {
-    let (mut kept, mut is_quoted, mut chars) = (String::new(), false, text.chars());
-    while let Some(c) = chars.next() {
-        match c {
-            '\\' if is_quoted => drop(chars.next()),
-            '"' => is_quoted = !is_quoted,
-            _ if !is_quoted => kept.push(c),
-            _ => {}
-        }
-    }
-    kept
-}
-
-/// Reads `… needs a Role in namespace db with {apiGroups: [g], resources: [r], verbs: [v]}`.
-fn grant_in(sentence: &str, effect: Effect) -> Option<LoggedGrant> {
-    // A sentence about an unserved kind repeats text from the object with no quotation marks.
-    let (before, role) =
-        sentence.split_once(" needs a ").filter(|_| !sentence.contains(" is not served"))?;
-    let rules = [
-        ("claim template", "claimTemplates"),
-        ("may not change the owner references", "changeOwners"),
-        ("may not remove", "finalizers"),
-        ("may not block the deletion", "blockOwnerDeletion"),
-        ("blockOwnerDeletion turned off", "blockOwnerDeletion"),
-    ];
-    let (_, rule) = rules.into_iter().find(|(wording, _)| before.contains(wording))?;
-    let (role, listed) = role.split_once(" with {apiGroups: [")?;
-    let (api_group, listed) = listed.split_once("], resources: [")?;
-    let (resource, listed) = listed.split_once("], verbs: [")?;
-    let user = before.rsplit(' ').next().filter(|_| rule == "claimTemplates");
-    let namespace =
-        if role == "ClusterRole" { "" } else { role.strip_prefix("Role in namespace ")? };
-    Some(LoggedGrant {
-        rule: rule.into(),
-        effect,
-        user: user.unwrap_or_default().into(),
-        namespace: namespace.into(),
-        api_group: api_group.into(),
-        resource: resource.into(),
-        verb: listed.split_once(']')?.0.into(),
-    })
 }

@@ -10,7 +10,7 @@ use ownerrefs_model::{
     words::{counted, some_of},
 };
 
-use super::objections::Effect;
+use super::grants::Effect;
 
 /// The most entries of each list, so that memory is bounded whatever the log holds.
 pub const MAX_ENTRIES: usize = 10_000;
@@ -21,6 +21,16 @@ pub struct Refusal {
     /// The name of the last such object.
     pub name: String,
     pub location: Location,
+}
+
+/// How well the log shows the writes of one user that could have set an owner reference.
+#[derive(Default)]
+pub struct Writer {
+    pub has_created: bool,
+    /// Whether any write was logged without its body.
+    pub lacks_body: bool,
+    /// Whether the policy's objections to such a write may be missing too.
+    pub lacks_verdict: bool,
 }
 
 #[derive(Default)]
@@ -44,8 +54,11 @@ pub struct Tally {
     is_truncated: bool,
     /// The users with at least one write that was judged.
     pub judged: BTreeSet<String>,
-    /// The users that created something, and whether the log holds any such body.
-    pub creators: BTreeMap<String, bool>,
+    pub writers: BTreeMap<String, Writer>,
+    /// The owners whose resource name or scope the policy guessed wrongly.
+    pub misguessed: BTreeSet<GroupResource>,
+    /// The owners in logged grants that the cluster does not serve.
+    pub unserved: BTreeSet<GroupResource>,
     /// By user, resource and namespace.
     pub refusals: BTreeMap<(String, GroupResource, String), Refusal>,
     pub repaired: BTreeSet<Repaired>,
@@ -60,7 +73,9 @@ impl Tally {
 
     /// Whether the log would have shown it if `user` had lacked a grant for what it created.
     pub fn would_show(&self, user: &str) -> bool {
-        self.creators.get(user).is_some_and(|has_body| *has_body || self.has_annotations)
+        self.writers.get(user).is_some_and(|it| {
+            it.has_created && (!it.lacks_body || (self.has_annotations && !it.lacks_verdict))
+        })
     }
 
     pub fn count_unauthorized(&mut self, user: &str) {
@@ -134,6 +149,22 @@ impl Tally {
         );
         let objections = counted(self.granted_since, "logged objection");
         note(self.granted_since > 0, &format!("left out: {objections} whose grant exists by now"));
+        let names = |all: &BTreeSet<GroupResource>| some_of(all.iter().map(ToString::to_string));
+        note(
+            !self.misguessed.is_empty(),
+            &format!(
+                "the policy guessed the name or the scope of {} wrongly, and refuses despite the \
+                 grant until the setting ownerKinds lists it: run `ownerrefs kinds`",
+                names(&self.misguessed)
+            ),
+        );
+        note(
+            !self.unserved.is_empty(),
+            &format!(
+                "the cluster does not serve {}, so the references to it may be wrong",
+                names(&self.unserved)
+            ),
+        );
         note(
             self.lacks_bindings,
             "without an account's bindings, namespaces where it was quiet are not covered: add --live",

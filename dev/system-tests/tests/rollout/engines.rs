@@ -6,7 +6,10 @@ use system_tests::{
     chart::{released, render_values},
     installation::Installation,
 };
-use testkit::{control_plane::Plugin, objects::set_references};
+use testkit::{
+    control_plane::Plugin,
+    objects::{owned, set_references},
+};
 
 use crate::{Farm, grants, reconciles, writes_at};
 
@@ -35,4 +38,33 @@ fn each_engines_warnings_and_refusals_name_the_grants() {
     }
     let _released = Installation::new(&farm.plane, &released("warn"));
     assert_logged("released", true);
+}
+
+#[test]
+fn with_no_engine_one_warned_write_names_every_grant_even_for_guessed_kinds() {
+    let farm = Farm::start(Plugin::Off, &writes_at("Metadata"));
+    let install = |variant: &str| {
+        let values = json!({"engine": "kubernetes", "variant": variant});
+        AdmissionPolicies::new(&farm.plane.api, &render_values(&values))
+    };
+    let api = farm.operator("op", &["busy"], &reconciles("herds"));
+    let owners = ["Herd", "Barn"].map(|kind| farm.reference(kind, "busy"));
+    let service = |name: &str| owned(farm.service(name, "Herd", "busy"), &owners);
+
+    // The warning is about a write that leaves no object, so that only the log can tell of it.
+    let warn = install("warn");
+    api.dry_run().create(&service("warned")).ok();
+    drop(warn);
+    let missing = ["op busy barns/finalizers update", "op busy herds/finalizers update"];
+    let live = "ownerrefs lint --live --audit-log audit.log";
+    assert_eq!(grants(&farm.report("ownerrefs lint --audit-log audit.log")), missing);
+    assert_eq!(grants(&farm.report(&format!("{live} --likelihood certain"))), missing);
+    farm.shell(&format!("{live} -o rbac > grants.yaml"));
+
+    let _enforce = install("enforce");
+    assert!(!api.create(&service("refused")).is_ok());
+    farm.apply("grants.yaml");
+    api.create(&service("admitted")).ok();
+    let last = farm.shell(live);
+    assert!(last.status.success(), "{}", String::from_utf8_lossy(&last.stdout));
 }

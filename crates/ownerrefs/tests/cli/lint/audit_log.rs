@@ -141,6 +141,88 @@ fn a_log_removes_a_guess_only_if_it_could_have_shown_the_reference() {
     );
 }
 
+/// The API server's annotation for the first failure of a request, and the grants that a policy lists.
+fn failed(policy: &str, message: &str, listed: &[Value]) -> Value {
+    let failure = json!([{"policy": policy, "message": message, "validationActions": ["Warn"]}]);
+    let annotations = json!({
+        "validation.policy.admission.k8s.io/validation_failure":
+            (!message.is_empty()).then(|| failure.to_string()),
+        "owner-references-preview/grants": (!listed.is_empty()).then(|| json!(listed).to_string()),
+    });
+    event("create", json!({"annotations": annotations}))
+}
+
+const NOTICE: &str =
+    "farm.example/v1 Herd is not in ownerKinds, so it was guessed to be served as herds: add it";
+
+fn guessed(kind: &str, plural: &str) -> String {
+    format!(
+        "{OPERATOR} may not block the deletion of {kind} \"h\": it {} (the resource name and scope are \
+         a guess: add farm.example/v1 {kind} to ownerKinds, unless it is not served)",
+        NEEDS.replace("herds", plural)
+    )
+}
+
+#[test]
+fn an_unconfirmed_grant_is_checked_against_the_failure_and_the_roles() {
+    let listed = ["barns", "herds"].map(|plural| json!({
+        "rule": "blockOwnerDeletion", "effect": "warn", "user": OPERATOR, "namespace": "shop",
+        "apiGroup": "farm.example", "resource": format!("{plural}/finalizers"), "verb": "update",
+        "unconfirmed": true,
+    }));
+    let likelihoods = |policy: &str, message: &str, arguments: &str| {
+        each(&lint(&[failed(policy, message, &listed)], arguments), "/likelihood")
+    };
+    let herds = guessed("Herd", "herds");
+    assert_eq!(likelihoods("owner-references-preview", &herds, ""), ["possible", "certain"]);
+    assert_eq!(likelihoods("owner-references-warn", NOTICE, ""), ["possible"; 2]);
+    assert_eq!(likelihoods("another", &herds, ""), ["possible"; 2]);
+    assert_eq!(likelihoods("owner-references-warn", NOTICE, "op.yaml"), ["certain"; 2]);
+    assert_eq!(likelihoods("", "", ""), NONE);
+}
+
+#[test]
+fn a_grant_for_a_guessed_kind_is_used_and_corrected() {
+    let scratch = Scratch::new();
+    let names =
+        json!({"group": "farm.example", "kind": "Mouse", "plural": "mice", "scope": "Cluster"});
+    scratch.write_objects("crd.yaml", &[testkit::cases::definition(&names)]);
+    scratch.write("log", lines(&[failed("owner-references", &guessed("Mouse", "mouses"), &[])]));
+    let report = |files: &str| scratch.run(&format!("lint {files} --audit-log log -o json")).json();
+    assert_eq!(grants(&report("")), ["op shop mouses/finalizers update"]);
+    assert_eq!(grants(&report("crd.yaml")), ["op * mice/finalizers update"]);
+
+    scratch.write("fix.yaml", scratch.run("lint crd.yaml --audit-log log -o rbac").stdout);
+    let cured = report("crd.yaml fix.yaml");
+    assert_eq!(each(&cured, "/rule"), NONE);
+    assert_mentions(&cured["notes"].to_string(), &["of mice.farm.example wrongly"]);
+}
+
+#[test]
+fn a_write_that_the_log_does_not_show_whole_keeps_the_guess() {
+    let mut watched = event("create", json!({"annotations": {"owner-references/warned": "x"}}));
+    watched["user"]["username"] = "ann".into();
+    let bodiless = event("create", json!({}));
+    assert_eq!(each(&lint(&[watched.clone(), bodiless.clone()], "op.yaml"), "/likelihood"), NONE);
+    for events in [
+        [with_body("create", &[]), bodiless.clone()],
+        [with_body("create", &[]), event("patch", json!({}))],
+        [bodiless, failed("owner-references-warn", NOTICE, &[])],
+        [watched.clone(), failed("owner-references-warn", NOTICE, &[])],
+        [watched, failed("another", "it has no team label", &[])],
+    ] {
+        assert_eq!(each(&lint(&events, "op.yaml"), "/likelihood"), ["likely"], "{events:?}");
+    }
+}
+
+#[test]
+fn a_preview_is_no_review_and_an_api_group_may_be_quoted() {
+    let message = guessed("Herd", "herds").replace("[farm.example]", "[\"3d.example\"]");
+    let mut warned = failed("owner-references", &message, &[]);
+    warned["objectRef"]["resource"] = "previews".into();
+    assert_eq!(each(&lint(&[warned], ""), "/grants/0/rule/apiGroups/0"), ["3d.example"]);
+}
+
 #[test]
 fn gzip_and_standard_input_work_and_a_faulty_log_is_named() {
     let scratch = Scratch::new();
