@@ -80,11 +80,12 @@ impl Cluster for Live {
     }
 
     async fn list(&self, query: &Query<'_>) -> Result<String, HostError> {
-        let (mapping, mut items) = (self.mapping_for(query).await?, Vec::new());
-        let keep = |page: Vec<Value>| {
-            items.extend(page.into_iter().map(|object| masked(object, query.fields)))
-        };
-        self.list(&collection(query, &mapping), detail(query), keep).await.map_err(host_error)?;
+        let mapping = self.mapping_for(query).await?;
+        let mask = |page: Vec<Value>| page.into_iter().map(|it| masked(it, query.fields)).collect();
+        let items: Vec<_> = self
+            .list(&collection(query, &mapping), detail(query), mask)
+            .await
+            .map_err(host_error)?;
         Ok(json!({"items": items}).to_string())
     }
 }

@@ -1,5 +1,6 @@
 //! What the errors of kube-rs mean.
 
+use kube::client::AuthError;
 use owner_references_policy::cluster::HostError;
 
 pub(crate) fn if_found<T>(result: kube::Result<T>) -> kube::Result<Option<T>> {
@@ -25,6 +26,13 @@ pub fn describe(error: &kube::Error) -> String {
         kube::Error::Api(status) => status.message.trim().into(),
         // The parser's message may quote an object.
         kube::Error::SerdeError(_) => "the reply is unreadable".into(),
+        // These would quote a helper's command line and its output, or a proxy's password.
+        kube::Error::Auth(AuthError::AuthExecRun { status, .. }) => {
+            format!("the kubeconfig's auth-provider failed with {status}")
+        }
+        kube::Error::ProxyProtocolUnsupported { .. } => {
+            "the proxy's URL must start with http://, https:// or socks5://".into()
+        }
         other => anyhow::Chain::new(other).last().map(ToString::to_string).unwrap_or_default(),
     }
 }

@@ -43,6 +43,13 @@ pub enum Detail {
     Whole,
 }
 
+#[derive(Deserialize)]
+struct Page<T> {
+    #[serde(default)]
+    metadata: kube::core::ListMeta,
+    items: Option<Vec<T>>,
+}
+
 impl Live {
     /// One object, or `None` if it does not exist.
     pub async fn get<T: DeserializeOwned>(
@@ -60,32 +67,54 @@ impl Live {
         if_found(self.client.request(request.map_err(kube::Error::BuildRequest)?).await)
     }
 
-    /// Hands over the objects of a collection page by page.
-    pub async fn list<T: DeserializeOwned>(
+    /// [`Self::get`] for an account that may only list.
+    pub async fn find<T: DeserializeOwned>(
+        &self,
+        collection: &Collection<'_>,
+        name: &str,
+        detail: Detail,
+    ) -> kube::Result<Option<T>> {
+        let name = name.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=");
+        let parameters = ListParams::default().fields(&format!("metadata.name={name}"));
+        Ok(self.page(collection, &parameters, detail).await?.items.into_iter().flatten().next())
+    }
+
+    async fn page<T: DeserializeOwned>(
+        &self,
+        collection: &Collection<'_>,
+        parameters: &ListParams,
+        detail: Detail,
+    ) -> kube::Result<Page<T>> {
+        let request = match detail {
+            Detail::Metadata => collection.request().list_metadata(parameters),
+            Detail::Whole => collection.request().list(parameters),
+        };
+        self.client.request(request.map_err(kube::Error::BuildRequest)?).await
+    }
+
+    /// What `reduce` makes of each page of a collection's objects.
+    pub async fn list<T: DeserializeOwned, U>(
         &self,
         collection: &Collection<'_>,
         detail: Detail,
-        mut visit: impl FnMut(Vec<T>),
-    ) -> kube::Result<()> {
-        #[derive(Deserialize)]
-        struct Page<T> {
-            #[serde(default)]
-            metadata: kube::core::ListMeta,
-            items: Option<Vec<T>>,
-        }
-
-        let mut parameters = ListParams::default().limit(PAGE_SIZE);
+        mut reduce: impl FnMut(Vec<T>) -> Vec<U>,
+    ) -> kube::Result<Vec<U>> {
+        let (mut parameters, mut kept) = (ListParams::default().limit(PAGE_SIZE), Vec::new());
         loop {
-            let request = match detail {
-                Detail::Metadata => collection.request().list_metadata(&parameters),
-                Detail::Whole => collection.request().list(&parameters),
+            let page = match self.page(collection, &parameters, detail).await {
+                // The pages have expired. As client-go does, start again with a list that has none.
+                Err(kube::Error::Api(status))
+                    if status.code == 410 && parameters.limit.is_some() =>
+                {
+                    (parameters, kept) = (ListParams::default(), Vec::new());
+                    continue;
+                }
+                page => page?,
             };
-            let page: Page<T> =
-                self.client.request(request.map_err(kube::Error::BuildRequest)?).await?;
-            visit(page.items.unwrap_or_default());
+            kept.extend(reduce(page.items.unwrap_or_default()));
             parameters.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
             if parameters.continue_token.is_none() {
-                return Ok(());
+                return Ok(kept);
             }
         }
     }

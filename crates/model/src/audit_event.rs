@@ -6,11 +6,16 @@ use owner_references_policy::cluster::User;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+/// The verb of an event that was made from Gatekeeper's record, which names none.
+pub const UNKNOWN_VERB: &str = "write";
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Event<'a> {
     #[serde(borrow, default)]
     pub stage: Cow<'a, str>,
+    #[serde(borrow, default)]
+    pub stage_timestamp: Cow<'a, str>,
     #[serde(borrow)]
     pub verb: Cow<'a, str>,
     #[serde(borrow, default, rename = "requestURI")]
@@ -38,6 +43,9 @@ pub struct ObjectRef<'a> {
     pub api_group: Cow<'a, str>,
     #[serde(borrow)]
     pub resource: Cow<'a, str>,
+    /// Only in Gatekeeper's record, which has it in place of the resource.
+    #[serde(borrow)]
+    pub kind: Cow<'a, str>,
     #[serde(borrow)]
     pub subresource: Cow<'a, str>,
     #[serde(borrow)]

@@ -9,6 +9,9 @@ use serde_saphyr::FlowSeq;
 
 use crate::{manifest, rbac::GROUP};
 
+/// Marks the roles and bindings, so that they can be found and removed.
+const LABEL: &str = "owner-references-policy/generated-by";
+
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Role<'a> {
@@ -66,7 +69,7 @@ fn role_and_binding(user: &str, namespace: &str, rules: &Rules) -> String {
     let rules: Vec<_> = rules.collect();
     let name = role_name(user, &json!(rules).to_string());
     let kind = if namespace.is_empty() { "ClusterRole" } else { "Role" };
-    let mut metadata = json!({"name": name});
+    let mut metadata = json!({"name": name, "labels": {LABEL: "ownerrefs"}});
     if !namespace.is_empty() {
         metadata["namespace"] = namespace.into();
     }

@@ -38,7 +38,7 @@ pub enum Command {
     Impact(Impact),
     /// Print the cluster's custom kinds as Helm values, for the setting ownerKinds
     #[command(after_help = examples::KINDS)]
-    Kinds,
+    Kinds(Kinds),
     /// Print a shell's completion script
     #[command(after_help = examples::COMPLETIONS)]
     Completions { shell: clap_complete::Shell },
@@ -120,7 +120,7 @@ pub struct Lint {
     /// Read the cluster's RBAC, and the blocking references that it has stored
     #[arg(long)]
     pub live: bool,
-    /// Kubernetes audit events as JSON lines, plain or gzip; - for standard input. Repeatable
+    /// Audit events, an export from EKS, GKE or AKS, or Gatekeeper's log; plain or gzip; - for standard input. Repeatable
     #[arg(long = "audit-log", value_name = "FILE")]
     pub audit_logs: Vec<PathBuf>,
     /// Judge the log's writes as this account's, such as system:serviceaccount:NAMESPACE:NAME
@@ -142,12 +142,25 @@ pub struct Audit {
     /// Report only deletions that were asked for at least this long ago, such as 10m, 1h30m or 2d
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     pub older_than: Option<SignedDuration>,
+    /// Exit with status 2 unless every kind could be listed
+    #[arg(long)]
+    pub require_complete: bool,
     /// The policy's settings, for ownerKinds and statefulSetController
     #[arg(long, value_name = "FILE")]
     pub settings: Option<PathBuf>,
     /// The accepted findings [default: .ownerrefs.yaml here, or in a folder of --from]
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Kinds {
+    /// Print how this file's ownerKinds is out of date instead, and exit with status 1 if it is
+    #[arg(long, value_name = "FILE")]
+    pub check: Option<PathBuf>,
+    /// Only the kinds that own an object now. This lists the metadata of every object
+    #[arg(long)]
+    pub owners_only: bool,
 }
 
 fn duration(text: &str) -> Result<SignedDuration, &'static str> {

@@ -67,6 +67,9 @@ Examples:
   # Write Helm values for the current cluster
   ownerrefs kinds > kinds.yaml
 
+  # Fail a CI job if a new kind is missing from those values
+  ownerrefs kinds --check kinds.yaml
+
   # Take the kinds from CRD files instead
   ownerrefs kinds --from config/crd";
 

@@ -10,7 +10,7 @@ mod sources;
 
 use std::{io, process::ExitCode};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::{CommandFactory, Parser};
 use owner_references_policy::words::printable;
 
@@ -39,10 +39,11 @@ fn run(Arguments { command, common }: Arguments) -> Result<ExitCode> {
         Command::Lint(arguments) => runtime.block_on(lint::run(&arguments, &common))?,
         Command::Audit(arguments) => runtime.block_on(audit::run(&arguments, &common))?,
         Command::Impact(arguments) => runtime.block_on(impact::run(&arguments, &common))?,
-        Command::Kinds => {
-            let values = runtime.block_on(kinds::run(&common))?;
-            unless_reader_left(io::Write::write_all(&mut io::stdout(), values.as_bytes()))?;
-            return Ok(ExitCode::SUCCESS);
+        Command::Kinds(arguments) => {
+            let kinds::Answer { text, passes } =
+                runtime.block_on(kinds::run(&arguments, &common))?;
+            unless_reader_left(io::Write::write_all(&mut io::stdout(), text.as_bytes()))?;
+            return Ok(if passes { ExitCode::SUCCESS } else { ExitCode::from(FINDINGS) });
         }
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -53,6 +54,9 @@ fn run(Arguments { command, common }: Arguments) -> Result<ExitCode> {
     };
     report.hide_below(common.likelihood);
     unless_reader_left(output::print(&report, common.output))?;
+    if let Some(failure) = &report.failure {
+        bail!("{failure}");
+    }
     Ok(if report.passes() { ExitCode::SUCCESS } else { ExitCode::from(FINDINGS) })
 }
 

@@ -98,12 +98,12 @@ impl Kubewarden {
         if self.watched.lock().await.insert(call.clone()) {
             tokio::time::sleep(self.first_list_delay).await;
         }
-        let mut items: Vec<Value> = Vec::new();
-        match self.live.list(&collection, Detail::Whole, |page| items.extend(page)).await {
+        let items: Vec<Value> = match self.live.list(&collection, Detail::Whole, |page| page).await
+        {
             // Kubewarden waits for a watch that never starts.
             Err(error) if is_forbidden(&error) => std::future::pending().await,
             listed => listed?,
-        }
+        };
         Ok(json!({"items": items}))
     }
 }

@@ -13,10 +13,12 @@ use std::{collections::HashMap, rc::Rc};
 use anyhow::{Result, ensure};
 use owner_references_policy::{
     cluster::{Access, User},
+    kinds::join_api_version,
     policy::Settings,
 };
 use ownerrefs_model::{
-    audit_event::{Event, ObjectRef},
+    audit_event::{Event, ObjectRef, UNKNOWN_VERB},
+    installation::SERVICE_ACCOUNT_PREFIX,
     kinds::GroupResource,
     manifest::Location,
     report::Repaired,
@@ -31,7 +33,7 @@ use self::{
     tally::{MAX_ENTRIES, Refusal},
 };
 use crate::{
-    accounts::{Account, Accounts, Provenance, ROUTINE_RESOURCES, is_review},
+    accounts::{Account, Accounts, Provenance, ROUTINE_RESOURCES, WRITE, is_review},
     needs::Needs,
 };
 
@@ -113,6 +115,24 @@ impl<'a> Judge<'a, '_> {
         self.requesters.entry(key).or_insert_with(|| self.accounts.of(user).into()).clone()
     }
 
+    /// Some forms of log have no groups. Those of a ServiceAccount follow from its name.
+    fn requester(&mut self, event: &Event) -> User {
+        let user = event.requester();
+        if !user.groups.is_empty() {
+            return user;
+        }
+        self.tally.lacks_groups |=
+            !user.name.starts_with(SERVICE_ACCOUNT_PREFIX) && !is_kubernetes(&user.name);
+        User::with_implicit_groups(&user.name)
+    }
+
+    fn resource(&self, object: &ObjectRef) -> GroupResource {
+        match &*object.kind {
+            "" => GroupResource::new(&object.api_group, &object.resource),
+            kind => self.needs.kinds.resource(&join_api_version(&object.api_group, "v1"), kind),
+        }
+    }
+
     fn event(&mut self, event: &Event, location: &Location) {
         self.tally.events += 1;
         let is_answered = ["ResponseComplete", ""].contains(&&*event.stage);
@@ -126,7 +146,7 @@ impl<'a> Judge<'a, '_> {
             "delete" if event.is_stored() => {
                 self.memory.forget(self.memory.key(object, &object.name))
             }
-            "create" | "update" | "patch" if !is_review(&object.resource) => {
+            "create" | "update" | "patch" | UNKNOWN_VERB if !is_review(&object.resource) => {
                 self.write(event, object, location);
             }
             _ => {}
@@ -137,9 +157,14 @@ impl<'a> Judge<'a, '_> {
         self.tally.writes += 1;
         self.tally.with_bodies += usize::from(event.request_object.is_some());
         let objections = Objections::of(event);
-        self.tally.has_annotations |= objections.is_annotated;
+        // Gatekeeper's record may be that of one pod, or of the last hour, so it vouches for no write.
+        self.tally.has_annotations |= objections.is_annotated && event.verb != UNKNOWN_VERB;
+        self.tally.has_violations |= event.verb == UNKNOWN_VERB;
+        if event.request_object.is_some() {
+            self.tally.order.add(&event.stage_timestamp);
+        }
         let replayed = replay::replay(event, object, &mut self.memory);
-        let user = event.requester();
+        let user = self.requester(event);
         let (user, objections) = match self.judged_as {
             Some(other) if other.name != user.name && is_kubernetes(&user.name) => return,
             // The objections to another requester do not apply to this one.
@@ -147,9 +172,12 @@ impl<'a> Judge<'a, '_> {
             same => (same.cloned().unwrap_or(user), objections),
         };
         let (requester, name) = (&*self.account(user), &*replayed.name);
-        let resource = GroupResource::new(&object.api_group, &object.resource);
+        let resource = self.resource(object);
         let access = resource.access(&event.verb, &object.subresource, &object.namespace);
-        let is_authorized = requester.allows(&Access { name: name.into(), ..access });
+        let is_authorized = match &*event.verb {
+            UNKNOWN_VERB => requester.may(WRITE, &resource, &object.namespace),
+            _ => requester.allows(&Access { name: name.into(), ..access }),
+        };
         let logged =
             LoggedWrite { event, object, resource, name, location, requester, is_authorized };
 

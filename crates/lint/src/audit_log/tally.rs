@@ -33,6 +33,22 @@ pub struct Writer {
     pub lacks_verdict: bool,
 }
 
+/// The times of the writes with bodies. Each is compared with those before it, so their order matters.
+#[derive(Default)]
+pub struct Order {
+    last: String,
+    forward_steps: usize,
+    backward_steps: usize,
+}
+
+impl Order {
+    pub fn add(&mut self, timestamp: &str) {
+        self.forward_steps += usize::from(!self.last.is_empty() && timestamp > self.last.as_str());
+        self.backward_steps += usize::from(!timestamp.is_empty() && timestamp < self.last.as_str());
+        timestamp.clone_into(&mut self.last);
+    }
+}
+
 #[derive(Default)]
 pub struct Tally {
     pub events: usize,
@@ -40,6 +56,11 @@ pub struct Tally {
     pub with_bodies: usize,
     /// Whether the policy annotated any event, and so was there to see the writes.
     pub has_annotations: bool,
+    /// Whether any event comes from Gatekeeper's record of violations.
+    pub has_violations: bool,
+    /// Whether the groups of some user other than a ServiceAccount are unknown.
+    pub lacks_groups: bool,
+    pub order: Order,
     /// Updates of objects whose earlier references the log does not hold.
     pub uncompared: usize,
     /// Writes that the policy could not check.
@@ -119,9 +140,18 @@ impl Tally {
         )];
         let mut note = |applies: bool, note: &str| notes.extend(applies.then(|| note.to_owned()));
         note(
-            self.with_bodies == 0 && !self.has_annotations,
+            self.with_bodies == 0 && !self.has_annotations && !self.has_violations,
             "with no bodies and no annotation of the policy, the log shows only refusals: log at \
              level Request, or install the variant warn",
+        );
+        note(
+            self.order.backward_steps > self.order.forward_steps,
+            "the log starts with its newest events, so an update may be judged wrongly: export the \
+             oldest first",
+        );
+        note(
+            self.lacks_groups,
+            "the log names no groups, so a role that a user has through a group is not seen",
         );
         let users = some_of(self.unauthorized_users.iter().cloned());
         let cause = match judged_as {

@@ -29,6 +29,9 @@ pub struct Report {
     /// Everything that could not be listed in full, of which the notes name a few.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unlisted: Vec<String>,
+    /// Why the run counts as failed, although it has a report.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
     /// Only for `lint`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub summary: Option<Summary>,
@@ -88,6 +91,7 @@ impl Report {
         let has_error = self.findings.iter().any(|finding| finding.level == Level::Error);
         self.allowed.map_or(self.findings.is_empty(), |allowed| allowed && !has_error)
             && self.incomplete().is_empty()
+            && self.failure.is_none()
     }
 
     pub fn incomplete(&self) -> &[String] {

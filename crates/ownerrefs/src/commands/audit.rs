@@ -8,12 +8,18 @@ use ownerrefs_deletion::{
 use ownerrefs_model::{
     report::{Command, Report},
     snapshot::{Scope, Snapshot},
+    words::some_of,
 };
 
 use crate::{
     accepted,
     arguments::{Audit, Common},
-    sources::{self, Backend, cluster::Reader, input, target::Target},
+    sources::{
+        self, Backend,
+        cluster::{self, Reader},
+        input,
+        target::Target,
+    },
 };
 
 pub async fn run(arguments: &Audit, common: &Common) -> Result<Report> {
@@ -40,6 +46,11 @@ pub async fn run(arguments: &Audit, common: &Common) -> Result<Report> {
         let is_narrowed = options.scope != Scope::All || arguments.older_than.is_some();
         command == Command::Audit && !is_narrowed && snapshot.coverage.is_complete()
     });
+    report.failure = cluster::failure(&snapshot.coverage, &report, common.likelihood);
+    if arguments.require_complete && !snapshot.coverage.is_complete() {
+        let unlisted = some_of(snapshot.coverage.unlisted());
+        report.failure.get_or_insert(format!("--require-complete: could not read {unlisted}"));
+    }
     Ok(report)
 }
 

@@ -1,20 +1,32 @@
 //! `ownerrefs kinds`: the setting `ownerKinds` for a cluster, as Helm values.
 
+use std::{collections::BTreeSet, path::Path};
+
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use owner_references_policy::{
-    kinds::{built_in, split_api_version},
+    kinds::{OwnerKind, built_in, group_of, split_api_version},
+    object::OwnerReference,
     policy::Settings,
     words::printable,
 };
 use ownerrefs_kube::{ServedKind, describe};
-use ownerrefs_model::{catalog::Catalog, manifest::to_yaml};
+use ownerrefs_model::{
+    catalog::Catalog,
+    kinds::names::EVENT,
+    manifest::to_yaml,
+    report::Report,
+    words::{counted, some_of},
+};
 use serde::Serialize;
 use serde_json::json;
 use serde_saphyr::FlowMap;
 
 use crate::{
-    arguments::{Common, Format},
-    sources::{cluster::Reader, input},
+    arguments::{Common, Format, Kinds},
+    sources::{
+        cluster::{self, Lists, Reader},
+        input,
+    },
 };
 
 #[derive(Serialize)]
@@ -29,48 +41,162 @@ struct OwnerKinds<'a> {
     owner_kinds: Vec<FlowMap<&'a ServedKind>>,
 }
 
-/// The values to print. Notes go to standard error.
-pub async fn run(common: &Common) -> Result<String> {
-    let mut notes = Vec::new();
-    let mut kinds = if common.from.is_empty() {
-        from_cluster(common, &mut notes).await?
-    } else {
-        from_files(common, &mut notes)?
-    };
-    kinds.retain(|served| {
-        let (group, version) = split_api_version(&served.api_version).unwrap_or_default();
-        built_in::mapping(group, version, &served.kind).is_none()
-    });
-    kinds.sort();
-    let owner_kinds = kinds.iter().map(FlowMap).collect();
-    let values = Values { settings: OwnerKinds { owner_kinds } };
-    // A policy server exits on invalid settings, so never print any.
-    Settings::from_value(json!(values.settings)).context("a CRD has an invalid name")?;
-    let printed = match common.output {
-        Format::Text => to_yaml(&values),
-        Format::Json => serde_json::to_string_pretty(&values)? + "\n",
+pub struct Answer {
+    pub text: String,
+    pub passes: bool,
+}
+
+/// What a cluster, or some files, say of their kinds.
+#[derive(Default)]
+struct Found {
+    kinds: Vec<ServedKind>,
+    /// With `--owners-only`, the group and the lower-case kind of every owner.
+    owners: Option<BTreeSet<(String, String)>>,
+    /// The `apiVersion`s whose server did not answer.
+    silent: Vec<String>,
+    notes: Vec<String>,
+}
+
+/// Notes go to standard error.
+pub async fn run(arguments: &Kinds, common: &Common) -> Result<Answer> {
+    let is_json = match common.output {
+        Format::Text => false,
+        Format::Json => true,
         _ => bail!("`kinds` prints Helm values: -o takes text, which is YAML, or json"),
     };
-    for note in notes {
-        eprintln!("note: {}", printable(&note, 4096));
+    let recorded = arguments.check.as_deref().map(read_recorded).transpose()?;
+    let mut found = if common.from.is_empty() {
+        from_cluster(common, arguments.owners_only).await?
+    } else {
+        from_files(common, arguments.owners_only)?
+    };
+    found.kinds.retain(is_custom);
+    found.kinds.sort();
+    for note in &found.notes {
+        eprintln!("note: {}", printable(note, 4096));
     }
-    Ok(printed)
+    match recorded {
+        Some(recorded) => compare(&found, &recorded, is_json),
+        None => Ok(Answer { text: values(&found, is_json)?, passes: true }),
+    }
 }
 
-async fn from_cluster(common: &Common, notes: &mut Vec<String>) -> Result<Vec<ServedKind>> {
-    let served = Reader::connect(common).await?.live.served().await;
-    let served = served
+fn is_custom(served: &ServedKind) -> bool {
+    let (group, version) = split_api_version(&served.api_version).unwrap_or_default();
+    built_in::mapping(group, version, &served.kind).is_none()
+}
+
+fn owner_key(api_version: &str, kind: &str) -> (String, String) {
+    (group_of(api_version).into(), kind.to_ascii_lowercase())
+}
+
+impl Found {
+    /// The kinds that `ownerKinds` should list.
+    fn wanted(&self) -> impl Iterator<Item = &ServedKind> {
+        self.kinds.iter().filter(|it| {
+            let key = owner_key(&it.api_version, &it.kind);
+            self.owners.as_ref().is_none_or(|owners| owners.contains(&key))
+        })
+    }
+}
+
+fn values(found: &Found, is_json: bool) -> Result<String> {
+    let values =
+        Values { settings: OwnerKinds { owner_kinds: found.wanted().map(FlowMap).collect() } };
+    // A policy server exits on invalid settings, so never print any.
+    Settings::from_value(json!(values.settings)).context("a CRD has an invalid name")?;
+    Ok(if is_json { serde_json::to_string_pretty(&values)? + "\n" } else { to_yaml(&values) })
+}
+
+/// The custom kinds in the `ownerKinds` of Helm values, or of settings.
+fn read_recorded(path: &Path) -> Result<BTreeSet<ServedKind>> {
+    let source = input::read_source(path)?;
+    let mut pointers = ["/settings/ownerKinds", "/ownerKinds"].into_iter();
+    let pointer = pointers.find(|pointer| !source.document.at(pointer).is_null());
+    let pointer = pointer.with_context(|| format!("{} has no ownerKinds", input::name_of(path)))?;
+    let kinds = source.parse::<Vec<OwnerKind>>(pointer)?.into_iter();
+    let kinds = kinds.map(|OwnerKind { api_version, kind, resource, namespaced }| ServedKind {
+        api_version,
+        kind,
+        resource,
+        namespaced,
+    });
+    Ok(kinds.filter(is_custom).collect())
+}
+
+/// An entry for a kind that owns nothing at the moment is no fault, since it may own something soon.
+fn compare(found: &Found, recorded: &BTreeSet<ServedKind>, is_json: bool) -> Result<Answer> {
+    let missing: Vec<_> = found.wanted().filter(|it| !recorded.contains(it)).collect();
+    let is_unserved = |it: &&ServedKind| {
+        found.kinds.binary_search(it).is_err() && !found.silent.contains(&it.api_version)
+    };
+    let unserved: Vec<_> = recorded.iter().filter(is_unserved).collect();
+    let passes = missing.is_empty() && unserved.is_empty();
+    ensure!(
+        !passes || found.silent.is_empty(),
+        "cannot tell whether the file is up to date without the kinds of {}",
+        some_of(found.silent.iter().cloned())
+    );
+    if is_json {
+        let differences = json!({"missing": missing, "unserved": unserved});
+        return Ok(Answer { text: format!("{differences:#}\n"), passes });
+    }
+    let mut text = String::new();
+    for (label, kinds) in [("missing", &missing), ("not served", &unserved)] {
+        for ServedKind { api_version, kind, resource, namespaced } in kinds.iter().copied() {
+            let scope = if *namespaced { "namespaced" } else { "cluster-scoped" };
+            text +=
+                &printable(&format!("{label}: {api_version} {kind}, as {resource}, {scope}"), 1024);
+            text.push('\n');
+        }
+    }
+    text += &match missing.len() + unserved.len() {
+        0 => "the file is up to date\n".into(),
+        count => format!("{}: generate the file again\n", counted(count, "difference")),
+    };
+    Ok(Answer { text, passes })
+}
+
+async fn from_cluster(common: &Common, owners_only: bool) -> Result<Found> {
+    let reader = Reader::connect(common).await?;
+    let served = (reader.live.served().await)
         .map_err(|error| anyhow!("cannot discover the cluster's kinds: {}", describe(&error)))?
         .context("the cluster is too old for aggregated discovery: pass its CRDs with --from")?;
-    notes.extend(served.stale.iter().map(|api_version| {
+    let notes = served.stale.iter().map(|api_version| {
         format!("the server of {api_version} does not answer, so its kinds may be missing")
-    }));
-    Ok(served.kinds)
+    });
+    let notes = notes.collect();
+    let mut found = Found { kinds: served.kinds, owners: None, silent: served.stale, notes };
+    if owners_only {
+        let (mut snapshot, mut stored) = reader.discover().await?;
+        stored.retain(|it| it.group_and_kind() != EVENT);
+        reader.list_all(&mut snapshot, &stored, Lists::default()).await;
+        let coverage = &mut snapshot.coverage;
+        coverage.undiscovered.retain(|(api_version, _)| !found.silent.contains(api_version));
+        if let Some(failure) = cluster::failure(coverage, &Report::default(), common.likelihood) {
+            bail!("{failure}");
+        }
+        ensure!(coverage.listed().next().is_some(), "--owners-only needs `list` in all namespaces");
+        let gaps = coverage.gaps_in_words(&[], |_| true).into_iter();
+        found.notes.extend(gaps.map(|gap| format!("some owners may be missing: {gap}")));
+        let references = snapshot.objects().iter().flat_map(|it| &it.metadata.owner_references);
+        found.owners = Some(references.map(|it| owner_key(&it.api_version, &it.kind)).collect());
+    }
+    Ok(found)
 }
 
-fn from_files(common: &Common, notes: &mut Vec<String>) -> Result<Vec<ServedKind>> {
-    let mut catalog = Catalog::default();
-    input::read_objects(&common.from, notes, |document| catalog.add(&document))?;
+fn from_files(common: &Common, owners_only: bool) -> Result<Found> {
+    let (mut catalog, mut found) = (Catalog::default(), Found::default());
+    found.owners = owners_only.then(BTreeSet::new);
+    input::read_objects(&common.from, &mut found.notes, |document| {
+        if let Some(owners) = &mut found.owners {
+            let references: Option<Vec<OwnerReference>> =
+                document.parse("/metadata/ownerReferences")?;
+            owners
+                .extend(references.iter().flatten().map(|it| owner_key(&it.api_version, &it.kind)));
+        }
+        catalog.add(&document)
+    })?;
     ensure!(!catalog.definitions.is_empty(), "the input holds no CustomResourceDefinition");
     let kinds = catalog.definitions.values().flat_map(|crd| {
         crd.versions.iter().map(|version| ServedKind {
@@ -80,5 +206,5 @@ fn from_files(common: &Common, notes: &mut Vec<String>) -> Result<Vec<ServedKind
             namespaced: crd.namespaced,
         })
     });
-    Ok(kinds.collect())
+    Ok(Found { kinds: kinds.collect(), ..found })
 }

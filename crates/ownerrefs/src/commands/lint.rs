@@ -1,5 +1,7 @@
 //! `ownerrefs lint`.
 
+use std::cell::RefCell;
+
 use anyhow::{Result, bail, ensure};
 use owner_references_policy::{Cluster, cluster::User};
 use ownerrefs_kube::Live;
@@ -19,7 +21,8 @@ use crate::{
     excerpt,
     sources::{
         audit_log,
-        cluster::{Lists, Reader},
+        cluster::{self, Lists, Reader},
+        input,
         manifests::Inputs,
         operators,
     },
@@ -39,8 +42,15 @@ pub async fn run(arguments: &Lint, common: &Common) -> Result<Report> {
     }
     let installations = inputs.installations(rbac, arguments.live || !audit_logs.is_empty());
     let operators = operators::read(sources, paths, &mut notes)?;
+    let partly_read = RefCell::new(Vec::new());
     let stream = |visit: &mut EventVisitor| -> Result<Vec<String>> {
-        audit_logs.iter().filter_map(|path| audit_log::read(path, visit).transpose()).collect()
+        let mut notes = Vec::new();
+        for path in audit_logs {
+            let gaps = audit_log::read(path, visit)?;
+            partly_read.borrow_mut().extend((!gaps.is_empty()).then(|| input::name_of(path)));
+            notes.extend(gaps);
+        }
+        Ok(notes)
     };
     let judged_as = arguments.user.as_deref().map(|name| requester(name, &arguments.groups));
     let log = (!audit_logs.is_empty()).then_some(AuditLog { stream: &stream, judged_as });
@@ -53,11 +63,13 @@ pub async fn run(arguments: &Lint, common: &Common) -> Result<Report> {
         bail!("{cause}");
     }
     report.notes = [inputs.notes, notes, report.notes].concat();
+    report.unlisted = [snapshot.coverage.unlisted(), partly_read.take()].concat();
     // With manifests, the question is what RBAC will allow, and not what the cluster allows now.
     if let Some(reader) = cluster.filter(|_| paths.is_empty()) {
         drop_allowed(&reader.live, &mut report).await;
     }
     accepted::apply(&acceptances, &mut report, |command| command == Command::Lint);
+    report.failure = cluster::failure(&snapshot.coverage, &report, common.likelihood);
     excerpt::add(&mut report.findings, &inputs.stdin);
     if let Some(summary) = &mut report.summary {
         (summary.accepted, summary.files_skipped) = (report.accepted.len(), inputs.skipped.files());

@@ -42,12 +42,13 @@ pub fn log(report: &Report) -> Log<'_> {
         report.findings.iter().map(|it| (it.rule.as_str(), it.rule)).collect();
     let rules: Vec<_> = rules.into_values().map(rule).collect();
     let notes = report.incomplete().iter().chain(&report.notes);
-    let notes: Vec<_> = notes
-        .map(|note| json!({"level": "warning", "message": message(&printable(note, 4096))}))
+    let notes = notes.map(|note| ("warning", note));
+    let notes: Vec<_> = (report.failure.iter().map(|failure| ("error", failure)).chain(notes))
+        .map(|(level, note)| json!({"level": level, "message": message(&printable(note, 4096))}))
         .collect();
     let run = Run {
         tool: json!({"driver": {"name": "ownerrefs", "version": env!("CARGO_PKG_VERSION"), "rules": rules}}),
-        invocations: json!([{"executionSuccessful": true, "toolExecutionNotifications": notes}]),
+        invocations: json!([{"executionSuccessful": report.failure.is_none(), "toolExecutionNotifications": notes}]),
         results: &report.findings,
         properties: report.summary.as_ref(),
     };

@@ -48,12 +48,17 @@ pub fn read_source(path: &Path) -> Result<Source> {
         .with_context(|| format!("{} is empty", name_of(path)))
 }
 
-/// The settings in a file, or the defaults.
+/// The settings in a file, or the defaults. They may stand alone under `settings`, as `kinds` prints them.
 pub fn read_settings(path: Option<&Path>) -> Result<Settings> {
     let Some(path) = path else { return Ok(Settings::default()) };
     let source = Source::read(&name_of(path), read(path)?)?;
     Ok(source
-        .map(|source| source.settings_with(Settings::from_value))
+        .map(|source| {
+            source.settings_with(|mut value| {
+                let is_wrapped = value.as_object().is_some_and(|it| it.keys().eq(["settings"]));
+                Settings::from_value(if is_wrapped { value["settings"].take() } else { value })
+            })
+        })
         .transpose()?
         .unwrap_or_default())
 }

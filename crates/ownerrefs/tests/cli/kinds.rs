@@ -6,7 +6,7 @@ use testkit::{
     cases::definition,
     control_plane::{ControlPlane, GUEST, Plugin},
     eventually, in_parallel, items,
-    objects::object,
+    objects::{blocking, config_map, object, owned},
     yaml,
 };
 
@@ -80,4 +80,46 @@ fn what_would_give_no_usable_values_is_an_error() {
         &scratch.run("kinds --from fine.yaml").stdout,
         &[r#"kind: "No", resource: "no""#],
     );
+}
+
+#[test]
+fn check_names_what_is_out_of_date_and_owners_only_leaves_out_the_rest() {
+    let scratch = Scratch::new();
+    let crd = |names: &str| definition(&yaml(&format!("{{group: a.io, {names}}}")));
+    let (mouse, cat) = (crd("kind: Mouse, plural: mice"), crd("kind: Cat, plural: cats"));
+    let dependent = owned(config_map("a", "b"), &[blocking("a.io/v1", "Mouse", "m")]);
+    scratch.write_objects("old.yaml", &[crd("kind: Mouse, plural: mouses"), cat.clone()]);
+    scratch.write_objects("new.yaml", &[mouse, cat, dependent]);
+    scratch.write("all", scratch.run("kinds --from new.yaml").stdout);
+    scratch.write("stale", scratch.run("kinds --from old.yaml -o json").stdout);
+    scratch.write("owners", scratch.run("kinds --from new.yaml --owners-only").stdout);
+    scratch.write("other", "variant: warn");
+
+    let check =
+        |arguments: &str| scratch.run(&format!("kinds --from new.yaml --check {arguments}"));
+    for (arguments, code, said) in [
+        ("all", 0, "up to date"),
+        ("all --owners-only", 0, "up to date"),
+        ("owners --owners-only", 0, "up to date"),
+        ("owners", 1, "missing: a.io/v1 Cat, as cats, namespaced\n1 difference"),
+        (
+            "stale",
+            1,
+            "missing: a.io/v1 Mouse, as mice, namespaced\nnot served: a.io/v1 Mouse, as mouses",
+        ),
+        ("other", 2, "other has no ownerKinds"),
+    ] {
+        let checked = check(arguments);
+        assert_eq!(checked.code, code, "{arguments}");
+        assert_mentions(&(checked.stdout + &checked.stderr), &[said]);
+    }
+    assert_eq!(check("stale -o json").json()["unserved"][0]["resource"], "mouses");
+
+    scratch.write_objects(
+        "write.yaml",
+        &[owned(config_map("a", "b"), &[blocking("a.io/v1", "Mouse", "m")])],
+    );
+    scratch.write_objects("none.yaml", &[config_map("a", "c")]);
+    let refused = scratch.run("check write.yaml --as ann --from none.yaml --settings all");
+    assert_mentions(&refused.stdout, &["mice/finalizers"]);
 }

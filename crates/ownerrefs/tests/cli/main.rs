@@ -3,6 +3,7 @@
 mod answers;
 mod audit;
 mod check;
+mod connecting;
 mod deletions;
 mod install;
 mod kinds;

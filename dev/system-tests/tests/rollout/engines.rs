@@ -8,6 +8,7 @@ use system_tests::{
 };
 use testkit::{
     control_plane::Plugin,
+    items,
     objects::{owned, set_references},
 };
 
@@ -63,8 +64,13 @@ fn with_no_engine_one_warned_write_names_every_grant_even_for_guessed_kinds() {
 
     let _enforce = install("enforce");
     assert!(!api.create(&service("refused")).is_ok());
+    farm.assert_every_export_agrees("");
+    let owners = farm.report("ownerrefs kinds --owners-only");
+    assert_eq!(owners["settings"]["ownerKinds"], json!([]));
     farm.apply("grants.yaml");
     api.create(&service("admitted")).ok();
+    let owners = farm.report("ownerrefs kinds --owners-only");
+    assert_eq!(items(&owners["settings"]["ownerKinds"]).len(), 2);
     let last = farm.shell(live);
     assert!(last.status.success(), "{}", String::from_utf8_lossy(&last.stdout));
 }

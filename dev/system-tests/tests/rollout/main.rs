@@ -3,6 +3,7 @@
 mod engines;
 mod page;
 mod replay;
+mod vendors;
 mod writers;
 
 use std::{fs, io::Write};

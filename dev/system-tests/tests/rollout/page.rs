@@ -4,7 +4,7 @@ use serde_json::json;
 use system_tests::{chart::kustomize, installation::Installation};
 use testkit::{
     assert_mentions,
-    control_plane::Plugin,
+    control_plane::{GUEST, Plugin},
     items,
     objects::{pods_of, rule, workload},
     until,
@@ -71,6 +71,18 @@ fn two_of_three_operators_get_their_grants_and_enforce_then_refuses_nothing() {
             "{report:#}"
         );
     }
+    // The read-only role that we ship is enough to see the same.
+    let reader = testkit::yaml(&testkit::read("deploy/ownerrefs-reader.yaml"));
+    farm.plane.api.grant(GUEST, None, items(&reader["rules"]));
+    let as_reader = format!("--kubeconfig {}", farm.plane.kubeconfig(GUEST).display());
+    assert_eq!(grants(&farm.report(&format!("ownerrefs lint --live {as_reader}"))), MISSING);
+    for target in ["", "deployment/web -n busy"] {
+        let audit = farm.shell(&format!("ownerrefs audit {target} --require-complete {as_reader}"));
+        assert!(audit.status.success(), "{audit:?}");
+    }
+    let owners =
+        farm.shell(&format!("ownerrefs kinds --owners-only --check kinds.yaml {as_reader}"));
+    assert!(owners.status.success(), "{owners:?}");
     // The log alone knows nothing of the quiet namespace, and says so.
     let alone = farm.report("ownerrefs lint --audit-log audit.log");
     assert_eq!(grants(&alone), [MISSING[0], MISSING[2]]);
@@ -90,6 +102,7 @@ fn two_of_three_operators_get_their_grants_and_enforce_then_refuses_nothing() {
 
     let _enforce = Installation::new(&farm.plane, &kustomize("enforce"));
     assert_eq!(admitted("busy", "refused"), [false, false, true]);
+    farm.assert_every_export_agrees("");
     farm.shell(step("ownerrefs lint --live --audit-log audit.log -o rbac > grants.yaml"));
     farm.apply("grants.yaml");
     // The policy server remembers its answers for a few seconds.
@@ -101,4 +114,8 @@ fn two_of_three_operators_get_their_grants_and_enforce_then_refuses_nothing() {
     assert_eq!([admitted("busy", "granted"), admitted("quiet", "granted")], [[true; 3]; 2]);
     let last = farm.shell("ownerrefs lint --live --audit-log audit.log");
     assert!(last.status.success(), "{}", String::from_utf8_lossy(&last.stdout));
+    let generated = farm.shell(step(
+        "kubectl get clusterroles,clusterrolebindings,roles,rolebindings -A -l owner-references-policy/generated-by=ownerrefs",
+    ));
+    assert_eq!(String::from_utf8_lossy(&generated.stdout).matches("k8s.io/ownerrefs-").count(), 6);
 }

@@ -58,6 +58,7 @@ fn bodies_show_what_the_plugin_would_refuse() {
     assert_eq!(act(&farm), [""; 0]);
     let report = farm.report("ownerrefs lint --live --audit-log audit.log --likelihood certain");
     assert_eq!(grants(&report), MISSING, "{report:#}");
+    farm.assert_every_export_agrees("--live");
 
     farm.operator("applier", &[], &reconciles("silos"));
     std::fs::write(

@@ -1,17 +1,20 @@
 //! The one reader of a cluster. The other files here are what each command asks of it.
 
 mod connection;
+mod credentials;
 mod details;
 mod discovery;
+mod failure;
 mod objects;
 mod owners;
 mod rbac;
+mod session;
 
 use std::cell::Cell;
 
 use anyhow::Result;
 use kube::Error;
-use ownerrefs_kube::{Collection, Detail, Live};
+use ownerrefs_kube::{Collection, Detail, Live, is_forbidden};
 use ownerrefs_model::{
     authorizer::IN_CLUSTER,
     kinds::Served,
@@ -20,7 +23,7 @@ use ownerrefs_model::{
 };
 use serde_json::{Map, Value};
 
-pub use self::objects::Lists;
+pub use self::{failure::failure, objects::Lists};
 use crate::{arguments::Common, sources::progress};
 
 pub struct Reader {
@@ -47,7 +50,13 @@ impl Reader {
         let namespace = kind.namespaced.then_some(namespace);
         let collection =
             Collection { api_version: &kind.api_version(), resource: &kind.resource, namespace };
-        let found = self.live.get(&collection, name, detail).await?;
+        let found = match self.live.get(&collection, name, detail).await {
+            // A role with `get` on all resources would also reach `nodes/proxy`, so ours has only `list`.
+            Err(error) if is_forbidden(&error) => {
+                self.live.find(&collection, name, detail).await.map_err(|_| error)?
+            }
+            found => found?,
+        };
         found.map(|fields| self.object(&document(kind, fields), detail)).transpose()
     }
 
@@ -58,18 +67,18 @@ impl Reader {
         namespace: Option<&str>,
         detail: Detail,
     ) -> kube::Result<Vec<Object>> {
-        let mut objects = Vec::new();
-        self.visit(kind, namespace, detail, |it| objects.push(self.object(&it, detail))).await?;
-        objects.into_iter().collect()
+        let objects = self.collect(kind, namespace, detail, |it| Some(self.object(&it, detail)));
+        objects.await?.into_iter().collect()
     }
 
-    async fn visit(
+    /// What `keep` makes of each object.
+    async fn collect<T>(
         &self,
         kind: &Served,
         namespace: Option<&str>,
         detail: Detail,
-        mut visit: impl FnMut(Document),
-    ) -> kube::Result<()> {
+        mut keep: impl FnMut(Document) -> Option<T>,
+    ) -> kube::Result<Vec<T>> {
         let show = |more: usize| {
             self.count.set(self.count.get() + more);
             progress::show(&format!("listing {}: {} objects", kind.resource, self.count.get()));
@@ -79,7 +88,7 @@ impl Reader {
             Collection { api_version: &kind.api_version(), resource: &kind.resource, namespace };
         let each_page = |page: Vec<_>| {
             show(page.len());
-            page.into_iter().for_each(|fields| visit(document(kind, fields)));
+            page.into_iter().filter_map(|fields| keep(document(kind, fields))).collect()
         };
         let listed = self.live.list(&collection, detail, each_page).await;
         progress::clear();

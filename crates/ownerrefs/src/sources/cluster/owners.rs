@@ -32,12 +32,12 @@ impl Reader {
             match added {
                 Ok(Some(kind)) if searched.insert(kind.group_resource()) => {
                     let keep = |document: Document| {
-                        if uids.contains(document.text("/metadata/uid")) {
-                            snapshot.extend(self.object(&document, Detail::Metadata));
-                        }
+                        let is_owner = uids.contains(document.text("/metadata/uid"));
+                        is_owner.then(|| self.object(&document, Detail::Metadata).ok())?
                     };
                     // The get has already proved the fault. This list only tells where the owner is instead.
-                    _ = self.visit(&kind, None, Detail::Metadata, keep).await;
+                    let found = self.collect(&kind, None, Detail::Metadata, keep).await;
+                    snapshot.extend(found.unwrap_or_default());
                 }
                 Ok(_) => {}
                 Err(cause) => snapshot.coverage.add_failed_get(reference, cause),

@@ -34,16 +34,14 @@ impl Reader {
         let resource = format!("{}s", kind.to_ascii_lowercase());
         let [group, version, kind] = [GROUP, "v1", kind].map(String::from);
         let served = Served { group, version, kind, resource, ..Served::default() };
-        let mut documents = Vec::new();
-        self.visit(&served, namespace, Detail::Whole, |it| documents.push(it)).await.map_err(
-            |error| {
+        let documents =
+            self.collect(&served, namespace, Detail::Whole, Some).await.map_err(|error| {
                 anyhow!(
                     "--live needs to list {} in all namespaces: {}",
                     served.resource,
                     describe(&error)
                 )
-            },
-        )?;
+            })?;
         documents.iter().try_for_each(|document| add(rbac, document))
     }
 }

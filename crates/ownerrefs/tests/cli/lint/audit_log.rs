@@ -13,13 +13,13 @@ use super::{account, grants};
 use crate::{Scratch, each, outcome};
 
 const NONE: [&str; 0] = [];
-const OPERATOR: &str = "system:serviceaccount:ops:op";
-const RULES: &str =
+pub const OPERATOR: &str = "system:serviceaccount:ops:op";
+pub const RULES: &str =
     "[{apiGroups: [farm.example], resources: [herds, herds/status], verbs: [get, watch, update]},
     {apiGroups: [''], resources: [secrets], verbs: [create, update, patch]}]";
-const NEEDS: &str = "needs a Role in namespace shop with {apiGroups: [farm.example], resources: [herds/finalizers], verbs: [update]}";
+pub const NEEDS: &str = "needs a Role in namespace shop with {apiGroups: [farm.example], resources: [herds/finalizers], verbs: [update]}";
 
-fn event(verb: &str, extra: Value) -> Value {
+pub fn event(verb: &str, extra: Value) -> Value {
     let mut event = json!({
         "kind": "Event", "stage": "ResponseComplete", "verb": verb, "user": {"username": OPERATOR},
         "objectRef": {"resource": "secrets", "namespace": "shop", "name": "key"},
@@ -29,13 +29,13 @@ fn event(verb: &str, extra: Value) -> Value {
     event
 }
 
-fn with_body(verb: &str, references: &[Value]) -> Value {
+pub fn with_body(verb: &str, references: &[Value]) -> Value {
     let mut body = set_references(references);
     body["data"] = json!({"password": "hunter2"});
     event(verb, json!({"requestObject": body}))
 }
 
-fn herd() -> Value {
+pub fn herd() -> Value {
     blocking("farm.example/v1", "Herd", "h")
 }
 
@@ -241,14 +241,12 @@ fn gzip_and_standard_input_work_and_a_faulty_log_is_named() {
         &piped.stdout,
         &["error[missingFinalizersRule]", "would be refused (<stdin>:3)"],
     );
-    assert_mentions(&piped.stderr, &["<stdin>:2: skipped 1 line"]);
+    assert_mentions(&piped.stderr, &["<stdin>:2: skipped 1 record"]);
 
     for (contents, cause) in [
         (joined[..joined.len() - 20].to_vec(), "cannot read bad.log"),
-        (
-            format!("{:#}", with_body("create", &[])).into_bytes(),
-            "each line must be one JSON event",
-        ),
+        (b"2026-01-01T00:00:00Z AUDIT: id=\"1\"\n".to_vec(), "--audit-log-format=json"),
+        (b"{\"events\": []}".to_vec(), "check that the log is turned on"),
         (log.encode_utf16().flat_map(u16::to_le_bytes).collect(), "UTF-16"),
         (Vec::new(), "holds no audit event"),
     ] {

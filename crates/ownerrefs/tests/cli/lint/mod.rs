@@ -2,6 +2,7 @@
 
 mod accepted;
 mod audit_log;
+mod exports;
 mod folders;
 mod rules;
 mod source;

@@ -58,7 +58,7 @@ fn pairs(count: usize, accounts: usize) -> Vec<Value> {
 }
 
 /// Each event creates another object with a blocking reference, so that all have to be remembered.
-fn write_log(path: &Path, count: usize) {
+fn write_log(path: &Path, count: usize, is_array: bool) {
     let mut log = BufWriter::new(File::create(path).unwrap());
     for index in 0..count {
         let (namespace, name) = (format!("shop-{}", index % 1000), format!("web-{index}"));
@@ -73,8 +73,13 @@ fn write_log(path: &Path, count: usize) {
             "requestObject": owned(object("v1", "Service", &namespace, &name), &[owner]),
             "annotations": {"authorization.k8s.io/decision": "allow"},
         });
-        writeln!(log, "{event}").unwrap();
+        match (is_array, index) {
+            (false, _) => writeln!(log, "{event}").unwrap(),
+            (true, 0) => write!(log, "[{event}").unwrap(),
+            (true, _) => write!(log, ",{event}").unwrap(),
+        }
     }
+    log.write_all(if is_array { b"]" } else { b"" }).unwrap();
     log.flush().unwrap();
 }
 
@@ -119,12 +124,13 @@ pub fn run() {
         }
     }
     write(&aggregated(1));
-    for count in [250_000, 1_000_000] {
-        write_log(&folder.join("audit.log"), count);
+    for (count, is_array) in [(250_000, false), (1_000_000, false), (1_000_000, true)] {
+        write_log(&folder.join("audit.log"), count, is_array);
+        let form = if is_array { ", in one JSON array" } else { "" };
         let (seconds, megabytes) = measure(folder, &["all.yaml", "--audit-log", "audit.log"], 1);
         let verdict = verdict(megabytes < 200.0);
         println!(
-            "| audit events, each with a blocking reference | {count} | {seconds:.2} s | {megabytes:.0} MB{verdict} |"
+            "| audit events, each with a blocking reference{form} | {count} | {seconds:.2} s | {megabytes:.0} MB{verdict} |"
         );
     }
 }
