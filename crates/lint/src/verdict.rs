@@ -43,6 +43,8 @@ impl Verdict<'_> {
             let unexplained =
                 log.refused_users().into_iter().filter(|user| !needs.blocks_anything(user));
             findings.extend(unexplained.filter_map(|it| refused_write(it, log.refusals_of(it))));
+            let deletions = log.deletions.iter();
+            findings.extend(deletions.map(|((user, resource), it)| it.to_finding(user, resource)));
         }
         for (user, by_act) in &needs.by_user {
             let account = self.accounts.named(user);

@@ -1,6 +1,7 @@
 //! Evidence from an audit log: what the engines said of each write, and what its body needs.
 
 mod blame;
+mod deletions;
 mod demands;
 mod grants;
 mod memory;
@@ -143,13 +144,29 @@ impl<'a> Judge<'a, '_> {
         }
         match &*event.verb {
             "get" => replay::observe(event, object, &mut self.memory),
-            "delete" if event.is_stored() => {
-                self.memory.forget(self.memory.key(object, &object.name))
+            "delete" | "deletecollection" => self.deletion(event, object, location),
+            UNKNOWN_VERB if Objections::of(event).loss.is_some() => {
+                self.deletion(event, object, location);
             }
             "create" | "update" | "patch" | UNKNOWN_VERB if !is_review(&object.resource) => {
                 self.write(event, object, location);
             }
             _ => {}
+        }
+    }
+
+    fn deletion(&mut self, event: &Event, object: &ObjectRef, location: &Location) {
+        if !event.is_stored() {
+            return;
+        }
+        self.memory.forget(self.memory.key(object, &object.name));
+        let objections = Objections::of(event);
+        self.tally.unchecked += usize::from(objections.is_unchecked);
+        let Some(warning) = objections.loss else { return };
+        let (key, tally) = ((event.requester().name, self.resource(object)), &mut self.tally);
+        if tally.deletions.contains_key(&key) || tally.has_room(tally.deletions.len()) {
+            tally.judged.insert(key.0.clone());
+            tally.deletions.entry(key).or_default().add(&warning, &object.namespace, location);
         }
     }
 

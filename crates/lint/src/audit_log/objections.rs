@@ -3,7 +3,10 @@
 use ownerrefs_model::audit_event::Event;
 use serde::Deserialize;
 
-use super::grants::{self, Effect, LoggedGrant};
+use super::{
+    deletions::tells_of_loss,
+    grants::{self, Effect, LoggedGrant},
+};
 
 /// Every engine's webhooks and policies have this in their names.
 const POLICY_NAME: &str = "owner-references";
@@ -33,6 +36,8 @@ pub struct Objections {
     pub is_annotated: bool,
     /// The API server logs only a request's first failure, and no annotation lists the grants behind it.
     pub may_be_incomplete: bool,
+    /// A warning about what the request deletes.
+    pub loss: Option<String>,
 }
 
 impl Objections {
@@ -62,6 +67,7 @@ impl Objections {
             self.is_annotated = true;
             match key {
                 "grants" => self.grants.extend(json_list::<LoggedGrant>(&value)),
+                "warned" if tells_of_loss(&value) => self.loss = Some(value),
                 "warned" => messages.push((Effect::Warn, value)),
                 "repaired" => messages.push((Effect::Mutate, value)),
                 "unchecked" => self.is_unchecked = true,

@@ -10,7 +10,7 @@ use ownerrefs_model::{
     words::{counted, some_of},
 };
 
-use super::grants::Effect;
+use super::{deletions::Deletions, grants::Effect};
 
 /// The most entries of each list, so that memory is bounded whatever the log holds.
 pub const MAX_ENTRIES: usize = 10_000;
@@ -83,6 +83,8 @@ pub struct Tally {
     /// By user, resource and namespace.
     pub refusals: BTreeMap<(String, GroupResource, String), Refusal>,
     pub repaired: BTreeSet<Repaired>,
+    /// By user and resource.
+    pub deletions: BTreeMap<(String, GroupResource), Deletions>,
 }
 
 impl Tally {
@@ -140,7 +142,10 @@ impl Tally {
         )];
         let mut note = |applies: bool, note: &str| notes.extend(applies.then(|| note.to_owned()));
         note(
-            self.with_bodies == 0 && !self.has_annotations && !self.has_violations,
+            self.with_bodies == 0
+                && !self.has_annotations
+                && !self.has_violations
+                && self.deletions.is_empty(),
             "with no bodies and no annotation of the policy, the log shows only refusals: log at \
              level Request, or install the variant warn",
         );
@@ -172,10 +177,12 @@ impl Tally {
                 "not judged: {updates} of objects whose earlier references the log does not hold"
             ),
         );
-        let writes = counted(self.unchecked, "write");
+        let requests = counted(self.unchecked, "request");
         note(
             self.unchecked > 0,
-            &format!("the policy could not check {writes}: see their annotation `unchecked`"),
+            &format!(
+                "the policy could not check {requests}: their annotations or warnings say why"
+            ),
         );
         let objections = counted(self.granted_since, "logged objection");
         note(self.granted_since > 0, &format!("left out: {objections} whose grant exists by now"));
@@ -202,7 +209,7 @@ impl Tally {
         note(
             self.is_truncated,
             &format!(
-                "only the first {MAX_ENTRIES} accounts, grants and repaired objects are listed"
+                "only the first {MAX_ENTRIES} accounts, grants, deletions and repairs are listed"
             ),
         );
         notes

@@ -81,6 +81,12 @@ catalogue! {
         "The audit log holds the refusal, but does not tell of a grant that would end it.",
         "Log that account's writes at level `Request`, and check that the owner's kind is served.",
     ),
+    RefusedDeletion "refusedDeletion" [Lint] => (
+        "A deletion would be refused",
+        "The rule `cascadingDeletion` or `crdDeletion` warned of it, and refuses it once it is enforced.",
+        "If the loss is intended, delete the protected objects by name, label them \
+         `owner-references-policy/protect=false`, or add their owner's kind to `disposableOwners`.",
+    ),
     MisspeltFinalizers "misspeltFinalizers" [Lint] => (
         "A rule misspells finalizers",
         "RBAC compares the subresource to the letter, so the rule grants nothing.",

@@ -1,5 +1,6 @@
 //! `ownerrefs lint` on a real API server and its real audit log, as docs/rollout.md uses it.
 
+mod deletions;
 mod engines;
 mod page;
 mod replay;

@@ -18,6 +18,12 @@ const MISSING: [&str; 3] = [
     "herds * herds/finalizers update",
 ];
 
+pub fn audit_policy() -> String {
+    let page = testkit::read("docs/rollout.md");
+    let mut blocks = page.split("```yaml\n").filter_map(|block| block.split("```").next());
+    blocks.find(|it| it.starts_with("apiVersion: audit.k8s.io")).unwrap().into()
+}
+
 #[test]
 fn two_of_three_operators_get_their_grants_and_enforce_then_refuses_nothing() {
     let page = testkit::read("docs/rollout.md");
@@ -25,11 +31,7 @@ fn two_of_three_operators_get_their_grants_and_enforce_then_refuses_nothing() {
         assert!(page.lines().any(|written| written == line), "docs/rollout.md lacks: {line}");
         line
     };
-    let mut blocks = page.split("```yaml\n").filter_map(|block| block.split("```").next());
-    let mut farm = Farm::start(
-        Plugin::Off,
-        blocks.find(|it| it.starts_with("apiVersion: audit.k8s.io")).unwrap(),
-    );
+    let mut farm = Farm::start(Plugin::Off, &audit_policy());
     // Kubernetes' own references must not be put down to an operator.
     farm.plane.start_controllers();
     farm.plane.api.create(&workload("Deployment", "busy", "web")).ok();

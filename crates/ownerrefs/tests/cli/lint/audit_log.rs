@@ -260,3 +260,66 @@ fn gzip_and_standard_input_work_and_a_faulty_log_is_named() {
     assert_eq!(mistyped.code, 2);
     assert_mentions(&mistyped.stderr, &["no binding names system:serviceaccount:default:op"]);
 }
+
+#[test]
+fn warned_deletions_are_grouped_by_user_and_resource() {
+    let warned = |verb: &str, object: Value, warning: &str| {
+        let annotations = json!({"owner-references-warn-deletions/warned": warning});
+        event(verb, json!({"objectRef": object, "annotations": annotations}))
+    };
+    let claim = |verb: &str, namespace: &str| {
+        let object = json!({"resource": "persistentvolumeclaims", "namespace": namespace});
+        warned(
+            verb,
+            object,
+            &format!("PersistentVolumeClaim \"{namespace}-1\" is protected, and goes only by name"),
+        )
+    };
+    let definition = json!({"apiGroup": "apiextensions.k8s.io", "resource": "customresourcedefinitions", "namespace": null});
+    let mut dry_run = claim("delete", "trial");
+    dry_run["requestURI"] = "/api?dryRun=All".into();
+    let by_gatekeeper = json!({
+        "process": "admission", "constraint_kind": "OwnerReferences", "constraint_action": "warn",
+        "resource_group": "apps", "resource_kind": "StatefulSet", "resource_namespace": "db",
+        "request_username": "ann", "msg": "denied admission: deleting StatefulSet \"pg\" would also delete it",
+    });
+    let events = [
+        claim("delete", "ci-a"),
+        claim("deletecollection", "ci-b"),
+        dry_run,
+        event("delete", json!({})),
+        warned(
+            "delete",
+            json!({}),
+            "could not check what deleting Secret \"key\" would also delete",
+        ),
+        warned("create", json!({}), "Secret \"\\\" is protected, and \" will be deleted"),
+        warned(
+            "delete",
+            definition,
+            "deleting CustomResourceDefinition \"a.b\" would also delete its instance",
+        ),
+        by_gatekeeper,
+    ];
+    let report = lint(&events, "");
+    assert_eq!(
+        each(&report, "/message"),
+        [
+            format!(
+                "cascadingDeletion would refuse 2 deletions of persistentvolumeclaims by {OPERATOR}, in \"ci-a\", \"ci-b\""
+            ),
+            format!(
+                "crdDeletion would refuse 1 deletion of customresourcedefinitions.apiextensions.k8s.io by {OPERATOR}"
+            ),
+            "cascadingDeletion would refuse 1 deletion of statefulsets.apps by ann, in \"db\""
+                .into(),
+        ]
+    );
+    assert_eq!(each(&report, "/evidence/1"), ["null"; 3]);
+    assert_mentions(&report["notes"].to_string(), &["could not check 1 request"]);
+
+    let scratch = Scratch::new();
+    scratch.write("log", lines(&events[..2]));
+    scratch.write(".ownerrefs.yaml", "accept: [{rule: refusedDeletion, resource: persistentvolumeclaims, reason: labelled since}]");
+    assert_eq!(scratch.run("lint --audit-log log").code, 0);
+}
