@@ -42,7 +42,7 @@ impl Constraints {
         };
         engine.add_extension("external_data".into(), 1, Box::new(external_data)).unwrap();
         // The first evaluation analyses the policy, which each clone would otherwise do again.
-        engine.eval_rule("data.ownerreferences.release".into()).unwrap();
+        engine.eval_rule("data.ownerreferences.review".into()).unwrap();
         let constraints = objects.iter().filter(|object| object["kind"] == "OwnerReferences");
         Self { engine, constraints: constraints.cloned().collect(), cache }
     }
