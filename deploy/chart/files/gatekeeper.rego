@@ -203,7 +203,11 @@ violation contains {"msg": refusal.msg} if {
   refusal.rule in input.parameters.rules
 }
 
-violation contains {"msg": sprintf("could not check the owner references and finalizers: the provider failed (%s); retry", [failure])} if {
+unchecked := "what this would also delete" if {
+  review.operation == "DELETE"
+} else := "the owner references and finalizers"
+
+violation contains {"msg": sprintf("could not check %s: the provider failed (%s); retry", [unchecked, failure])} if {
   input.parameters.reportsFailure
   must_ask
   not verdict
