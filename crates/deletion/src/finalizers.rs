@@ -8,6 +8,11 @@ use ownerrefs_model::{
 
 pub const FOREGROUND: &str = "foregroundDeletion";
 pub const ORPHAN: &str = "orphan";
+pub const JOB_TRACKING: &str = "batch.kubernetes.io/job-tracking";
+pub const LOAD_BALANCER: &str = "service.kubernetes.io/load-balancer-cleanup";
+/// These keep a PersistentVolume until its storage is deleted.
+pub const RECLAIMING: [&str; 2] =
+    ["kubernetes.io/pv-controller", "external-provisioner.volume.kubernetes.io/finalizer"];
 const NAMESPACE_CONTENTS: &str = "kubernetes";
 
 pub struct Known {
@@ -111,14 +116,11 @@ const KNOWN: &[Known] = &[
         waits: Waits::Linked(PVC),
         objects: "the PersistentVolumeClaim that is bound to it",
         remover: "the PV protection controller",
-        skipping: "a bound PersistentVolumeClaim loses its volume",
+        skipping: "a bound PersistentVolumeClaim loses its volume, and the disk can be left behind and billed",
         release: DELETE_PVC,
     },
     Known {
-        names: &[
-            "kubernetes.io/pv-controller",
-            "external-provisioner.volume.kubernetes.io/finalizer",
-        ],
+        names: &RECLAIMING,
         waits: Waits::Linked(PVC),
         objects: "the PersistentVolumeClaim that is bound to it",
         remover: "the volume's provisioner to delete the storage",
@@ -215,7 +217,7 @@ const KNOWN: &[Known] = &[
         release: DELETE_SNAPSHOT,
     },
     Known {
-        names: &["batch.kubernetes.io/job-tracking"],
+        names: &[JOB_TRACKING],
         waits: Waits::LinkedUntilTerminating(JOB),
         objects: "its Job to count it",
         remover: "the Job controller",
@@ -223,7 +225,7 @@ const KNOWN: &[Known] = &[
         release: Release::Inspect("See why the Job's controller does not update it."),
     },
     Known {
-        names: &["service.kubernetes.io/load-balancer-cleanup"],
+        names: &[LOAD_BALANCER],
         waits: Waits::Nothing,
         objects: "",
         remover: "the cloud controller manager to delete the load balancer",
@@ -290,6 +292,15 @@ pub fn of(object: &Object) -> Vec<Finalizer<'_>> {
     all
 }
 
+/// [`of`], with a PVC's protection. The API server adds that, so a manifest may lack it.
+pub fn with_implied<'a>(object: &'a Object, graph: &Graph) -> Vec<Finalizer<'a>> {
+    let mut all = of(object);
+    if object.is(PVC) && !object.has_finalizer(PVC_PROTECTION) && !graph.is_live {
+        all.push(Finalizer::new(PVC_PROTECTION, None));
+    }
+    all
+}
+
 impl<'a> Finalizer<'a> {
     pub fn new(name: &'a str, place: Option<usize>) -> Self {
         let is_named = |pattern: &&str| {
@@ -336,6 +347,11 @@ impl<'a> Finalizer<'a> {
             }
             (None, None) => "its controller (no field manager is recorded)".into(),
         }
+    }
+
+    /// The part before the slash, which one controller's finalizers share.
+    pub fn domain(&self) -> &'a str {
+        self.name.split('/').next().unwrap_or_default()
     }
 
     pub fn quoted(&self) -> String {

@@ -1,7 +1,10 @@
 //! How far a terminating object is into its grace period.
 
 use jiff::{SignedDuration, Timestamp};
-use ownerrefs_model::snapshot::Object;
+use ownerrefs_model::{
+    kinds::names::{NAMESPACE, POD},
+    snapshot::Object,
+};
 
 /// `deletionTimestamp` is the end of the grace period, not the time of the request.
 fn period_ends(object: &Object) -> Option<Timestamp> {
@@ -24,4 +27,15 @@ pub fn terminating_for(object: &Object, now: Timestamp) -> SignedDuration {
         // The API server's clock may be ahead of ours.
         age.max(SignedDuration::ZERO)
     })
+}
+
+/// Whether the API server answers another DELETE of a terminating object without changing its cascade.
+pub fn ignores_second_delete(object: &Object) -> bool {
+    object.is(NAMESPACE) || (object.is(POD) && has_period(object))
+}
+
+/// Whether `dependent` was created after the deletion of `owner` was asked for.
+pub fn is_newer_than_deletion(dependent: &Object, owner: &Object) -> bool {
+    let created = dependent.created.as_ref().and_then(|time| time.parse::<Timestamp>().ok());
+    period_ends(owner).zip(created).is_some_and(|(deleted, created)| created > deleted)
 }

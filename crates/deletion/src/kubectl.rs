@@ -1,6 +1,6 @@
 //! Commands for the user to paste into a shell. Nothing here runs one.
 
-use std::fmt::Write;
+use std::fmt::{self, Write};
 
 use owner_references_policy::{kinds::conventional_plural, words::is_unprintable};
 use ownerrefs_model::{kinds::Kinds, snapshot::ObjectName};
@@ -21,6 +21,24 @@ pub struct Command {
     pub before: String,
     pub target: String,
     pub after: String,
+}
+
+impl fmt::Display for Command {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} {}{}", self.before, self.target, self.after)
+    }
+}
+
+impl Command {
+    /// Runs `next` only if this succeeds.
+    pub fn and(self, next: Self) -> Self {
+        Self { before: format!("{self} && {}", next.before), ..next }
+    }
+
+    /// Whether it changes nothing in the cluster.
+    pub fn only_reads(&self) -> bool {
+        self.before.ends_with(" get") || self.before.ends_with(" describe")
+    }
 }
 
 pub struct Kubectl<'a> {
@@ -58,12 +76,23 @@ impl<'a> Kubectl<'a> {
         self.on("describe", object, &[])
     }
 
+    /// Adds the object to a file that `kubectl create -f` takes.
+    pub fn copy(&self, object: &ObjectName) -> Command {
+        let mut get = self.on("get", object, &["-o", "json"]);
+        get.after += " >> saved-objects.json";
+        get
+    }
+
     pub fn delete(&self, object: &ObjectName) -> Command {
         self.on("delete", object, &["--wait=false"])
     }
 
     pub fn patch(&self, object: &ObjectName, patch_type: &str, patch: &Value) -> Command {
         self.on("patch", object, &[&format!("--type={patch_type}"), "-p", &patch.to_string()])
+    }
+
+    pub fn merge(&self, object: &ObjectName, patch: &Value) -> Command {
+        self.patch(object, "merge", patch)
     }
 
     /// A patch that fails, instead of changing another entry, if the list has changed since.
@@ -74,6 +103,28 @@ impl<'a> Kubectl<'a> {
     pub fn remove_reference(&self, object: &ObjectName, place: usize, uid: &str) -> Command {
         let path = format!("/metadata/ownerReferences/{place}");
         self.edit(object, (format!("{path}/uid"), uid), json!({"op": "remove", "path": path}))
+    }
+
+    pub fn remove_references(&self, object: &ObjectName) -> Command {
+        self.merge(object, &json!({"metadata": {"ownerReferences": null}}))
+    }
+
+    /// Points a reference to the object that has the `owner`'s name when the command runs. If there
+    /// is none, the UID is empty, and the API server rejects the patch.
+    pub fn renew_reference(
+        &self,
+        object: &ObjectName,
+        place: usize,
+        uid: &str,
+        owner: &ObjectName,
+    ) -> Command {
+        let path = format!("/metadata/ownerReferences/{place}/uid");
+        let test = json!({"op": "test", "path": path, "value": uid});
+        let start = quote(&format!(r#"[{test},{{"op":"replace","path":"{path}","value":""#));
+        let get = self.on("get", owner, &["-o", "jsonpath={.metadata.uid}"]);
+        let mut patch = self.on("patch", object, &["--type=json", "-p"]);
+        patch.after += &format!(r#" {start}"$({get})"'"}}]'"#);
+        patch
     }
 
     pub fn unblock_reference(&self, object: &ObjectName, place: usize, uid: &str) -> Command {
@@ -93,13 +144,10 @@ impl<'a> Kubectl<'a> {
             );
         }
         // Only the subresource `finalize` changes a Namespace's `spec`, and it takes no patch.
-        let Command { before, target, after } = self.on("get", object, &["-o", "json"]);
+        let get = self.on("get", object, &["-o", "json"]);
         let filter = quote(&format!(".spec.finalizers -= {}", json!([finalizer.name])));
         let path = quote(&format!("/api/v1/namespaces/{}/finalize", object.name));
-        let before = format!(
-            "{before} {target}{after} | jq {filter} | {} replace --raw {path} -f",
-            self.program
-        );
+        let before = format!("{get} | jq {filter} | {} replace --raw {path} -f", self.program);
         Command { before, target: "-".into(), after: String::new() }
     }
 }

@@ -3,10 +3,14 @@
 #![cfg_attr(not(test), deny(clippy::panic, clippy::unwrap_used))]
 
 pub mod audit;
+mod conditions;
 mod finalizers;
+mod forecast;
 mod grace;
+mod guard;
 pub mod impact;
 mod kubectl;
+mod marks;
 mod outages;
 mod steps;
 mod webhooks;

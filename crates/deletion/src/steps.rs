@@ -10,39 +10,70 @@ const TARGETS_PER_COMMAND: usize = 20;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Rank {
+    /// It keeps what a later step would destroy.
+    Save,
+    /// It says what no step can save, or what would be left behind.
+    Warn,
     /// Other steps would be refused before this one.
     Unblock,
     Cure,
+    /// Another way than the cure.
+    Instead,
     LastResort,
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone)]
 pub struct Step {
     pub rank: Rank,
     pub message: String,
     pub command: Option<Command>,
+    /// The object that goes in the background because of the step.
+    pub deletes: Option<usize>,
+    /// The outage or the controller that it deals with, in words. Other deletions may wait for that too.
+    pub frees: Option<String>,
+}
+
+impl Step {
+    pub fn deleting(self, index: usize) -> Self {
+        Self { deletes: Some(index), ..self }
+    }
 }
 
 impl Rank {
     pub fn step(self, message: impl Into<String>, command: Command) -> Step {
-        Step { rank: self, message: message.into(), command: Some(command) }
+        Step { command: Some(command), ..self.say(message) }
+    }
+
+    pub fn say(self, message: impl Into<String>) -> Step {
+        Step { rank: self, message: message.into(), command: None, deletes: None, frees: None }
     }
 }
 
 /// Says each piece of advice once, with as few commands as its objects need.
 pub fn in_order(mut steps: Vec<Step>) -> Vec<NextStep> {
     steps.sort_by_key(|step| step.rank);
-    let mut seen = HashSet::new();
-    let distinct = steps.iter().filter(|step| seen.insert(*step));
+    let (mut seen, mut is_first) = (HashSet::new(), true);
+    let distinct = steps.iter().filter(|step| seen.insert((&step.message, &step.command)));
     let next_steps = grouped(distinct, |step| &step.message).into_iter().map(|alike| {
         let commands = alike.iter().filter_map(|step| step.command.as_ref());
         let joined = grouped(commands, |command| (&command.before, &command.after));
         let lines =
             joined.iter().flat_map(|commands| commands.chunks(TARGETS_PER_COMMAND)).map(|chunk| {
                 let targets: Vec<_> = chunk.iter().map(|command| &*command.target).collect();
-                format!("{} {}{}", chunk[0].before, targets.join(" "), chunk[0].after)
+                // kubectl takes `TYPE/NAME TYPE/NAME`, and `TYPE,TYPE`.
+                let targets = targets.join(if targets[0].contains('/') { " " } else { "," });
+                format!("{} {targets}{}", chunk[0].before, chunk[0].after)
             });
+        let label = match alike[0].rank {
+            Rank::Save => "save first",
+            Rank::Warn => "take care",
+            Rank::Instead => "or",
+            Rank::LastResort => "last resort",
+            _ if std::mem::take(&mut is_first) => "next step",
+            _ => "then",
+        };
         NextStep {
+            label,
             message: alike[0].message.clone(),
             commands: lines.collect(),
             last_resort: alike[0].rank == Rank::LastResort,

@@ -7,7 +7,7 @@ use clap::{
     builder::{PossibleValue, PossibleValuesParser, TypedValueParser},
 };
 use jiff::{SignedDuration, Span, SpanRelativeTo};
-use ownerrefs_deletion::impact::Cascade;
+use ownerrefs_deletion::impact::{Cascade, Deleter};
 use ownerrefs_model::report::Likelihood;
 
 use crate::examples;
@@ -47,7 +47,7 @@ pub enum Command {
 #[derive(Args)]
 #[command(next_help_heading = "Common options")]
 pub struct Common {
-    /// Answer from these manifests, not a cluster: a file, a folder, or -. Repeatable
+    /// Answer from these manifests, not a cluster: a file, a folder, a .tar.gz, or -. Repeatable
     #[arg(long, global = true, value_name = "PATH")]
     pub from: Vec<PathBuf>,
     /// The kubeconfig to use
@@ -145,7 +145,7 @@ pub struct Audit {
     /// Exit with status 2 unless every kind could be listed
     #[arg(long)]
     pub require_complete: bool,
-    /// The policy's settings, for ownerKinds and statefulSetController
+    /// The policy's settings, for the deletion guard, ownerKinds and statefulSetController
     #[arg(long, value_name = "FILE")]
     pub settings: Option<PathBuf>,
     /// The accepted findings [default: .ownerrefs.yaml here, or in a folder of --from]
@@ -174,12 +174,24 @@ fn duration(text: &str) -> Result<SignedDuration, &'static str> {
 
 #[derive(Args)]
 pub struct Impact {
-    /// The object, as kubectl takes it: deploy/web, namespace/shop, databases.example.com/main
-    #[arg(value_name = "TYPE/NAME", required = true, num_args = 1..=2)]
-    pub target: Vec<String>,
+    /// The objects, as kubectl takes them: deploy/web, namespace/shop, databases.example.com/main
+    #[arg(value_name = "TYPE/NAME", required_unless_present = "files")]
+    pub targets: Vec<String>,
+    /// Manifests of the objects to delete: a file, a folder, or -. Repeatable
+    #[arg(short = 'f', long = "filename", value_name = "PATH")]
+    pub files: Vec<PathBuf>,
+    /// The new manifests. What they still hold is not deleted. Repeatable
+    #[arg(long, value_name = "PATH")]
+    pub keep: Vec<PathBuf>,
+    /// The tool that deletes, whose marks keep objects from it
+    #[arg(long, value_name = "TOOL", value_parser = deleter(), default_value = "kubectl")]
+    pub deleted_by: Deleter,
     /// As for kubectl delete
     #[arg(long, value_parser = cascade(), default_value = "background")]
     pub cascade: Cascade,
+    /// The policy's settings, to see where its deletion guard would stop the cascade
+    #[arg(long, value_name = "FILE")]
+    pub settings: Option<PathBuf>,
 }
 
 fn cascade() -> impl TypedValueParser<Value = Cascade> {
@@ -192,6 +204,15 @@ fn cascade() -> impl TypedValueParser<Value = Cascade> {
         "foreground" => Cascade::Foreground,
         "orphan" => Cascade::Orphan,
         _ => Cascade::Background,
+    })
+}
+
+fn deleter() -> impl TypedValueParser<Value = Deleter> {
+    PossibleValuesParser::new(["kubectl", "helm", "argocd", "flux"]).map(|name| match &*name {
+        "helm" => Deleter::Helm,
+        "argocd" => Deleter::ArgoCd,
+        "flux" => Deleter::Flux,
+        _ => Deleter::Kubectl,
     })
 }
 

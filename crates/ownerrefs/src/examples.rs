@@ -54,13 +54,19 @@ Examples:
   # See what goes with a CRD, down to the volumes
   ownerrefs impact crd/databases.example.com
 
+  # See what uninstalling a Helm release would take
+  helm get manifest db -n shop | ownerrefs impact -f - -n shop --deleted-by helm
+
+  # See what Flux would prune once a change is merged
+  ownerrefs impact -f old.yaml --keep new.yaml --deleted-by flux
+
   # See what would be left behind
   ownerrefs impact deploy/web -n shop --cascade orphan
 
   # List the deleted and orphaned objects of a dump, for a script
   ownerrefs impact namespace/shop --from dump.yaml -o json
 
-Exit status: 1 if data would be lost, the deletion could hang, or the answer is incomplete";
+Exit status: 1 if something would be lost or broken, the deletion could hang, or the answer is incomplete";
 
 pub const KINDS: &str = "\
 Examples:

@@ -1,41 +1,107 @@
 //! The root causes of an overdue deletion: the leaves of its tree, and the steps that end each.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use owner_references_policy::words::{printable, quoted};
 use ownerrefs_model::{
-    kinds::{Served, names::NODE},
-    report::{Holder, Likelihood},
+    kinds::{
+        Served,
+        names::{MUTATING_WEBHOOKS, NODE},
+    },
+    report::{Finding, Holder, Likelihood, ObjectName},
     snapshot::{
         Graph, Standing,
-        details::{Details, Namespace},
+        details::{Details, Namespace, Webhook},
     },
-    words::owner_in_words,
+    words::{owner_in_words, some_of},
 };
 
-use super::conditions;
+use super::{
+    advisor::{Advisor, controller_of},
+    kept,
+};
 use crate::{
+    conditions,
     finalizers::{FOREGROUND, Finalizer, Known, ORPHAN, Release, Waits},
+    forecast::{Forecaster, Seed},
     kubectl::Kubectl,
     outages::{Outage, Outages},
     steps::{Rank, Step},
     webhooks::Operation,
 };
 
+const CHECK_COLLECTOR: &str = "If this lasts, check that kube-controller-manager is running, and read its log. It renews this Lease:";
+/// The most references of one object that are named under each of its owners.
+const MAX_DOUBTS: usize = 10;
+
 pub struct Causes<'a> {
-    graph: &'a Graph<'a>,
+    pub graph: &'a Graph<'a>,
     outages: &'a Outages<'a>,
-    kubectl: &'a Kubectl<'a>,
+    pub kubectl: &'a Kubectl<'a>,
+    pub advisor: Advisor<'a>,
+    /// Those that answer, with their configuration.
+    pub mutating_webhooks: Vec<(usize, &'a Webhook)>,
+    /// What the guard keeps, and which of that a tree has shown.
+    pub kept: BTreeSet<usize>,
+    pub shown_kept: BTreeSet<usize>,
+    owners: HashMap<usize, Owners>,
+    /// The steps for the finding at hand.
     pub steps: Vec<Step>,
+    /// Whether that has a likelier cause than a garbage collector that does not run.
+    pub is_explained: bool,
+}
+
+/// What the references of a dependent come to. It is worked out once, however many owners wait for it.
+#[derive(Clone, Default)]
+struct Owners {
+    has_lasting: bool,
+    /// The places of the references that the garbage collector cannot look up, last first.
+    doubts: Vec<usize>,
 }
 
 impl<'a> Causes<'a> {
-    pub fn new(graph: &'a Graph, outages: &'a Outages, kubectl: &'a Kubectl) -> Self {
-        Self { graph, outages, kubectl, steps: Vec::new() }
+    pub fn new(forecaster: &'a Forecaster<'a>, outages: &'a Outages, kubectl: &'a Kubectl) -> Self {
+        let (graph, mut mutating_webhooks) = (forecaster.graph, Vec::new());
+        for (index, object) in
+            graph.objects.iter().enumerate().filter(|(_, it)| it.is(MUTATING_WEBHOOKS))
+        {
+            let Details::Webhooks(webhooks) = &object.details else { continue };
+            // This project's own webhook changes no finalizer.
+            let others = webhooks.iter().filter(|it| {
+                outages.webhook(&it.name).is_none() && !it.name.contains("owner-references")
+            });
+            mutating_webhooks.extend(others.map(|webhook| (index, webhook)));
+        }
+        let advisor = Advisor::new(forecaster, outages, kubectl);
+        let (kept, (shown_kept, owners, steps, is_explained)) =
+            (kept::find(forecaster), Default::default());
+        Self {
+            graph,
+            outages,
+            kubectl,
+            advisor,
+            mutating_webhooks,
+            kept,
+            shown_kept,
+            owners,
+            steps,
+            is_explained,
+        }
+    }
+
+    /// Gives the finding the steps that were gathered for it. They bring about the deletions that are `ending`.
+    pub fn advise(&mut self, finding: Finding, ending: Vec<Seed<'a>>) -> Finding {
+        let mut steps = std::mem::take(&mut self.steps);
+        if std::mem::take(&mut self.is_explained) {
+            steps.retain(|step| step.message != CHECK_COLLECTOR);
+        }
+        self.advisor.advise(finding, steps, ending)
     }
 
     fn report(&mut self, outage: &Outage) -> Holder {
-        self.steps.extend_from_slice(&outage.steps);
+        let frees = Some(outage.object.to_string());
+        self.steps
+            .extend(outage.steps.iter().map(|step| Step { frees: frees.clone(), ..step.clone() }));
         outage.holder()
     }
 
@@ -60,8 +126,11 @@ impl<'a> Causes<'a> {
             |known| known.skipping,
         );
         let removal = self.kubectl.remove_finalizer(&self.graph.objects[index].name(), finalizer);
-        Rank::LastResort
-            .step(format!("Remove the finalizer {}. Then {skipping}:", finalizer.quoted()), removal)
+        let advice = format!("Remove the finalizer {}. Then {skipping}:", finalizer.quoted());
+        Step {
+            deletes: (finalizer.name == ORPHAN).then_some(index),
+            ..Rank::LastResort.step(advice, removal)
+        }
     }
 
     /// A finalizer that waits for no object, and has not been removed.
@@ -76,9 +145,13 @@ impl<'a> Causes<'a> {
             }
         };
         self.inspect(&format!("{advice} The object's events may tell more:"), index);
+        if let (None, Some(step)) = (finalizer.known, self.steps.last_mut()) {
+            step.frees = Some(controller_of(finalizer));
+        }
+        let job = self.of_missing_job(index, finalizer);
         let node =
             self.outages.node(index).filter(|_| finalizer.name.starts_with("external-attacher/"));
-        node.iter().map(|outage| self.report(outage)).collect()
+        node.iter().map(|outage| self.report(outage)).chain(job).collect()
     }
 
     /// The garbage collector waits for every kind to be listed, so a dead conversion webhook can stall it.
@@ -104,8 +177,7 @@ impl<'a> Causes<'a> {
             "kube-system",
             &["-o", "yaml"],
         );
-        let advice = "If this lasts, check that kube-controller-manager is running, and read its log. It renews this Lease:";
-        self.steps.push(Rank::Cure.step(advice, lease));
+        self.steps.push(Rank::Cure.step(CHECK_COLLECTOR, lease));
         stalls
     }
 
@@ -113,12 +185,21 @@ impl<'a> Causes<'a> {
     pub fn of_undeleted(&mut self, index: usize, known: &Known) -> Option<Vec<Holder>> {
         let mut causes = Vec::new();
         match known.release {
+            Release::Automatic if self.kept.contains(&index) => {
+                self.shown_kept.insert(index);
+                self.steps.push(Rank::Cure.say(
+                    "Decide on each object that the guard keeps. Its own finding has the commands.",
+                ));
+                return Some(vec![Holder::new("the deletion guard keeps it".into())]);
+            }
             Release::Inspect(advice) => {
                 self.inspect(advice, index);
                 return Some(causes);
             }
             Release::Delete(advice) => self.steps.push(
-                Rank::Cure.step(advice, self.kubectl.delete(&self.graph.objects[index].name())),
+                Rank::Cure
+                    .step(advice, self.kubectl.delete(&self.graph.objects[index].name()))
+                    .deleting(index),
             ),
             Release::Automatic if known.waits == Waits::BlockingDependents => {
                 return Some(self.of_uncollected(index));
@@ -129,34 +210,56 @@ impl<'a> Causes<'a> {
         (known.waits != Waits::Contents || !causes.is_empty()).then_some(causes)
     }
 
+    fn owners(&mut self, index: usize) -> Owners {
+        let (graph, outages) = (self.graph, self.outages);
+        let find = || {
+            let mut owners = Owners::default();
+            for (place, reference) in
+                graph.objects[index].metadata.owner_references.iter().enumerate().rev()
+            {
+                match graph.standing(index, reference) {
+                    Standing::Exists(owner) => {
+                        owners.has_lasting |= !graph.objects[owner].is_terminating()
+                    }
+                    Standing::Unknown if outages.api_service(&reference.api_version).is_none() => {}
+                    Standing::Unresolvable | Standing::Unknown => owners.doubts.push(place),
+                    Standing::Gone => {}
+                }
+            }
+            owners.doubts.truncate(MAX_DOUBTS);
+            owners
+        };
+        self.owners.entry(index).or_insert_with(find).clone()
+    }
+
     /// A dependent that the garbage collector should have deleted, or released if it has another owner.
     fn of_uncollected(&mut self, index: usize) -> Vec<Holder> {
-        let (graph, mut causes, mut has_lasting_owner) = (self.graph, Vec::new(), false);
-        let object = &graph.objects[index];
-        for (place, reference) in object.metadata.owner_references.iter().enumerate().rev() {
+        let (graph, mut causes) = (self.graph, Vec::new());
+        let (object, Owners { has_lasting: has_lasting_owner, doubts }) =
+            (&graph.objects[index], self.owners(index));
+        for (place, reference) in
+            doubts.into_iter().map(|it| (it, &object.metadata.owner_references[it]))
+        {
             match graph.standing(index, reference) {
-                Standing::Exists(owner) => {
-                    has_lasting_owner |= !graph.objects[owner].is_terminating()
-                }
                 Standing::Unresolvable => {
                     let advice = "Remove the reference that the garbage collector cannot look up. \
-                        If the object then has no owner left, it stays until you delete it:";
+                        The garbage collector then deletes the object, unless another owner keeps it:";
                     let removal =
                         self.kubectl.remove_reference(&object.name(), place, &reference.uid);
-                    self.steps.push(Rank::Cure.step(advice, removal));
+                    let deletes = (!has_lasting_owner).then_some(index);
+                    self.steps.push(Step { deletes, ..Rank::Cure.step(advice, removal) });
                     causes.push(Holder::new(format!(
                         "the garbage collector leaves it alone, since it cannot look up its owner {} in {}",
                         owner_in_words(reference),
                         printable(&reference.api_version, 253)
                     )));
                 }
-                Standing::Unknown => {
+                _ => {
                     let outage = self.outages.api_service(&reference.api_version);
                     causes.extend(
                         outage.map(|it| self.report_as("its other owner cannot be looked up", it)),
                     );
                 }
-                Standing::Gone => {}
             }
         }
         if has_lasting_owner || !causes.is_empty() {
@@ -219,6 +322,19 @@ impl<'a> Causes<'a> {
             self.inspect("Read the error in the condition NamespaceDeletionContentFailure:", index);
         }
         let name = &graph.objects[index].metadata.name;
+        for (kind, kept) in conditions::protected(namespace) {
+            if !left.iter().any(|&it| {
+                *graph.objects[it].kind == *kind && graph.objects[it].metadata.name == kept
+            }) {
+                let kept = ObjectName::new("", kind, name, kept);
+                causes.push(Holder::new(format!(
+                    "the deletion guard keeps {kept}, which could not be examined"
+                )));
+                self.steps.push(Rank::Warn.say(format!(
+                    "{kept} is protected, and deleting it by name loses its data. Audit it together with any PersistentVolume of its own."
+                )));
+            }
+        }
         let kinds: HashSet<_> = left.iter().map(|&it| graph.objects[it].group_and_kind()).collect();
         let seen: Vec<_> = kinds
             .into_iter()
@@ -242,7 +358,24 @@ impl<'a> Causes<'a> {
                 causes.push(Holder::new(format!(
                     "some {resource} are left, which could not be examined"
                 )));
+                if resource == "persistentvolumeclaims" {
+                    self.steps.push(Rank::Warn.say(
+                        "PersistentVolumeClaims are left, and their data may go with them. \
+                         Audit them together with their PersistentVolumes before you go on.",
+                    ));
+                }
             }
+        }
+        let carried: HashSet<_> = left
+            .iter()
+            .flat_map(|&it| &graph.objects[it].metadata.finalizers)
+            .map(String::as_str)
+            .collect();
+        let unseen =
+            conditions::finalizers(namespace).into_iter().filter(|it| !carried.contains(it));
+        let unseen = some_of(unseen.map(|name| quoted(name, 317)));
+        if !unseen.is_empty() && (!graph.is_live || !unlisted.is_empty()) {
+            causes.push(Holder::new(format!("what is left has the finalizers {unseen}")));
         }
         causes
     }
@@ -274,7 +407,7 @@ impl<'a> Causes<'a> {
         };
         let advice = "Once you are sure that its containers no longer run, delete the pod by force. \
             Otherwise two copies could write to one volume:";
-        self.steps.push(rank.step(advice, force));
+        self.steps.push(rank.step(advice, force).deleting(index));
         held_by.extend(self.refusals(Operation::Delete, index, "its deletion is refused"));
         let prefix = if pod.metadata.finalizers.is_empty() { "no finalizer: " } else { "" };
         let node = node.map(|link| format!(" {}", quoted(&link.name, 253))).unwrap_or_default();
@@ -287,7 +420,11 @@ impl<'a> Causes<'a> {
     /// A terminating object that nothing holds.
     pub fn of_half_deleted(&mut self, index: usize) -> Holder {
         let deletion = self.kubectl.delete(&self.graph.objects[index].name());
-        self.steps.push(Rank::Cure.step("Nothing holds the object, so delete it again:", deletion));
+        self.steps.push(
+            Rank::Cure
+                .step("Nothing holds the object, so delete it again:", deletion)
+                .deleting(index),
+        );
         Holder::new("no finalizer".into())
     }
 

@@ -2,17 +2,16 @@
 
 use ownerrefs_model::{
     report::{Finding, Id, Likelihood},
-    snapshot::{Graph, Scope},
+    snapshot::{Scope, Standing},
     words::some_of,
 };
 use petgraph::{algo::kosaraju_scc, graph::DiGraph};
 
-use crate::{
-    kubectl::Kubectl,
-    steps::{Rank, in_order},
-};
+use super::causes::Causes;
+use crate::steps::{Rank, Step};
 
-pub fn findings(graph: &Graph, scope: &Scope, kubectl: &Kubectl) -> Vec<Finding> {
+pub fn findings(scope: &Scope, causes: &mut Causes) -> Vec<Finding> {
+    let graph = causes.graph;
     let references = |index: usize| {
         let object = &graph.objects[index];
         let references = object.metadata.owner_references.iter().enumerate();
@@ -46,9 +45,18 @@ pub fn findings(graph: &Graph, scope: &Scope, kubectl: &Kubectl) -> Vec<Finding>
         let advice = format!(
             "Remove the reference that is wrong, and correct what sets it. If {owner} should not own {dependent}:"
         );
-        let step = Rank::Cure.step(advice, kubectl.remove_reference(&dependent, place, &reference.uid));
+        let step = Rank::Cure.step(advice, causes.kubectl.remove_reference(&dependent, place, &reference.uid));
+        // An object whose other owners are all gone is collected once it loses this one.
+        let others = graph.objects[index].metadata.owner_references.iter().filter(|it| it.uid != reference.uid);
+        let mut others = others.map(|it| graph.standing(index, it)).peekable();
+        let is_going = |standing| match standing {
+            Standing::Exists(owner) => graph.objects[owner].is_leaving(),
+            other => other == Standing::Gone,
+        };
+        let is_collected = others.peek().is_some() && others.all(is_going);
+        causes.steps.push(Step { deletes: is_collected.then_some(index), ..step });
         let finding = Finding::about(graph, *first, Id::OwnershipCycle, Likelihood::Certain, message);
-        Some(Finding { next_steps: in_order(vec![step]), ..finding.into_warning() })
+        Some(causes.advise(finding.into_warning(), Vec::new()))
     });
     findings.collect()
 }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use jiff::{SignedDuration, Timestamp};
 use owner_references_policy::words::printable;
 use ownerrefs_model::{
-    kinds::names::POD,
+    kinds::names::{NAMESPACE, POD},
     report::{Finding, Holder, Id, Likelihood},
     snapshot::{Graph, Scope},
 };
@@ -13,29 +13,27 @@ use ownerrefs_model::{
 use super::causes::Causes;
 use crate::{
     finalizers::{self, Finalizer, Known, Waits},
+    forecast::{Reason, Seed, going},
     grace,
-    steps::{Rank, Step, in_order},
+    steps::{Rank, Step},
     webhooks::Operation,
 };
 
-struct Forest<'a> {
+struct Forest<'c, 'a> {
     graph: &'a Graph<'a>,
     /// Every root cause adds a step there, so a tree without one is only waiting out a grace period.
-    causes: Causes<'a>,
+    causes: &'c mut Causes<'a>,
     now: Timestamp,
     /// Each object is unfolded once, which also ends a cycle. The value says whether it is overdue.
     unfolded: HashMap<usize, bool>,
     path: Vec<usize>,
     roots: VecDeque<usize>,
+    /// The terminating objects in the tree at hand.
+    ending: Vec<Seed<'a>>,
 }
 
-pub fn trees<'a>(
-    graph: &'a Graph<'a>,
-    scope: &Scope,
-    causes: Causes<'a>,
-    older_than: SignedDuration,
-) -> Vec<Finding> {
-    let now = Timestamp::now();
+pub fn trees(scope: &Scope, causes: &mut Causes, older_than: SignedDuration) -> Vec<Finding> {
+    let (graph, now) = (causes.graph, Timestamp::now());
     let overdue = scope.objects(graph).filter(|(_, object)| {
         object.is_terminating()
             && !grace::is_within_period(object, now)
@@ -56,6 +54,7 @@ pub fn trees<'a>(
         unfolded: HashMap::new(),
         path: Vec::new(),
         roots: roots.into(),
+        ending: Vec::new(),
     };
     let mut findings = Vec::new();
     while let Some(index) = forest.roots.pop_front() {
@@ -63,32 +62,46 @@ pub fn trees<'a>(
             continue;
         }
         let held_by = forest.unfold(index);
-        let next_steps = in_order(std::mem::take(&mut forest.causes.steps));
-        if !next_steps.is_empty() {
+        let ending = std::mem::take(&mut forest.ending);
+        if !forest.causes.steps.is_empty() {
             let object = &graph.objects[index];
             let since =
                 printable(object.metadata.deletion_timestamp.as_deref().unwrap_or_default(), 40);
             let message = format!("{} is terminating (deletionTimestamp {since})", object.name());
             let finding =
                 Finding::about(graph, index, Id::Terminating, Likelihood::Certain, message);
-            findings.push(Finding { held_by, next_steps, ..finding.into_warning() });
+            findings
+                .push(forest.causes.advise(Finding { held_by, ..finding.into_warning() }, ending));
         }
     }
     findings
 }
 
-impl Forest<'_> {
+impl Forest<'_, '_> {
     fn unfold(&mut self, index: usize) -> Vec<Holder> {
         let object = &self.graph.objects[index];
         let (finalizers, steps_before) = (finalizers::of(object), self.causes.steps.len());
         self.unfolded.insert(index, true);
         self.path.push(index);
+        self.ending.push(going(index, Reason::Doomed));
         let (mut holders, mut last_resorts) = (Vec::new(), Vec::new());
         for finalizer in &finalizers {
             holders.push(self.hold(index, finalizer, &mut last_resorts));
         }
         // Removing the later finalizers first keeps the index of each earlier one.
         self.causes.steps.extend(last_resorts.into_iter().rev());
+        if finalizers.iter().any(|it| it.known.is_none())
+            && !object.is(POD)
+            && !object.is(NAMESPACE)
+        {
+            holders.extend(self.causes.of_own_conditions(index));
+        }
+        if finalizers
+            .iter()
+            .any(|it| it.place.is_some() && it.waits_for(self.graph, index).is_empty())
+        {
+            holders.extend(self.causes.of_mutating_webhooks(index));
+        }
         let may_run = grace::has_period(object) && !object.is_finished_pod();
         if object.is(POD) && (finalizers.is_empty() || may_run) {
             holders.extend(self.causes.of_running_pod(index));
@@ -130,12 +143,14 @@ impl Forest<'_> {
         if held_by.is_empty() {
             held_by = self.causes.of_idle_remover(index, finalizer);
         }
+        held_by.extend(self.causes.of_recreation(index, finalizer));
         let waits_for_deletion = finalizer.waits() != Waits::Dependents
             && waited
                 .iter()
                 .any(|&other| objects[other].is_terminating() && !self.path.contains(&other));
         // Only the innermost finalizer is offered: removing an outer one would leave the cause behind.
-        if !waits_for_deletion && self.causes.steps.len() > steps_before {
+        let waits_for_guard = waited.iter().any(|other| self.causes.kept.contains(other));
+        if !waits_for_deletion && !waits_for_guard && self.causes.steps.len() > steps_before {
             last_resorts.push(self.causes.last_resort(index, finalizer));
         }
         let message = format!("finalizer {} waits for {waits_for}", finalizer.quoted());
@@ -164,8 +179,9 @@ impl Forest<'_> {
         } else if self.unfolded.contains_key(&index) || self.path.len() >= Holder::MAX_DEPTH {
             self.roots.push_front(index);
             if self.unfolded.get(&index) != Some(&false) {
-                let message = "Take the steps for the objects that are shown elsewhere.".into();
-                self.causes.steps.push(Step { rank: Rank::Cure, message, command: None });
+                self.causes.steps.push(
+                    Rank::Cure.say("Take the steps for the objects that are shown elsewhere."),
+                );
             }
             ("terminating, shown elsewhere", Vec::new())
         } else {

@@ -1,10 +1,14 @@
 //! `ownerrefs audit`: what is already wrong with the objects that exist.
 
+mod advisor;
 mod causes;
-mod conditions;
 mod cycles;
+mod evidence;
 mod holds;
+mod jobs;
+mod kept;
 mod references;
+mod saving;
 
 use jiff::SignedDuration;
 use owner_references_policy::{
@@ -23,8 +27,13 @@ use ownerrefs_model::{
 };
 
 use self::causes::Causes;
-pub use self::references::{BadReference, bad_references};
+pub use self::{
+    jobs::is_abandoned,
+    references::{BadReference, bad_references},
+};
 use crate::{
+    forecast::Forecaster,
+    guard::Guard,
     kubectl::{ClusterFlags, Kubectl},
     outages::Outages,
 };
@@ -37,23 +46,43 @@ pub struct Options {
     pub flags: ClusterFlags,
 }
 
+/// The objects that findings may be about, or that their steps may delete. A source can then read more of them.
+pub fn reach(snapshot: &Snapshot) -> Vec<usize> {
+    let abandoned = Scope::All.objects(snapshot).filter(|(_, it)| is_abandoned(snapshot, it));
+    let graph = Graph::new(snapshot);
+    Forecaster::new(&graph, &Guard::default())
+        .under_way()
+        .deleted()
+        .chain(abandoned.map(|(index, _)| index))
+        .collect()
+}
+
 /// `cluster` answers the policy's questions about volume claim templates.
 pub async fn audit(snapshot: &Snapshot, options: &Options, cluster: &impl Cluster) -> Report {
     let (coverage, scope) = (&snapshot.coverage, &options.scope);
-    let gaps =
-        coverage.discovery_in_words().chain(coverage.gaps_in_words(snapshot.objects(), |_| true));
+    let gaps = coverage
+        .discovery_in_words()
+        .chain(coverage.skipped_in_words())
+        .chain(coverage.gaps_in_words(snapshot.objects(), |_| true));
     let mut report =
         Report { notes: gaps.collect(), unlisted: coverage.unlisted(), ..Report::default() };
 
     let (graph, kubectl) = (Graph::new(snapshot), Kubectl::new(&options.flags, &snapshot.kinds));
     let outages = Outages::new(&graph, &kubectl, &|_| false);
-    let mut causes = Causes::new(&graph, &outages, &kubectl);
-    let references = bad_references(snapshot, scope);
+    let guard = Guard::find(&graph, &options.settings);
+    report.notes.extend_from_slice(&guard.notes);
+    let forecaster = Forecaster::for_steps(&graph, &guard);
+    let mut causes = Causes::new(&forecaster, &outages, &kubectl);
+    let kept = causes.kept.clone();
+    let references = bad_references(snapshot, scope).filter(|it| !kept.contains(&it.index));
     report.findings.extend(references.map(|it| it.into_finding(snapshot, &mut causes)));
     claim_templates(snapshot, options, cluster, &mut report).await;
-    report.findings.extend(cycles::findings(&graph, scope, &kubectl));
-    let trees = holds::trees(&graph, scope, causes, options.older_than);
-    if let (Scope::Object(index), []) = (scope, &trees[..]) {
+    report.findings.extend(cycles::findings(scope, &mut causes));
+    report.findings.extend(jobs::findings(scope, &mut causes));
+    let trees = holds::trees(scope, &mut causes, options.older_than);
+    if let (Scope::Object(index), []) = (scope, &trees[..])
+        && !kept.contains(index)
+    {
         let object = &graph.objects[*index];
         let state = match object.is_terminating() {
             true => "is terminating, but within a grace period or for less than --older-than",
@@ -62,6 +91,10 @@ pub async fn audit(snapshot: &Snapshot, options: &Options, cluster: &impl Cluste
         report.notes.push(format!("{} {state}", object.name()));
     }
     report.findings.extend(trees);
+    let kept = kept
+        .into_iter()
+        .filter(|it| scope.contains(snapshot, *it) || causes.shown_kept.contains(it));
+    report.findings.extend(kept.map(|index| kept::finding(index, &causes)));
     report
 }
 
@@ -78,7 +111,9 @@ async fn claim_templates(
     let [group, version, resource] = ["apps", "v1", "statefulsets"].map(String::from);
     let mut request = Request::new(Operation::Create, Resource { group, version, resource });
     for (index, set) in options.scope.objects(snapshot) {
-        let Details::ClaimTemplates(templates) = &set.details else { continue };
+        let Details::StatefulSet { claim_templates: templates, .. } = &set.details else {
+            continue;
+        };
         request.kind = set.kind.to_string();
         request.namespace = set.namespace.to_string();
         request.name.clone_from(&set.metadata.name);

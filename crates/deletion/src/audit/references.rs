@@ -14,8 +14,11 @@ use ownerrefs_model::{
     words::owner_in_words,
 };
 
-use super::causes::Causes;
-use crate::steps::in_order;
+use super::{causes::Causes, kept};
+use crate::{
+    forecast::{Reason, going},
+    steps::Rank,
+};
 
 pub struct BadReference<'a> {
     /// The object that holds the reference.
@@ -37,17 +40,28 @@ impl BadReference<'_> {
     pub(super) fn into_finding(self, snapshot: &Snapshot, causes: &mut Causes) -> Finding {
         let object = &snapshot.objects()[self.index];
         let owners = object.metadata.owner_references.len();
-        let is_garbage = self.is_about_absence() && owners == 1;
+        let is_first = std::ptr::eq(self.reference, &object.metadata.owner_references[0]);
+        let is_garbage = (self.is_about_absence() && owners == 1)
+            || (is_first && causes.advisor.forecaster.is_garbage(self.index));
         let held_by = if is_garbage { causes.of_garbage(self.index) } else { Vec::new() };
-        let next_steps = in_order(std::mem::take(&mut causes.steps));
         let (id, likelihood, why) = self.problem;
+        // An owner that the files merely leave out puts nothing at risk, unless a step acts on that.
+        let is_at_risk = is_garbage && (likelihood > Likelihood::Possible || !held_by.is_empty());
+        let awaits_its_crd = self.fault == Fault::KindNotServed
+            && owners == 1
+            && kept::is_gone(causes.graph, self.index, self.reference)
+            && !causes.advisor.lost_with(self.index).is_empty();
+        if awaits_its_crd {
+            let warning =
+                "If that kind is served again, the garbage collector deletes the object at once.";
+            causes.steps.push(Rank::Warn.say(warning));
+        }
+        let is_at_risk = is_at_risk || awaits_its_crd;
+        let ending = Vec::from_iter(is_at_risk.then(|| going(self.index, Reason::Collected)));
         let (outcome, owner) = (self.fault.outcome(owners), owner_in_words(self.reference));
         let message = format!("{} {outcome}: its owner {owner} {why}", object.name());
-        Finding {
-            held_by,
-            next_steps,
-            ..Finding::about(snapshot, self.index, id, likelihood, message)
-        }
+        let finding = Finding::about(snapshot, self.index, id, likelihood, message);
+        causes.advise(Finding { held_by, ..finding }, ending)
     }
 }
 

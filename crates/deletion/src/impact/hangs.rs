@@ -1,17 +1,17 @@
 //! What would keep a deletion from finishing.
 
 use jiff::Timestamp;
-use owner_references_policy::claims::PVC_PROTECTION;
 use ownerrefs_model::{
-    kinds::names::{NAMESPACE, NODE, POD, PVC},
+    kinds::names::{NAMESPACE, NODE, POD},
     report::{Finding, Id, Likelihood},
     snapshot::Graph,
     words::{owner_in_words, some_of},
 };
 
-use super::collector::{Cascade, Fate, Forecast, Keeper, Reason};
+use super::needs::Operators;
 use crate::{
-    finalizers::{self, Finalizer, Release},
+    finalizers::{self, Release},
+    forecast::{Cascade, Fate, Forecast, Keeper, Reason},
     grace,
     outages::{Outage, Outages},
     steps::grouped,
@@ -31,14 +31,24 @@ struct Search<'a> {
     graph: &'a Graph<'a>,
     forecast: &'a Forecast<'a>,
     outages: &'a Outages<'a>,
+    operators: &'a Operators<'a>,
     now: Timestamp,
     hangs: Vec<Hang>,
 }
 
-pub fn find<'a>(graph: &'a Graph, forecast: &'a Forecast, outages: &'a Outages) -> Vec<Hang> {
-    let mut search = Search { graph, forecast, outages, now: Timestamp::now(), hangs: Vec::new() };
+pub fn find<'a>(
+    graph: &'a Graph,
+    forecast: &'a Forecast,
+    outages: &'a Outages,
+    operators: &'a Operators,
+) -> Vec<Hang> {
+    let mut search =
+        Search { graph, forecast, outages, operators, now: Timestamp::now(), hangs: Vec::new() };
     for (index, fate) in forecast.fates() {
-        if let Fate::Deleted(cascade, reason) = fate {
+        // What holds the deletions that are under way is for `audit` to tell.
+        if let Fate::Deleted(cascade, reason) = fate
+            && ![Reason::Released, Reason::Doomed].contains(&reason)
+        {
             search.dependents(index, cascade, reason);
             search.finalizers(index);
             search.servers(index, cascade, reason);
@@ -69,6 +79,11 @@ impl Search<'_> {
         outages.into_iter().for_each(|it| self.add(index, it.likelihood, &it.message));
     }
 
+    fn add_guarded(&mut self, index: usize, kept: usize) {
+        let why = format!("the deletion guard keeps {}", self.graph.objects[kept].name());
+        self.add(index, Likelihood::Likely, why);
+    }
+
     fn dependents(&mut self, index: usize, cascade: Cascade, reason: Reason) {
         // A dependent is deleted in the foreground only if its owner still waits when its turn comes.
         let likelihood =
@@ -79,6 +94,7 @@ impl Search<'_> {
                 _ if is_awaited && dependent == index => {
                     self.add(index, likelihood, "it blocks its own deletion in the foreground")
                 }
+                Some(Fate::Kept(Keeper::Guard)) if is_awaited => self.add_guarded(index, dependent),
                 Some(Fate::Kept(Keeper::Unresolvable(other))) if is_awaited => {
                     let why = format!(
                         "the garbage collector leaves the blocking dependent {} alone, since it cannot look up its owner {}",
@@ -106,19 +122,20 @@ impl Search<'_> {
                 "it is under way already, and `ownerrefs audit` shows what holds it",
             );
         }
-        let mut all = finalizers::of(object);
-        // The API server adds it, so a manifest may lack it.
-        if object.is(PVC) && !object.has_finalizer(PVC_PROTECTION) && !self.graph.is_live {
-            all.push(Finalizer::new(PVC_PROTECTION, None));
-        }
-        for finalizer in all {
+        for finalizer in finalizers::with_implied(object, self.graph) {
             let waits = format!("finalizer {} waits for", finalizer.quoted());
             let Some(known) = finalizer.known else {
-                self.add(
-                    index,
-                    Likelihood::Possible,
-                    format!("{waits} {}", finalizer.remover(object)),
-                );
+                let (likelihood, remover) = match self.operators.get(&(index, finalizer.name)) {
+                    Some(&(operator, likelihood)) => (
+                        likelihood,
+                        format!(
+                            "its controller, and {} would be deleted too",
+                            objects[operator].name()
+                        ),
+                    ),
+                    None => (Likelihood::Possible, finalizer.remover(object)),
+                };
+                self.add(index, likelihood, format!("{waits} {remover}"));
                 continue;
             };
             let mut staying = finalizer.waits_for(self.graph, index);
@@ -154,6 +171,11 @@ impl Search<'_> {
             self.add(index, Likelihood::Certain, "the API server refuses to delete this namespace");
         } else if object.is(NAMESPACE) {
             self.add_outages(index, outages.hiding_contents());
+            let is_kept =
+                |it: &&usize| matches!(self.forecast.fate(**it), Some(Fate::Kept(Keeper::Guard)));
+            if let Some(&kept) = self.graph.contents(index).iter().find(is_kept) {
+                self.add_guarded(index, kept);
+            }
         }
     }
 }

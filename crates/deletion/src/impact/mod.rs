@@ -1,51 +1,68 @@
 //! `ownerrefs impact`: what would this deletion do?
 
-mod collector;
+mod change;
+mod guarded;
 mod hangs;
-mod losses;
-mod storage;
+mod needs;
 mod tree;
 
-use std::collections::BTreeSet;
-
+use owner_references_policy::policy::Settings;
 use ownerrefs_model::{
-    kinds::names::{CRD, NAMESPACE},
-    report::{Preview, Report},
+    kinds::names::{CRD, NAMESPACE, POD},
+    report::{Finding, Id, Likelihood, Preview, Report},
     snapshot::{Graph, Snapshot},
-    words::{owner_in_words, some_of},
+    words::some_of,
 };
 
-pub use self::collector::Cascade;
-use self::collector::{Fate, Forecast, Keeper};
+pub use self::change::{Change, Targets};
+pub use crate::{forecast::Cascade, marks::Deleter};
 use crate::{
+    forecast::{Fate, Forecast, Forecaster, Keeper, Reason, Seed},
+    guard::Guard,
     kubectl::{ClusterFlags, Kubectl},
     outages::Outages,
 };
 
 pub struct Options {
-    /// The object to delete.
-    pub target: usize,
+    pub targets: Targets,
     pub cascade: Cascade,
+    /// They count beside those of a guard that the snapshot shows.
+    pub settings: Settings,
+}
+
+impl Options {
+    fn seeds(&self) -> Vec<Seed<'static>> {
+        let asked = Fate::Deleted(self.cascade, Reason::Asked);
+        let fate = |mark: Option<_>| mark.map_or(asked, |mark| Fate::Kept(Keeper::Mark(mark)));
+        self.targets.objects.iter().map(|&(index, mark)| (index, fate(mark))).collect()
+    }
 }
 
 /// The objects that the deletion would take. A source can then read more of them, for [`impact`].
-pub fn deleted(snapshot: &Snapshot, &Options { target, cascade }: &Options) -> Vec<usize> {
-    collector::forecast(&Graph::new(snapshot), target, cascade).deleted().collect()
+pub fn deleted(snapshot: &Snapshot, options: &Options) -> Vec<usize> {
+    Forecaster::new(&Graph::new(snapshot), &Guard::default())
+        .preview(&options.seeds())
+        .deleted()
+        .collect()
 }
 
-pub fn impact(snapshot: &Snapshot, &Options { target, cascade }: &Options) -> Report {
-    let mut report = Report::default();
+pub fn impact(snapshot: &Snapshot, options: &Options) -> Report {
+    let mut report = Report { notes: options.targets.notes.clone(), ..Report::default() };
     if !snapshot.is_live {
         report.notes.push("only the objects in the files were considered".into());
     }
     let graph = Graph::new(snapshot);
-    let forecast = collector::forecast(&graph, target, cascade);
+    let guard = Guard::find(&graph, &options.settings);
+    report.notes.extend_from_slice(&guard.notes);
+    let forecaster = Forecaster::new(&graph, &guard);
+    let forecast = forecaster.preview(&options.seeds());
     // A preview prints no command, so the flags do not matter.
     let kubectl = Kubectl::new(&ClusterFlags::default(), &snapshot.kinds);
     let is_deleted = |index| forecast.is_deleted(index);
-    let losses = losses::find(&graph, &forecast);
+    let losses = forecaster.losses(&forecast);
     let outages = Outages::new(&graph, &kubectl, &is_deleted);
-    let hangs = hangs::find(&graph, &forecast, &outages);
+    let operators = needs::operators(&graph, &forecast);
+    let hangs = hangs::find(&graph, &forecast, &outages, &operators);
     let names = |wanted: fn(&Fate) -> bool| {
         forecast
             .fates()
@@ -54,50 +71,69 @@ pub fn impact(snapshot: &Snapshot, &Options { target, cascade }: &Options) -> Re
             .collect()
     };
     report.preview = Some(Preview {
-        incomplete: gaps(&graph, &forecast, &mut report.notes),
+        incomplete: [
+            gaps(&graph, &forecast, &mut report.notes),
+            options.targets.incomplete.clone(),
+            forecaster.blind_spots(&forecast),
+        ]
+        .concat(),
         deleted: names(|fate| matches!(fate, Fate::Deleted(..))),
         orphaned: names(|fate| matches!(fate, Fate::Orphaned)),
         surviving: names(|fate| matches!(fate, Fate::Kept(_))),
         trees: tree::draw(&graph, &forecast, &losses, &hangs),
     });
-    report.findings =
-        losses.into_iter().map(|(_, loss)| loss).chain(hangs::findings(&graph, hangs)).collect();
+    report.findings.extend(losses.iter().map(|loss| loss.finding(&graph)));
+    report.findings.extend(lost_instances(&graph, &forecast, &options.targets));
+    report.findings.extend(guarded::findings(&graph, &forecast, &guard));
+    report.findings.extend(hangs::findings(&graph, hangs));
+    report.findings.extend(needs::findings(&graph, &forecast, &outages, &operators));
     report.unlisted = snapshot.coverage.unlisted();
 
-    let stranded: BTreeSet<_> =
-        outages.foreseen().map(|outage| outage.object.to_string()).collect();
-    if !stranded.is_empty() {
-        let stranded = some_of(stranded);
-        report.notes.push(format!(
-            "requests would fail afterwards, since these would lose their Service: {stranded}"
-        ));
+    for &(index, _) in options.targets.objects.iter().filter(|_| options.cascade == Cascade::Orphan)
+    {
+        let object = &graph.objects[index];
+        if object.is(NAMESPACE) || object.is(CRD) {
+            report
+                .notes
+                .push(format!("--cascade=orphan does not spare what a {} holds", object.kind));
+        } else if object.is(POD) && forecast.is_deleted(index) && !forecast.orphans(index) {
+            report
+                .notes
+                .push("--cascade=orphan comes too late for a pod whose deletion has begun".into());
+        }
     }
-    let object = &graph.objects[target];
-    if cascade == Cascade::Orphan && (object.is(NAMESPACE) || object.is(CRD)) {
-        report.notes.push(format!("--cascade=orphan does not spare what a {} holds", object.kind));
-    }
+    report.notes.dedup();
     report
 }
 
-/// What could make the forecast wrong. A gap that hides no dependent only goes into `notes`.
+/// The instances that go with a CRD that nobody named, such as one among a chart's manifests.
+fn lost_instances(graph: &Graph, forecast: &Forecast, targets: &Targets) -> Vec<Finding> {
+    let crds =
+        forecast.deleted().filter(|it| graph.objects[*it].is(CRD) && !targets.named.contains(it));
+    let findings = crds.filter_map(|crd| {
+        let lost = graph
+            .contents(crd)
+            .iter()
+            .filter(|&&it| forecast.reason(it) == Some(Reason::Contained));
+        let lost = some_of(lost.map(|&it| graph.objects[it].name().to_string()));
+        let message = format!("{} would be deleted, and with it {lost}", graph.objects[crd].name());
+        (!lost.is_empty())
+            .then(|| Finding::about(graph, crd, Id::DataLoss, Likelihood::Likely, message))
+    });
+    findings.collect()
+}
+
+/// What could not be read. A gap that hides no dependent only goes into `notes`.
 fn gaps(graph: &Graph, forecast: &Forecast, notes: &mut Vec<String>) -> Vec<String> {
     let coverage = &graph.coverage;
     // A namespaced object can own nothing that is cluster-scoped.
     let reaches_all = forecast.deleted().any(|index| graph.objects[index].namespace.is_empty());
-    let mut gaps: Vec<_> = coverage.discovery_in_words().collect();
+    let mut gaps: Vec<_> =
+        coverage.discovery_in_words().chain(coverage.skipped_in_words()).collect();
     gaps.extend(coverage.gaps_in_words(graph.objects, |kind| reaches_all || kind.namespaced));
     let beside = coverage.gaps_in_words(graph.objects, |kind| !reaches_all && !kind.namespaced);
     notes.extend(
         beside.into_iter().map(|gap| format!("volumes, nodes and webhooks may be missed: {gap}")),
     );
-
-    let unknown = forecast.fates().filter_map(|(_, fate)| match fate {
-        Fate::Kept(Keeper::Unknown(reference)) => Some(owner_in_words(reference)),
-        _ => None,
-    });
-    let unknown: BTreeSet<_> = unknown.collect();
-    if !unknown.is_empty() {
-        gaps.push(format!("cannot tell whether these other owners exist: {}", some_of(unknown)));
-    }
     gaps
 }

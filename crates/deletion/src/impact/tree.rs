@@ -4,16 +4,19 @@ use std::collections::{HashMap, VecDeque};
 
 use owner_references_policy::words::printable;
 use ownerrefs_model::{
-    report::{Finding, Holder, Likelihood},
+    report::{Holder, Likelihood},
     snapshot::Graph,
     words::owner_in_words,
 };
 
-use super::{
-    collector::{Fate, Forecast, Keeper, Reason},
-    hangs::Hang,
+use super::hangs::Hang;
+use crate::{
+    forecast::{
+        Fate, Forecast, Keeper, Reason,
+        losses::{Loss, What},
+    },
+    steps::grouped,
 };
-use crate::steps::grouped;
 
 /// Beyond this many, siblings that are alike and harmless are only counted.
 const MAX_ALIKE: usize = 10;
@@ -29,7 +32,7 @@ struct Drawing<'a> {
 pub fn draw<'a>(
     graph: &'a Graph,
     forecast: &'a Forecast,
-    losses: &[(usize, Finding)],
+    losses: &[Loss],
     hangs: &[Hang],
 ) -> Vec<Holder> {
     let mut children: HashMap<_, Vec<_>> = HashMap::new();
@@ -41,7 +44,10 @@ pub fn draw<'a>(
         let so_far = worst.entry(*index).or_insert(*likelihood);
         *so_far = *likelihood.max(so_far);
     }
-    let lost = losses.iter().map(|(index, it)| (*index, it.likelihood, ["DATA LOSS", "DATA KEPT"]));
+    let lost = losses.iter().map(|it| {
+        let alarm = if matches!(it.what, What::Address) { "ADDRESS LOSS" } else { "DATA LOSS" };
+        (it.index, it.likelihood, [alarm, "DATA KEPT"])
+    });
     let hanging =
         worst.into_iter().map(|(index, likelihood)| (index, likelihood, ["HANGS", "MAY HANG"]));
     let mut alarms: HashMap<_, Vec<_>> = HashMap::new();
@@ -99,6 +105,20 @@ impl Drawing<'_> {
             Some(Fate::Deleted(_, Reason::OnDeletedNode)) => {
                 "would be deleted with its node".into()
             }
+            Some(Fate::Deleted(_, Reason::Pruned)) => {
+                "would be deleted by that object's controller".into()
+            }
+            Some(Fate::Deleted(_, Reason::Token)) => {
+                "would be deleted with its ServiceAccount".into()
+            }
+            Some(Fate::Deleted(_, Reason::Released)) => {
+                "is terminating, and would go once nothing uses it".into()
+            }
+            Some(Fate::Deleted(_, Reason::Doomed)) => {
+                "would be deleted anyway, by a deletion that is under way".into()
+            }
+            Some(Fate::Kept(Keeper::Guard)) => "would be kept by the deletion guard".into(),
+            Some(Fate::Kept(Keeper::Mark(mark))) => format!("would be kept, since {mark}"),
             Some(Fate::Deleted(..)) => "would be deleted".into(),
             Some(Fate::Orphaned) => "would be orphaned".into(),
             Some(Fate::Kept(Keeper::Owner(owner))) if owner == index => {

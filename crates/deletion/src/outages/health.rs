@@ -1,9 +1,9 @@
 //! Whether a Service or a Node answers, as far as the snapshot tells.
 
 use ownerrefs_model::{
-    kinds::names::{ENDPOINT_SLICE, Kind, NODE, SERVICE},
+    kinds::names::{ENDPOINT_SLICE, Kind, NODE, POD, SERVICE},
     report::{Likelihood, ObjectName},
-    snapshot::details::{Details, Link},
+    snapshot::{Link, Object, details::Details},
 };
 
 use super::{Outage, Outages};
@@ -51,17 +51,17 @@ impl Outages<'_> {
                 ..down(state, likelihood)
             });
         };
+        let foreseen = |state| Some(Down { is_foreseen: true, ..down(state, Likelihood::Likely) });
         if (self.is_deleted)(service) {
-            return Some(Down {
-                is_foreseen: true,
-                ..down("would be deleted too", Likelihood::Likely)
-            });
+            return foreseen("would be deleted too");
+        } else if self.loses_its_pods(&graph.objects[service]) {
+            return foreseen("would lose all its pods");
         }
         let slices: Vec<_> =
             graph.users(service, ENDPOINT_SLICE).map(|it| &graph.objects[it].details).collect();
         let is_known =
             !slices.is_empty() || (graph.is_live && graph.coverage.has(ENDPOINT_SLICE, namespace));
-        let answers = matches!(graph.objects[service].details, Details::ExternalNameService)
+        let answers = matches!(&graph.objects[service].details, Details::Service { r#type, .. } if r#type == "ExternalName")
             || slices
                 .iter()
                 .any(|it| matches!(it, Details::EndpointSlice { has_ready_endpoint: true }));
@@ -71,6 +71,23 @@ impl Outages<'_> {
         let advice = "Bring back the pods behind the Service. This shows its selector:";
         let first_step = Some(Rank::Unblock.step(advice, self.kubectl.describe(&name)));
         Some(Down { first_step, ..down("has no ready endpoint", Likelihood::Likely) })
+    }
+
+    /// A pod whose owner stays is replaced.
+    fn loses_its_pods(&self, service: &Object) -> bool {
+        let Details::Service { selector, .. } = &service.details else { return false };
+        let selected = self.graph.objects.iter().enumerate().filter(|(_, it)| {
+            it.namespace == service.namespace
+                && it.is(POD)
+                && selector.iter().all(|(key, value)| it.label(key) == value.as_deref())
+        });
+        let mut selected = selected.filter(|_| !selector.is_empty()).peekable();
+        selected.peek().is_some()
+            && selected.all(|(index, pod)| {
+                let owners = pod.metadata.owner_references.iter();
+                let mut owners = owners.filter_map(|it| self.graph.with_uid(&it.uid));
+                (self.is_deleted)(index) && owners.all(self.is_deleted)
+            })
     }
 
     /// The Node of a pod or a VolumeAttachment, if it is gone or not ready.

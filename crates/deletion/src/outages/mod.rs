@@ -139,8 +139,7 @@ impl<'a> Outages<'a> {
         let advice = "Reinstall what served the conversion webhook. If that is gone for good, turn conversion off. \
             An object that is then written in another version than it was stored in can lose fields:";
         let patch = json!({"spec": {"conversion": {"strategy": "None", "webhook": null}}});
-        let turn_off =
-            Rank::Unblock.step(advice, self.kubectl.patch(&object.name(), "merge", &patch));
+        let turn_off = Rank::Unblock.step(advice, self.kubectl.merge(&object.name(), &patch));
         let mut outage =
             Outage::without(down, object.name(), "has a conversion webhook whose", turn_off);
         // It is needed only for objects that are stored in another version.

@@ -4,7 +4,11 @@
 pub type Kind = (&'static str, &'static str);
 
 pub const API_SERVICE: Kind = ("apiregistration.k8s.io", "APIService");
+pub const CONFIG_MAP: Kind = ("", "ConfigMap");
 pub const CRD: Kind = ("apiextensions.k8s.io", "CustomResourceDefinition");
+pub const CRON_JOB: Kind = ("batch", "CronJob");
+pub const DAEMON_SET: Kind = ("apps", "DaemonSet");
+pub const DEPLOYMENT: Kind = ("apps", "Deployment");
 pub const ENDPOINT_SLICE: Kind = ("discovery.k8s.io", "EndpointSlice");
 pub const EVENT: Kind = ("", "Event");
 pub const GATEWAY: Kind = ("gateway.networking.k8s.io", "Gateway");
@@ -22,8 +26,11 @@ pub const POD_GROUP: Kind = ("scheduling.k8s.io", "PodGroup");
 pub const PROJECT: Kind = ("project.openshift.io", "Project");
 pub const PV: Kind = ("", "PersistentVolume");
 pub const PVC: Kind = ("", "PersistentVolumeClaim");
+pub const REPLICA_SET: Kind = ("apps", "ReplicaSet");
 pub const RESOURCE_CLAIM: Kind = ("resource.k8s.io", "ResourceClaim");
+pub const SECRET: Kind = ("", "Secret");
 pub const SERVICE: Kind = ("", "Service");
+pub const SERVICE_ACCOUNT: Kind = ("", "ServiceAccount");
 pub const SERVICE_CIDR: Kind = ("networking.k8s.io", "ServiceCIDR");
 pub const SNAPSHOT: Kind = ("snapshot.storage.k8s.io", "VolumeSnapshot");
 pub const SNAPSHOT_CONTENT: Kind = (SNAPSHOT.0, "VolumeSnapshotContent");
@@ -31,6 +38,12 @@ pub const STATEFUL_SET: Kind = ("apps", "StatefulSet");
 pub const VALIDATING_WEBHOOKS: Kind = (MUTATING_WEBHOOKS.0, "ValidatingWebhookConfiguration");
 pub const VOLUME_ATTACHMENT: Kind = ("storage.k8s.io", "VolumeAttachment");
 pub const VOLUME_ATTRIBUTES_CLASS: Kind = ("storage.k8s.io", "VolumeAttributesClass");
+
+/// The workloads that keep a server running.
+pub const SERVERS: [Kind; 3] = [DAEMON_SET, DEPLOYMENT, STATEFUL_SET];
+/// The kinds that have a pod's `spec`.
+pub const WORKLOADS: [Kind; 7] =
+    [CRON_JOB, DAEMON_SET, DEPLOYMENT, JOB, POD, REPLICA_SET, STATEFUL_SET];
 
 /// Each group and resource that shows a core resource's objects under a second name, with that resource.
 pub const ALIASES: [(&str, &str, &str); 2] =

@@ -179,6 +179,9 @@ fn read(file: &str, bytes: &[u8], lists: Lists, visit: Visit) -> Result<(), Erro
     if text.contains("\u{feff}") {
         text = text.replace("\n\u{feff}", "\n").into();
     }
+    if let Some(objects) = pasted::without_logs(&text) {
+        text = objects.into();
+    }
     let visit =
         &mut |document: Document| if document.value.is_null() { Ok(()) } else { visit(document) };
     let (json, rest) = json::split(text.trim_start_matches('\u{feff}'));

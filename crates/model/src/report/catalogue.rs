@@ -166,10 +166,30 @@ catalogue! {
         "They outlive any other owner, and can hang if two are deleted in the foreground at once.",
         "Remove the reference that is wrong, and correct the controller that sets it.",
     ),
+    AbandonedPods "abandonedPods" [Audit] => (
+        "Pods have outlived their Job",
+        "Their Job was deleted without a propagation policy, which orphans its pods. Nothing will delete them.",
+        "Delete the pods, and make whatever deletes the Jobs set `propagationPolicy: Background`.",
+    ),
+    KeptByGuard "keptByGuard" [Audit, Impact] => (
+        "The deletion guard keeps an object",
+        "The policy refuses to let a protected object go with its owner or its Namespace, or a CRD with its instances.",
+        "Keep the object for good, hand it to a new owner, or delete it by name. `audit` prints the commands.",
+    ),
     DataLoss "dataLoss" [Impact] => (
-        "A deletion would take a volume or a snapshot",
-        "With the policy `Delete`, the storage goes with its PersistentVolumeClaim or VolumeSnapshot.",
-        "Set the policy to `Retain`, or remove the owner reference, before you delete.",
+        "A deletion would take stored data",
+        "With the policy `Delete`, a volume, a snapshot or a cloud resource goes with its object. A Secret has no such policy.",
+        "Set the policy to keep the data, or remove the owner reference, before you delete.",
+    ),
+    AddressLoss "addressLoss" [Impact] => (
+        "A deletion would take a load balancer",
+        "The cloud deletes the load balancer with its Service, and a new one gets another address.",
+        "Reserve the address, or move its DNS records, before you delete.",
+    ),
+    StillNeeded "stillNeeded" [Impact] => (
+        "A deletion would take what another object needs",
+        "A workload, a webhook or an object with a finalizer would stay, and stop working.",
+        "Delete or change the objects that stay first, or keep what they need.",
     ),
     DeletionHangs "deletionHangs" [Impact] => (
         "A deletion would not finish",

@@ -57,17 +57,9 @@ pub struct NextStep {
     pub commands: Vec<String>,
     /// Whether it skips a clean-up or a safeguard.
     pub last_resort: bool,
-}
-
-impl NextStep {
-    /// What to call the step at this index.
-    pub fn label(&self, index: usize) -> &'static str {
-        match index {
-            _ if self.last_resort => "last resort",
-            0 => "next step",
-            _ => "then",
-        }
-    }
+    /// What the text calls the step, such as `then`.
+    #[serde(skip)]
+    pub label: &'static str,
 }
 
 /// What shows a finding.

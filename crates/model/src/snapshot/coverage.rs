@@ -17,6 +17,8 @@ pub struct Coverage {
     pub gaps: Vec<Gap>,
     /// Each `apiVersion` whose kinds could not be discovered, with the cause.
     pub undiscovered: Vec<(String, String)>,
+    /// Each file of an archive or a bundle that could not be read in full, with the cause.
+    pub skipped: Vec<(String, String)>,
     /// Where owners were got one by one: each that could not be, with the cause.
     failed_gets: HashMap<[String; 3], String>,
     /// Lists are made one after another, so an owner can seem to be missing. These are the
@@ -81,13 +83,17 @@ impl Coverage {
     }
 
     pub fn is_complete(&self) -> bool {
-        self.gaps.is_empty() && self.undiscovered.is_empty()
+        self.gaps.is_empty() && self.undiscovered.is_empty() && self.skipped.is_empty()
     }
 
-    /// Every resource that could not be listed in full, and every `apiVersion` that did not answer.
+    /// Every resource that could not be listed in full, every `apiVersion` that did not answer, and every file that was skipped.
     pub fn unlisted(&self) -> Vec<String> {
-        let undiscovered = self.undiscovered.iter().map(|(api_version, _)| api_version.clone());
-        self.gaps.iter().map(|gap| gap.kind.full_name()).chain(undiscovered).collect()
+        let others = self.undiscovered.iter().chain(&self.skipped).map(|(name, _)| name.clone());
+        self.gaps.iter().map(|gap| gap.kind.full_name()).chain(others).collect()
+    }
+
+    pub fn skipped_in_words(&self) -> impl Iterator<Item = String> {
+        self.skipped.iter().map(|(file, cause)| format!("could not read all of {file}: {cause}"))
     }
 
     pub fn discovery_in_words(&self) -> impl Iterator<Item = String> {

@@ -3,26 +3,17 @@
 use ipnet::IpNet;
 use owner_references_policy::{
     claims::Pod,
-    kinds::group_of,
     object::{Metadata, StatefulSetSpec},
 };
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::{Link, Object, cloud, inventory};
 use crate::{
     kinds::names::*,
     manifest::{Document, Error},
-    selector::Selector,
+    selector::{Labels, Selector},
 };
-
-/// Another object that an object names, such as a pod's Node.
-#[derive(Clone)]
-pub struct Link {
-    pub kind: Kind,
-    /// `None` for the object's own namespace, and for a cluster-scoped kind.
-    pub namespace: Option<String>,
-    pub name: String,
-}
 
 #[derive(Default)]
 pub enum Details {
@@ -31,7 +22,11 @@ pub enum Details {
     ApiService {
         is_available: Option<bool>,
     },
-    ClaimTemplates(Vec<Metadata>),
+    /// A managed resource of Crossplane.
+    CloudResource {
+        deletion_policy: Option<String>,
+        management_policies: Option<Vec<String>>,
+    },
     Crd {
         versions: usize,
         stored_versions: Vec<String>,
@@ -39,9 +34,10 @@ pub enum Details {
     EndpointSlice {
         has_ready_endpoint: bool,
     },
-    ExternalNameService,
     /// One that names no PVC.
     FinishedPod,
+    /// What a controller deletes with the object, or why that is not known.
+    Inventory(Result<Vec<inventory::Entry>, &'static str>),
     Namespace(Box<Namespace>),
     Node {
         is_ready: Option<bool>,
@@ -50,7 +46,16 @@ pub enum Details {
     PendingClaim,
     /// Only a pod that names a PVC.
     Pod(Box<Pod>),
+    Service {
+        r#type: String,
+        selector: Labels,
+    },
     ServiceCidr(Vec<IpNet>),
+    StatefulSet {
+        claim_templates: Vec<Metadata>,
+        /// By its `persistentVolumeClaimRetentionPolicy`.
+        deletes_claims: bool,
+    },
     /// A PersistentVolume or the content of a snapshot, with its reclaim or deletion policy.
     Storage {
         policy: String,
@@ -69,6 +74,7 @@ pub struct Namespace {
 pub struct Condition {
     pub r#type: String,
     pub status: String,
+    pub reason: Option<String>,
     pub message: Option<String>,
 }
 
@@ -107,8 +113,8 @@ pub struct Rule {
 pub struct Named {
     pub name: String,
     pub namespace: Option<String>,
-    kind: Option<String>,
-    resource: Option<String>,
+    pub(super) kind: Option<String>,
+    pub(super) resource: Option<String>,
 }
 
 impl Named {
@@ -137,13 +143,13 @@ pub const ALWAYS_WHOLE: [Kind; 16] = [
     VOLUME_ATTACHMENT,
 ];
 
-pub(super) fn read(kind: (&str, &str), document: &Document) -> Result<Details, Error> {
+pub(super) fn read(object: &Object, document: &Document) -> Result<Details, Error> {
     let text = |pointer| document.or_default::<String>(pointer);
     let conditions = || document.or_default::<Vec<Condition>>("/status/conditions");
     let holds = |wanted: &str| {
         Ok(conditions()?.iter().find(|it| it.r#type == wanted).map(|it| it.status == "True"))
     };
-    Ok(match kind {
+    Ok(match object.group_and_kind() {
         API_SERVICE => Details::ApiService { is_available: holds("Available")? },
         CRD => Details::Crd {
             versions: document.or_default::<Vec<serde::de::IgnoredAny>>("/spec/versions")?.len(),
@@ -177,7 +183,10 @@ pub(super) fn read(kind: (&str, &str), document: &Document) -> Result<Details, E
         PVC if text("/status/phase")? == "Pending" && text("/spec/volumeName")?.is_empty() => {
             Details::PendingClaim
         }
-        SERVICE if text("/spec/type")? == "ExternalName" => Details::ExternalNameService,
+        SERVICE => Details::Service {
+            r#type: text("/spec/type")?,
+            selector: document.or_default("/spec/selector")?,
+        },
         SERVICE_CIDR => {
             let ranges: Vec<String> = document.or_default("/spec/cidrs")?;
             Details::ServiceCidr(ranges.iter().filter_map(|range| range.parse().ok()).collect())
@@ -185,98 +194,22 @@ pub(super) fn read(kind: (&str, &str), document: &Document) -> Result<Details, E
         SNAPSHOT_CONTENT | GROUP_SNAPSHOT_CONTENT => {
             Details::Storage { policy: text("/spec/deletionPolicy")? }
         }
-        STATEFUL_SET => Details::ClaimTemplates(
-            document.or_default::<StatefulSetSpec>("/spec")?.into_claim_templates(),
-        ),
-        _ => Details::None,
+        STATEFUL_SET => Details::StatefulSet {
+            claim_templates: document
+                .or_default::<StatefulSetSpec>("/spec")?
+                .into_claim_templates(),
+            deletes_claims: text("/spec/persistentVolumeClaimRetentionPolicy/whenDeleted")?
+                == "Delete",
+        },
+        _ if cloud::has_policy_in_spec(object) => Details::CloudResource {
+            deletion_policy: document.or_default("/spec/deletionPolicy")?,
+            management_policies: document.or_default("/spec/managementPolicies")?,
+        },
+        _ => inventory::Pruner::of(object)
+            .map_or(Details::None, |it| Details::Inventory(it.read(document))),
     })
 }
 
-fn is_finished(phase: &str) -> bool {
+pub(super) fn is_finished(phase: &str) -> bool {
     ["Succeeded", "Failed"].contains(&phase)
-}
-
-/// Only links that can hold a deletion up, or pass one on.
-pub(super) fn links(
-    kind: (&str, &str),
-    metadata: &Metadata,
-    document: &Document,
-) -> Result<Vec<Link>, Error> {
-    let text = |pointer| document.or_default::<String>(pointer);
-    let named = |pointer| document.or_default::<Named>(pointer);
-    let by_name = |kind, pointer| Ok(Link { kind, namespace: None, name: text(pointer)? });
-    let mut links = match kind {
-        API_SERVICE => vec![named("/spec/service")?.link(SERVICE)],
-        CRD if text("/spec/conversion/strategy")? == "Webhook" => {
-            vec![named("/spec/conversion/webhook/clientConfig/service")?.link(SERVICE)]
-        }
-        ENDPOINT_SLICE => vec![by_name(SERVICE, "/metadata/labels/kubernetes.io~1service-name")?],
-        GATEWAY => vec![by_name(GATEWAY_CLASS, "/spec/gatewayClassName")?],
-        GROUP_SNAPSHOT => {
-            vec![by_name(GROUP_SNAPSHOT_CONTENT, "/status/boundVolumeGroupSnapshotContentName")?]
-        }
-        GROUP_SNAPSHOT_CONTENT => vec![named("/spec/volumeGroupSnapshotRef")?.link(GROUP_SNAPSHOT)],
-        IP_ADDRESS if text("/spec/parentRef/resource")? == "services" => {
-            vec![named("/spec/parentRef")?.link(SERVICE)]
-        }
-        POD => {
-            let owners = metadata.owner_references.iter();
-            let jobs = owners.filter(|it| (group_of(&it.api_version), &*it.kind) == JOB);
-            let jobs = jobs.map(|job| Link { kind: JOB, namespace: None, name: job.name.clone() });
-            let mut links = vec![by_name(NODE, "/spec/nodeName")?];
-            if !is_finished(&text("/status/phase")?) {
-                links.push(by_name(POD_GROUP, "/spec/schedulingGroup/podGroupName")?);
-            }
-            jobs.chain(links).collect()
-        }
-        PV => {
-            let mut links =
-                vec![by_name(VOLUME_ATTRIBUTES_CLASS, "/spec/volumeAttributesClassName")?];
-            // A released volume still names its PVC, and a new PVC may have that name.
-            if ["", "Bound"].contains(&&*text("/status/phase")?) {
-                links.push(named("/spec/claimRef")?.link(PVC));
-            }
-            links
-        }
-        PVC => {
-            let mut links = vec![
-                by_name(PV, "/spec/volumeName")?,
-                by_name(VOLUME_ATTRIBUTES_CLASS, "/spec/volumeAttributesClassName")?,
-                by_name(VOLUME_ATTRIBUTES_CLASS, "/status/currentVolumeAttributesClassName")?,
-            ];
-            if ["", "Pending"].contains(&&*text("/status/phase")?) {
-                for source in [named("/spec/dataSourceRef")?, named("/spec/dataSource")?] {
-                    let kind =
-                        [PVC, SNAPSHOT].into_iter().find(|it| Some(it.1) == source.kind.as_deref());
-                    links.extend(kind.map(|kind| source.link(kind)));
-                }
-            }
-            links
-        }
-        RESOURCE_CLAIM => {
-            let consumers = document.or_default::<Vec<Named>>("/status/reservedFor")?.into_iter();
-            let pods = consumers.filter(|it| it.resource.as_deref() == Some("pods"));
-            pods.map(|pod| pod.link(POD)).collect()
-        }
-        SNAPSHOT => {
-            let mut links = vec![
-                by_name(SNAPSHOT_CONTENT, "/status/boundVolumeSnapshotContentName")?,
-                by_name(GROUP_SNAPSHOT, "/status/volumeGroupSnapshotName")?,
-            ];
-            if !document.or_default::<bool>("/status/readyToUse")? {
-                links.push(by_name(PVC, "/spec/source/persistentVolumeClaimName")?);
-            }
-            links
-        }
-        SNAPSHOT_CONTENT => vec![named("/spec/volumeSnapshotRef")?.link(SNAPSHOT)],
-        VOLUME_ATTACHMENT => {
-            vec![
-                by_name(PV, "/spec/source/persistentVolumeName")?,
-                by_name(NODE, "/spec/nodeName")?,
-            ]
-        }
-        _ => Vec::new(),
-    };
-    links.retain(|link| !link.name.is_empty());
-    Ok(links)
 }

@@ -5,8 +5,8 @@ use std::{collections::HashMap, net::IpAddr, ops::Deref};
 
 use owner_references_policy::object::OwnerReference;
 
-use super::{Object, Snapshot, Standing, details::Details};
-use crate::kinds::names::{EVENT, IP_ADDRESS, Kind, NAMESPACE, PVC, SERVICE};
+use super::{Object, Snapshot, Standing, annotations::TOKEN_OF, details::Details};
+use crate::kinds::names::{EVENT, IP_ADDRESS, Kind, PVC, SECRET, SERVICE, SERVICE_ACCOUNT};
 
 /// A snapshot, with the ways back from an owner, a used object or a container.
 pub struct Graph<'a> {
@@ -49,9 +49,7 @@ impl<'a> Graph<'a> {
                 graph.users.entry(range).or_default().push(user);
             }
             let crd = *crds.entry(object.group_and_kind()).or_insert_with(|| graph.crd_of(object));
-            for container in
-                [graph.find(NAMESPACE, "", &object.namespace), crd].into_iter().flatten()
-            {
+            for container in [graph.namespace_of(object), crd].into_iter().flatten() {
                 graph.contents.entry(container).or_default().push(index);
             }
         }
@@ -66,6 +64,8 @@ impl<'a> Graph<'a> {
                 pod.claim_names().filter_map(|name| self.find(PVC, &object.namespace, &name));
             used.extend(claims.filter(|&claim| pod.holds(&self.objects[claim].metadata).is_some()));
         }
+        let account = object.annotation(TOKEN_OF).filter(|_| object.is(SECRET));
+        used.extend(account.and_then(|name| self.find(SERVICE_ACCOUNT, &object.namespace, name)));
         used
     }
 

@@ -1,10 +1,14 @@
 //! What an analysis knows of a cluster, or of a dump of one.
 
+pub mod annotations;
+pub mod cloud;
 pub mod collector;
 mod coverage;
 pub mod details;
 mod files;
 mod graph;
+pub mod inventory;
+mod links;
 mod object;
 mod scope;
 
@@ -18,12 +22,13 @@ pub use self::{
     coverage::{Coverage, Gap, Unread},
     files::Dump,
     graph::Graph,
+    links::Link,
     object::{Object, ObjectName, Texts},
     scope::Scope,
 };
 use crate::kinds::{
     Kinds,
-    names::{CRD, Kind},
+    names::{CRD, NAMESPACE},
 };
 
 /// An object is known by its index in [`Self::objects`].
@@ -102,13 +107,26 @@ impl Snapshot {
     }
 
     /// `namespace` is empty for a cluster-scoped kind.
-    pub fn find(&self, kind: Kind, namespace: &str, name: &str) -> Option<usize> {
+    pub fn find(&self, kind: (&str, &str), namespace: &str, name: &str) -> Option<usize> {
         self.with_key(Key::NamespaceAndName(namespace, name)).find(|&it| self.objects[it].is(kind))
     }
 
-    pub fn follow(&self, from: &Object, link: &details::Link) -> Option<usize> {
+    pub fn follow(&self, from: &Object, link: &Link) -> Option<usize> {
         let namespace = link.namespace.as_deref().unwrap_or(&from.namespace);
         self.find(link.kind, namespace, &link.name).or_else(|| self.find(link.kind, "", &link.name))
+    }
+
+    /// Takes from a `newer` manifest of the object `index` what it will depend on once that is applied.
+    pub fn foresee(&mut self, index: usize, newer: Object) {
+        let object = &mut self.objects[index];
+        object.needs = newer.needs;
+        if matches!(newer.details, details::Details::Webhooks(_)) {
+            object.details = newer.details;
+        }
+    }
+
+    pub fn namespace_of(&self, object: &Object) -> Option<usize> {
+        self.find(NAMESPACE, "", &object.namespace)
     }
 
     pub fn crd_of(&self, object: &Object) -> Option<usize> {

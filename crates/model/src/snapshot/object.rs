@@ -11,12 +11,24 @@ use owner_references_policy::{
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::details::{self, Details, Link};
+use super::{
+    annotations,
+    details::{self, Condition, Details},
+    links::{self, Link},
+};
 use crate::{
-    kinds::names::{Kind, NAMESPACE, PROJECT},
+    kinds::{
+        Kinds,
+        names::{NAMESPACE, PROJECT},
+    },
     manifest::{Document, Error, Location},
     selector::Labels,
 };
+
+/// Stands among the keys of [`Object::managers`] for the object as a whole.
+const WHOLE: &str = "";
+
+type Pairs = Box<[(Rc<str>, Rc<str>)]>;
 
 #[derive(Default)]
 pub struct Object {
@@ -25,11 +37,19 @@ pub struct Object {
     /// Empty if the object is cluster-scoped, or its scope is not known.
     pub namespace: Rc<str>,
     pub metadata: Metadata,
-    labels: Box<[(Rc<str>, Rc<str>)]>,
+    /// The `creationTimestamp`.
+    pub created: Option<Rc<str>>,
+    labels: Pairs,
+    /// Only those of [`annotations`].
+    annotations: Pairs,
     /// See [`field_managers`].
-    managers: Box<[(Rc<str>, Rc<str>)]>,
+    managers: Pairs,
     /// The other objects that it names.
     pub links: Box<[Link]>,
+    /// What a workload's pods cannot start without.
+    pub needs: Box<[Link]>,
+    /// Only while it is terminating.
+    pub conditions: Box<[Condition]>,
     pub details: Details,
     /// `None` in a cluster.
     pub location: Option<Location>,
@@ -70,10 +90,15 @@ impl Object {
             [&value["apiVersion"], &value["kind"], &raw["namespace"]]
                 .map(|text| text.as_str().unwrap_or_default());
         let share = |(key, value)| (texts.shared(key), texts.shared(value));
-        let labels = raw["labels"].as_object().into_iter().flatten();
-        let labels = labels.filter_map(|(key, value)| Some((key.as_str(), value.as_str()?)));
+        let pairs = |field: &str| {
+            let pairs = raw[field].as_object().into_iter().flatten();
+            pairs.filter_map(|(key, value)| Some((key.as_str(), value.as_str()?)))
+        };
+        let kept = pairs("annotations").filter(|(key, _)| annotations::is_kept(key));
         Ok(Self {
-            labels: labels.map(share).collect(),
+            created: raw["creationTimestamp"].as_str().map(|time| texts.shared(time)),
+            labels: pairs("labels").map(share).collect(),
+            annotations: kept.map(share).collect(),
             managers: field_managers(&raw["managedFields"]).map(share).collect(),
             location: Some(document.location.clone()),
             ..Self::new(api_version, kind, namespace, document.or_default("/metadata")?, texts)
@@ -82,8 +107,13 @@ impl Object {
 
     /// Adds the fields beyond metadata that a deletion depends on.
     pub fn with_details(mut self, document: &Document) -> Result<Self, Error> {
-        self.links = details::links(self.group_and_kind(), &self.metadata, document)?.into();
-        self.details = details::read(self.group_and_kind(), document)?;
+        self.links = links::links(self.group_and_kind(), &self.metadata, document)?.into();
+        self.needs = links::needs(self.group_and_kind(), document).into();
+        self.details = details::read(&self, document)?;
+        if self.is_terminating() {
+            // A custom resource's conditions may have any shape.
+            self.conditions = document.or_default("/status/conditions").unwrap_or_default();
+        }
         Ok(self)
     }
 
@@ -95,8 +125,17 @@ impl Object {
         (self.group(), &self.kind)
     }
 
-    pub fn is(&self, (group, kind): Kind) -> bool {
+    pub fn is(&self, (group, kind): (&str, &str)) -> bool {
         *self.kind == *kind && self.group() == group
+    }
+
+    /// Where kubectl would look for the object that a manifest describes.
+    pub fn namespace_in<'a>(&'a self, kinds: &Kinds, default: &'a str) -> &'a str {
+        match kinds.find(self.group_and_kind()) {
+            Some(served) if !served.namespaced => "",
+            _ if self.namespace.is_empty() => default,
+            _ => &self.namespace,
+        }
     }
 
     /// Whether the object is in `namespace`, or is that Namespace.
@@ -128,6 +167,14 @@ impl Object {
         self.labels.iter().map(|(key, value)| (key.to_string(), Some(value.to_string()))).collect()
     }
 
+    pub fn label(&self, key: &str) -> Option<&str> {
+        value_of(&self.labels, key)
+    }
+
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        value_of(&self.annotations, key)
+    }
+
     pub fn manager_of_finalizer(&self, finalizer: &str) -> Option<&str> {
         self.manager_of(&format!("v:\"{finalizer}\""))
     }
@@ -136,8 +183,13 @@ impl Object {
         self.manager_of(&format!("k:{}", json!({"uid": reference.uid})))
     }
 
+    /// The field manager that gave the object its owners.
+    pub fn creator(&self) -> Option<&str> {
+        self.manager_of(WHOLE)
+    }
+
     fn manager_of(&self, key: &str) -> Option<&str> {
-        self.managers.iter().find(|(managed, _)| **managed == *key).map(|(_, manager)| &**manager)
+        value_of(&self.managers, key)
     }
 
     pub fn has_finalizer(&self, finalizer: &str) -> bool {
@@ -194,12 +246,18 @@ impl fmt::Display for ObjectName {
     }
 }
 
+fn value_of<'a>(pairs: &'a Pairs, key: &str) -> Option<&'a str> {
+    pairs.iter().find(|(has, _)| **has == *key).map(|(_, value)| &**value)
+}
+
 /// The key of each finalizer and owner reference in `managedFields`, with the manager that added it.
 fn field_managers(managed_fields: &Value) -> impl Iterator<Item = (&str, &str)> {
     managed_fields.as_array().into_iter().flatten().flat_map(|entry| {
         let lists =
             ["f:finalizers", "f:ownerReferences"].map(|it| &entry["fieldsV1"]["f:metadata"][it]);
         let keys = lists.into_iter().filter_map(Value::as_object).flat_map(|list| list.keys());
-        keys.filter(|key| *key != ".").filter_map(|key| Some((&**key, entry["manager"].as_str()?)))
+        let keys = keys.map(String::as_str).filter(|key| *key != ".");
+        let whole = lists[1].is_object().then_some(WHOLE);
+        keys.chain(whole).filter_map(|key| Some((key, entry["manager"].as_str()?)))
     })
 }

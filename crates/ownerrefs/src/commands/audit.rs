@@ -3,7 +3,7 @@
 use anyhow::Result;
 use ownerrefs_deletion::{
     ClusterFlags,
-    audit::{Options, audit, bad_references},
+    audit::{Options, audit, bad_references, is_abandoned, reach},
 };
 use ownerrefs_model::{
     report::{Command, Report},
@@ -16,7 +16,7 @@ use crate::{
     arguments::{Audit, Common},
     sources::{
         self, Backend,
-        cluster::{self, Reader},
+        cluster::{self, Purpose, Reader},
         input,
         target::Target,
     },
@@ -28,8 +28,13 @@ pub async fn run(arguments: &Audit, common: &Common) -> Result<Report> {
     let target =
         (!arguments.target.is_empty()).then(|| Target::parse(&arguments.target)).transpose()?;
     let mut notes = Vec::new();
-    let (mut snapshot, scope, backend) =
-        sources::read(common, &settings.owner_kinds, target.as_ref(), &mut notes).await?;
+    let (mut snapshot, found, backend) =
+        sources::read(common, &settings.owner_kinds, (target.as_slice(), &[]), &mut notes).await?;
+    let scope = match (found.first(), common.only_namespace()) {
+        (Some(&index), _) => Scope::Object(index),
+        (None, Some(name)) => Scope::Namespace(name.into()),
+        (None, None) => Scope::All,
+    };
     let kubeconfig = common.kubeconfig.as_ref().map(|path| path.display().to_string());
     let flags = ClusterFlags { kubeconfig, context: common.context.clone() };
     let older_than = arguments.older_than.unwrap_or_default();
@@ -37,7 +42,7 @@ pub async fn run(arguments: &Audit, common: &Common) -> Result<Report> {
     let mut report = match &backend {
         Backend::Files(manifests) => audit(&snapshot, &options, manifests).await,
         Backend::Cluster(reader) => {
-            look_closer(reader, &mut snapshot, &options.scope).await;
+            look_closer(reader, &mut snapshot, &options.scope, &mut notes).await;
             audit(&snapshot, &options, &reader.live).await
         }
     };
@@ -55,13 +60,18 @@ pub async fn run(arguments: &Audit, common: &Common) -> Result<Report> {
 }
 
 /// Reads what could explain a finding, and confirms each owner's absence. A healthy cluster needs neither.
-async fn look_closer(reader: &Reader, snapshot: &mut Snapshot, scope: &Scope) {
-    let terminating = Scope::All.objects(snapshot).filter(|(_, object)| object.is_terminating());
-    let terminating: Vec<_> = terminating.map(|(index, _)| index).collect();
-    if terminating.is_empty() && bad_references(snapshot, scope).next().is_none() {
+async fn look_closer(
+    reader: &Reader,
+    snapshot: &mut Snapshot,
+    scope: &Scope,
+    notes: &mut Vec<String>,
+) {
+    let is_terminating = snapshot.objects().iter().any(|object| object.is_terminating());
+    let has_abandoned = scope.objects(snapshot).any(|(_, it)| is_abandoned(snapshot, it));
+    if !is_terminating && !has_abandoned && bad_references(snapshot, scope).next().is_none() {
         return;
     }
-    reader.read_details(snapshot, &terminating).await;
+    reader.read_details(snapshot, Purpose::Audit, reach, notes).await;
     let absent = bad_references(snapshot, scope).filter(|it| it.is_about_absence());
     for (index, reference) in absent.map(|it| (it.index, it.reference.clone())).collect::<Vec<_>>()
     {

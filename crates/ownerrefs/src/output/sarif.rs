@@ -81,8 +81,8 @@ fn result(finding: &Finding, fingerprint: &str) -> Value {
     let mut text = finding.message.clone();
     finding.evidence.iter().for_each(|evidence| text += &format!("\n- {}", evidence.message));
     append_tree(&mut text, &finding.held_by, 0);
-    for (index, step) in finding.next_steps.iter().enumerate() {
-        text += &format!("\n{}: {}", step.label(index), step.message);
+    for step in &finding.next_steps {
+        text += &format!("\n{}: {}", step.label, step.message);
         step.commands.iter().for_each(|command| text += &format!("\n    {command}"));
     }
     let mut result = json!({

@@ -73,8 +73,8 @@ fn write_evidence(out: &mut impl Write, finding: &Finding) -> io::Result<()> {
 
 fn write_steps(out: &mut impl Write, steps: &[NextStep]) -> io::Result<()> {
     let style = Style::new().bold();
-    for (index, step) in steps.iter().enumerate() {
-        writeln!(out, "{style}{}{style:#}: {}", step.label(index), step.message)?;
+    for step in steps {
+        writeln!(out, "{style}{}{style:#}: {}", step.label, step.message)?;
         step.commands.iter().try_for_each(|command| writeln!(out, "    {command}"))?;
     }
     if steps.is_empty() { Ok(()) } else { writeln!(out) }

@@ -6,11 +6,11 @@ use anyhow::{Result, bail, ensure};
 use owner_references_policy::{kinds::OwnerKind, words::quoted};
 use ownerrefs_model::{
     Manifests,
-    snapshot::{Dump, Scope, Snapshot},
+    snapshot::{Dump, Snapshot},
     words::some_of,
 };
 
-use super::{input, target::Target};
+use super::{attachments, target::Target};
 use crate::arguments::Common;
 
 pub fn read(
@@ -19,27 +19,25 @@ pub fn read(
     notes: &mut Vec<String>,
 ) -> Result<(Snapshot, Manifests)> {
     let mut dump = Dump::new(common.default_namespace());
-    let count = input::read_objects(&common.from, notes, |document| dump.add(&document))?;
-    ensure!(count > 0, "the input holds no Kubernetes object");
-    Ok(dump.finish(owner_kinds))
+    let skipped = attachments::read(&common.from, notes, &mut |document| dump.add(&document))?;
+    let (mut snapshot, manifests) = dump.finish(owner_kinds);
+    snapshot.coverage.skipped = skipped;
+    if snapshot.objects().is_empty() {
+        let hint = || "pass the output of `kubectl get -o yaml`, not of `kubectl describe`".into();
+        let cause = snapshot.coverage.skipped_in_words().next().unwrap_or_else(hint);
+        bail!("the input holds no Kubernetes object: {cause}");
+    }
+    Ok((snapshot, manifests))
 }
 
-pub fn scope(
-    snapshot: &Snapshot,
-    target: Option<&Target>,
-    namespace: Option<&str>,
-) -> Result<Scope> {
-    if let Some(target) = target {
-        return find(snapshot, target, namespace).map(Scope::Object);
-    }
-    let Some(namespace) = namespace else { return Ok(Scope::All) };
+pub fn ensure_namespace(snapshot: &Snapshot, namespace: &str) -> Result<()> {
     let is_there = snapshot.objects().iter().any(|object| object.belongs_to(namespace));
     ensure!(is_there, "the files hold nothing of namespace {}", quoted(namespace, 63));
-    Ok(Scope::Namespace(namespace.into()))
+    Ok(())
 }
 
 /// Files have no context, so without `-n` the object may be in any one namespace.
-fn find(snapshot: &Snapshot, target: &Target, namespace: Option<&str>) -> Result<usize> {
+pub fn find(snapshot: &Snapshot, target: &Target, namespace: Option<&str>) -> Result<usize> {
     let kinds = target.kinds(&snapshot.kinds, "Kubernetes or in the files")?;
     for served in &kinds {
         let found = snapshot.objects().iter().enumerate().filter(|(_, object)| {
@@ -58,9 +56,10 @@ fn find(snapshot: &Snapshot, target: &Target, namespace: Option<&str>) -> Result
             return Ok(index);
         }
     }
-    let served = &kinds[0];
+    let (served, skipped) = (&kinds[0], snapshot.coverage.skipped_in_words().take(3));
     bail!(
-        "the files do not hold {}",
-        target.in_words(served, namespace.filter(|_| served.namespaced))
+        "the files do not hold {}{}",
+        target.in_words(served, namespace.filter(|_| served.namespaced)),
+        skipped.map(|cause| format!("; {cause}")).collect::<String>()
     )
 }

@@ -12,6 +12,8 @@ use owner_references_policy::policy::Settings;
 use ownerrefs_model::manifest::{self, Document, Location, MAX_BYTES, Source};
 use walkdir::{DirEntry, WalkDir};
 
+use super::attachments;
+
 /// Visits every object under `paths`, and notes each document that is no Kubernetes object.
 /// Returns how many objects there were.
 pub fn read_objects(
@@ -20,15 +22,13 @@ pub fn read_objects(
     mut visit: impl FnMut(Document) -> Result<(), manifest::Error>,
 ) -> Result<usize> {
     let mut count = 0;
-    for path in paths {
-        for file in files_under(path)? {
-            let others = manifest::read_objects(&name_of(&file), &read(&file)?, |document| {
-                count += 1;
-                visit(document)
-            })?;
-            notes.extend(others.iter().map(skipped));
-        }
-    }
+    let skipped = attachments::read(paths, notes, &mut |document| {
+        count += 1;
+        visit(document)
+    })?;
+    notes.extend(
+        skipped.iter().map(|(file, cause)| format!("could not read all of {file}: {cause}")),
+    );
     Ok(count)
 }
 
@@ -67,7 +67,7 @@ pub fn name_of(path: &Path) -> String {
     if path == "-" { "<stdin>".into() } else { path.display().to_string() }
 }
 
-fn files_under(path: &Path) -> Result<Vec<PathBuf>> {
+pub(super) fn files_under(path: &Path) -> Result<Vec<PathBuf>> {
     if path == "-" || !path.is_dir() {
         return Ok(vec![path.into()]);
     }
@@ -91,8 +91,13 @@ pub fn walk(folder: &Path) -> impl Iterator<Item = walkdir::Result<DirEntry>> {
 }
 
 pub fn is_manifest(entry: &DirEntry) -> bool {
-    let extension = entry.path().extension().unwrap_or_default();
-    entry.file_type().is_file()
+    entry.file_type().is_file() && has_manifest_name(entry.path())
+}
+
+/// macOS puts hidden twins, such as `._pods.json`, into an archive.
+pub(super) fn has_manifest_name(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    !path.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b"._")
         && ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known))
 }
 

@@ -10,6 +10,16 @@ pub struct Target {
 }
 
 impl Target {
+    /// Reads `TYPE/NAME...`, or `TYPE NAME...`.
+    pub fn parse_all(words: &[String]) -> Result<Vec<Self>> {
+        match words {
+            [kind, names @ ..] if !kind.contains('/') && !names.is_empty() => {
+                names.iter().map(|name| Self::parse(&[kind.clone(), name.clone()])).collect()
+            }
+            _ => words.chunks(1).map(Self::parse).collect(),
+        }
+    }
+
     /// Reads `TYPE/NAME`, or `TYPE NAME`.
     pub fn parse(words: &[String]) -> Result<Self> {
         let joined = words.join("/");

@@ -23,7 +23,7 @@ use ownerrefs_model::{
 };
 use serde_json::{Map, Value};
 
-pub use self::{failure::failure, objects::Lists};
+pub use self::{details::Purpose, failure::failure, objects::Lists};
 use crate::{arguments::Common, sources::progress};
 
 pub struct Reader {

@@ -1,5 +1,7 @@
 //! A snapshot of a cluster. Most kinds are read as metadata, so that no Secret's data is ever fetched.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use futures::{StreamExt, stream};
 use owner_references_policy::words::quoted;
@@ -9,7 +11,7 @@ use ownerrefs_model::{
         Served,
         names::{CRD, Kind, NAMESPACE},
     },
-    snapshot::{Gap, Object, Scope, Snapshot, Unread, details::ALWAYS_WHOLE},
+    snapshot::{Gap, Object, Snapshot, Unread, details::ALWAYS_WHOLE},
 };
 
 use super::{Reader, connection::CONCURRENT_REQUESTS};
@@ -26,22 +28,36 @@ pub struct Lists<'a> {
     whole: &'a [Kind],
 }
 
+impl Lists<'_> {
+    /// All namespaces, with the kinds that are always read whole.
+    pub(super) const EVERYWHERE: Self = Self { only: None, fallback: None, whole: &ALWAYS_WHOLE };
+}
+
 impl Reader {
-    /// What `audit` and `impact` start from.
+    /// What `audit` and `impact` start from, and the index of each of the `targets`.
     pub async fn snapshot(
         &self,
         common: &Common,
-        target: Option<&Target>,
+        targets: &[Target],
+        listed: &[Object],
         notes: &mut Vec<String>,
-    ) -> Result<(Snapshot, Scope)> {
+    ) -> Result<(Snapshot, Vec<usize>)> {
         let (mut snapshot, stored) = self.discover().await?;
-        let target = match target {
-            Some(target) => Some(self.target(&snapshot, target, notes).await?),
-            None => None,
-        };
+        let mut found = Vec::new();
+        for target in targets {
+            found.push(self.target(&snapshot, target, notes).await?);
+        }
         // A namespaced object can own only what is in its namespace.
-        let only = target.as_ref().map_or(common.only_namespace(), |it| Some(&it.namespace));
-        let fallback = match &target {
+        let of_listed =
+            listed.iter().map(|it| it.namespace_in(&snapshot.kinds, self.live.namespace()));
+        let namespaces: BTreeSet<_> =
+            found.iter().map(|it| &*it.namespace).chain(of_listed).collect();
+        let only = match namespaces.len() {
+            0 => common.only_namespace(),
+            1 => namespaces.first().copied(),
+            _ => None,
+        };
+        let fallback = match found.first() {
             Some(target) if target.is(NAMESPACE) => Some(&*target.metadata.name),
             _ => Some(self.live.namespace()).filter(|_| !common.all_namespaces),
         };
@@ -52,15 +68,11 @@ impl Reader {
             snapshot.coverage.listed().next().is_some(),
             "nothing could be listed: you need `list` in all namespaces, or in the one that -n names"
         );
-        let scope = match (target, common.only_namespace()) {
-            (Some(target), _) => Scope::Object(snapshot.insert(target)),
-            (None, Some(name)) => {
-                self.add_namespace(&mut snapshot, name, notes).await?;
-                Scope::Namespace(name.into())
-            }
-            (None, None) => Scope::All,
-        };
-        Ok((snapshot, scope))
+        if let Some(name) = only.filter(|_| namespaces.is_empty()) {
+            self.add_namespace(&mut snapshot, name, notes).await?;
+        }
+        let found = found.into_iter().map(|target| snapshot.insert(target)).collect();
+        Ok((snapshot, found))
     }
 
     async fn target(

@@ -14,7 +14,7 @@ use testkit::{
 };
 
 use super::{names, on};
-use crate::{Scratch, each};
+use crate::Scratch;
 
 const CASCADES: [&str; 3] = ["Background", "Foreground", "Orphan"];
 const KINDS: [(&str, &str, &str); 4] = [
@@ -101,8 +101,9 @@ struct Effect {
 
 impl Effect {
     fn foreseen(report: &Value) -> Self {
-        let likelihoods = each(report, "/likelihood");
-        let is_certain = likelihoods.contains(&"certain".into());
+        let hangs = items(&report["findings"]).iter().filter(|it| it["rule"] == "deletionHangs");
+        let likelihoods: Vec<_> = hangs.map(|it| text(&it["likelihood"])).collect();
+        let is_certain = likelihoods.contains(&"certain");
         let hangs = (is_certain || likelihoods.is_empty()).then_some(is_certain);
         Self { deleted: names(report, "deleted"), orphaned: names(report, "orphaned"), hangs }
     }

@@ -4,7 +4,7 @@
 use serde_json::Value;
 use testkit::{assert_mentions, items, text, yaml};
 
-use super::{held, on, stored};
+use super::{commands, held, on, stored};
 
 /// A finalizer, the terminating object, and one that it waits for.
 const CASES: &str = "
@@ -43,12 +43,13 @@ fn each_names_the_object_that_it_waits_for() {
         bystander["metadata"]["name"] = "bystander".into();
         bystander["metadata"]["uid"] = "bystander".into();
         (bystander["spec"], bystander["status"]) = (Value::Null, Value::Null);
-        let report = on(&[waiting, awaited.clone(), bystander], "audit -o json").json();
+        let report = on(&[waiting.clone(), awaited.clone(), bystander], "audit -o json").json();
         let [hold] = items(&report["findings"][0]["heldBy"]) else { panic!("{report}") };
         let names: Vec<_> = items(&hold["heldBy"]).iter().map(|it| &it["object"]["name"]).collect();
         assert_eq!(names, [&awaited["metadata"]["name"]], "{report}");
-        let first_command = text(&report["findings"][0]["nextSteps"][0]["commands"][0]);
-        assert_mentions(first_command, &[format!("/{}", text(names[0]))]);
+        let printed = on(&[waiting, awaited.clone()], "audit").stdout;
+        let (_, cure) = commands(&printed).find(|(step, _)| step.starts_with("next step")).unwrap();
+        assert_mentions(cure, &[format!("/{}", text(names[0]))]);
     }
 }
 

@@ -98,7 +98,7 @@ fn what_would_hang_is_named() {
     );
 
     let guarded =
-        under_top(stored("v1", "Secret", "a/s", "metadata: {finalizers: [example.com/x]}"));
+        under_top(stored("v1", "ConfigMap", "a/s", "metadata: {finalizers: [example.com/x]}"));
     assert_eq!(each(&preview(&[guarded]), "/likelihood"), ["possible"]);
 
     let api = "spec: {service: {namespace: a, name: api}}, status: {conditions: [{type: Available, status: 'True'}]}";
@@ -114,8 +114,8 @@ fn what_would_hang_is_named() {
     );
     assert_eq!(on(&objects, "impact ns/b").code, 0);
     let service_alone = on(&objects, "impact svc/api");
-    assert_mentions(&service_alone.stderr, &["would lose their Service: APIService"]);
-    assert_eq!(service_alone.code, 0);
+    assert_mentions(&service_alone.stdout, &["stillNeeded", "would fail afterwards: APIService"]);
+    assert_eq!(service_alone.code, 1);
 }
 
 #[test]

@@ -45,9 +45,12 @@ fn object(index: usize) -> Value {
     object
 }
 
+fn top() -> Value {
+    json!({"apiVersion": RBAC, "kind": "ClusterRole", "metadata": {"name": "top", "uid": "top"}})
+}
+
 fn healthy() -> Vec<Value> {
-    let top = json!({"apiVersion": RBAC, "kind": "ClusterRole", "metadata": {"name": "top", "uid": "top"}});
-    (0..OBJECTS).map(object).chain([top]).collect()
+    (0..OBJECTS).map(object).chain([top()]).collect()
 }
 
 fn without_owners() -> Vec<Value> {
@@ -65,6 +68,23 @@ fn sharing_a_uid() -> Vec<Value> {
     (0..3000).map(object).map(twin).collect()
 }
 
+/// One PVC whose owners are all being deleted in the foreground, and the ClusterRole that owns those.
+fn many_owners(count: usize) -> Vec<Value> {
+    let stored = |kind: &str, name: &str, owners: Vec<Value>| {
+        let metadata = json!({"name": name, "namespace": "shop", "uid": name, "ownerReferences": owners});
+        json!({"apiVersion": "v1", "kind": kind, "metadata": metadata})
+    };
+    let names = || (0..count).map(|index| format!("owner-{index}"));
+    let owners = names().map(|name| {
+        let mut owner = stored("ConfigMap", &name, vec![blocking(RBAC, "ClusterRole", "top")]);
+        owner["metadata"]["finalizers"] = json!(["foregroundDeletion"]);
+        owner["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z".into();
+        owner
+    });
+    let claim = stored("PersistentVolumeClaim", "disk", names().map(|it| blocking("v1", "ConfigMap", &it)).collect());
+    owners.chain([claim, top()]).collect()
+}
+
 pub fn run() {
     table(&["command", "input", "file", "time", "peak memory"]);
     // Each command comes with a text that its output must hold.
@@ -80,6 +100,10 @@ pub fn run() {
         "JSON",
         &[("audit", "terminating")],
     );
+    let on_owners = [("audit", "data would be lost"), ("impact clusterrole/top", "dataLoss")];
+    for (input, count) in [("one PVC with 3,000 owners", 3000), ("one PVC with 30,000 owners", 30_000)] {
+        measure(input, many_owners(count), "JSON", &on_owners);
+    }
 }
 
 fn measure(input: &str, objects: Vec<Value>, format: &str, commands: &[(&str, &str)]) {

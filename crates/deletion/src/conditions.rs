@@ -49,6 +49,24 @@ pub fn remaining(namespace: &Namespace) -> Vec<&str> {
         .collect()
 }
 
+/// The kind and name of each object that the deletion guard has refused to the namespace controller.
+pub fn protected(namespace: &Namespace) -> Vec<(&str, &str)> {
+    let failure = message(namespace, "NamespaceDeletionContentFailure").unwrap_or_default();
+    let refused = failure.match_indices("\" is protected, and goes only").filter_map(|(end, _)| {
+        let (before, name) = failure[..end].rsplit_once(" \"")?;
+        Some((before.rsplit(' ').next()?, name))
+    });
+    refused.filter(|(kind, name)| is_name(kind) && is_name(name)).collect()
+}
+
+/// The finalizers on what is left.
+pub fn finalizers(namespace: &Namespace) -> Vec<&str> {
+    let counts = message(namespace, "NamespaceFinalizersRemaining").unwrap_or_default();
+    let words: Vec<_> = counts.split(' ').collect();
+    let counted = words.windows(3).filter(|it| it[1] == "in" && it[2].parse::<u64>().is_ok());
+    counted.map(|it| it[0]).filter(|name| name.split('/').all(is_name)).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use ownerrefs_model::snapshot::details::Condition;
@@ -75,6 +93,7 @@ mod tests {
         let conditions = conditions.map(|(name, message)| Condition {
             r#type: name.into(),
             status: "True".into(),
+            reason: None,
             message: Some(message.into()),
         });
         let namespace = Namespace { finalizers: None, conditions: conditions.into() };

@@ -1,0 +1,218 @@
+//! Forecasts a finding's steps before they are printed, and puts first what they would lose.
+
+use std::{
+    cell::OnceCell,
+    collections::{BTreeSet, HashMap, HashSet},
+};
+
+use ownerrefs_model::{
+    kinds::names::PVC,
+    report::{Finding, Holder},
+    words::some_of,
+};
+
+use super::saving::Saving;
+use crate::{
+    finalizers::{self, Finalizer},
+    forecast::{
+        Forecast, Forecaster, Reason, Seed, going,
+        losses::{Loss, What},
+    },
+    kubectl::Kubectl,
+    outages::Outages,
+    steps::{Rank, Step, in_order},
+    webhooks::Operation,
+};
+
+const DESTROYS: &str = "This loses data, unless you have saved it first.";
+
+pub struct Advisor<'a> {
+    pub forecaster: &'a Forecaster<'a>,
+    outages: &'a Outages<'a>,
+    kubectl: &'a Kubectl<'a>,
+    /// For each [`Step::frees`], the deletions that wait for it.
+    backlog: OnceCell<HashMap<String, Vec<Seed<'a>>>>,
+    /// For each of those that was met: what they lose, and the finding that has the steps to save it.
+    told: HashMap<String, (BTreeSet<usize>, String)>,
+}
+
+/// The [`Step::frees`] of bringing a finalizer's controller back.
+pub fn controller_of(finalizer: &Finalizer) -> String {
+    format!("the controller of {}", Finalizer::new(finalizer.domain(), None).quoted())
+}
+
+fn is_data(loss: &Loss) -> bool {
+    !loss.is_kept() && !matches!(loss.what, What::Address)
+}
+
+impl<'a> Advisor<'a> {
+    pub fn new(forecaster: &'a Forecaster<'a>, outages: &'a Outages, kubectl: &'a Kubectl) -> Self {
+        Self { forecaster, outages, kubectl, backlog: OnceCell::new(), told: HashMap::new() }
+    }
+
+    /// Gives the finding its `steps`, which bring about the deletions that are `ending`.
+    pub fn advise(
+        &mut self,
+        mut finding: Finding,
+        mut steps: Vec<Step>,
+        ending: Vec<Seed<'a>>,
+    ) -> Finding {
+        let (forecaster, graph) = (self.forecaster, self.forecaster.graph);
+        let deleted = steps.iter().filter_map(|step| step.deletes);
+        let seeds: Vec<_> =
+            deleted.clone().map(|index| going(index, Reason::Asked)).chain(ending).collect();
+        let deleted_again = deleted.collect();
+        // What lies further down a chain of terminating objects has a finding of its own.
+        let forecast = forecaster.forecast(seeds, Holder::MAX_DEPTH);
+        let losses = forecaster.losses(&forecast);
+        let saving = self.saving(&forecast, &deleted_again);
+        let mut first: Vec<_> =
+            losses.iter().flat_map(|loss| saving.steps(loss)).chain(saving.leaks()).collect();
+        let mut blind_spots = forecaster.blind_spots(&forecast);
+        let is_blind = |index: usize| {
+            graph.is_live && !graph.coverage.has(PVC, &graph.objects[index].namespace)
+        };
+        if !graph.coverage.is_complete() && forecast.deleted().any(is_blind) {
+            blind_spots.push("PersistentVolumeClaims could not be listed".into());
+        }
+        first.extend(
+            blind_spots.iter().map(|spot| {
+                Rank::Warn.say(format!("More may be lost than is known here: {spot}."))
+            }),
+        );
+
+        let lost: Vec<_> = losses.iter().filter(|loss| is_data(loss)).collect();
+        if !lost.is_empty() {
+            finding.message += &format!(
+                "; data would be lost with {}",
+                self.names(lost.iter().map(|it| it.index))
+            );
+        }
+        // Removing a finalizer by hand skips what its controller would destroy.
+        let needs_controller = |loss: &&Loss| {
+            matches!(loss.what, What::CloudResource(_))
+                && graph.objects[loss.index].is_terminating()
+        };
+        let is_lost_by_force = !lost.iter().all(needs_controller);
+        let own = lost.iter().map(|loss| loss.index).collect();
+        let freed =
+            steps.iter().filter_map(|it| Some((it.frees.clone()?, it.rank == Rank::Unblock)));
+        let mut risky = HashSet::new();
+        for (cause, is_webhook) in freed.collect::<BTreeSet<_>>() {
+            let more = self.of_backlog(&cause, is_webhook, &finding, &own, &deleted_again);
+            risky.extend((!more.is_empty()).then_some(cause));
+            first.extend(more);
+        }
+        let risky: HashSet<_> = steps
+            .iter()
+            .filter(|step| {
+                let acts = step.command.as_ref().is_some_and(|it| !it.only_reads())
+                    || step.frees.is_some();
+                let loses =
+                    if step.rank == Rank::LastResort { is_lost_by_force } else { !lost.is_empty() };
+                (acts && loses) || step.frees.as_ref().is_some_and(|it| risky.contains(it))
+            })
+            .map(|step| step.message.clone())
+            .collect();
+        for step in steps.iter_mut().filter(|step| risky.contains(&step.message)) {
+            step.message = format!("{DESTROYS} {}", step.message);
+        }
+        first.append(&mut steps);
+        Finding { next_steps: in_order(first), ..finding }
+    }
+
+    /// The data that a DELETE of one object loses, in words.
+    pub fn lost_with(&self, index: usize) -> String {
+        let forecast = self.forecaster.forecast([going(index, Reason::Asked)], Holder::MAX_DEPTH);
+        self.names(
+            self.forecaster.losses(&forecast).iter().filter(|it| is_data(it)).map(|it| it.index),
+        )
+    }
+
+    fn saving<'s>(
+        &'s self,
+        forecast: &'s Forecast,
+        deleted_again: &'s HashSet<usize>,
+    ) -> Saving<'s> {
+        Saving {
+            graph: self.forecaster.graph,
+            kubectl: self.kubectl,
+            outages: self.outages,
+            forecast,
+            deleted_again,
+        }
+    }
+
+    fn names(&self, objects: impl Iterator<Item = usize>) -> String {
+        some_of(objects.map(|index| self.forecaster.graph.objects[index].name().to_string()))
+    }
+
+    /// The steps for what other deletions lose once `cause` no longer holds them. Only the first finding has them all.
+    fn of_backlog(
+        &mut self,
+        cause: &str,
+        is_webhook: bool,
+        finding: &Finding,
+        own: &HashSet<usize>,
+        deleted_again: &HashSet<usize>,
+    ) -> Vec<Step> {
+        let mut steps = Vec::new();
+        if !self.told.contains_key(cause) {
+            let seeds = self.backlog.get_or_init(|| self.find_backlog()).get(cause);
+            let seeds = seeds.into_iter().flatten().copied();
+            // The webhook that the steps remove may be the guard's own.
+            let forecast = match is_webhook {
+                true => self.forecaster.unguarded(seeds),
+                false => self.forecaster.forecast(seeds, usize::MAX),
+            };
+            let mut losses = self.forecaster.losses(&forecast);
+            losses.retain(is_data);
+            let saving = self.saving(&forecast, deleted_again);
+            steps.extend(
+                losses.iter().filter(|it| !own.contains(&it.index)).flat_map(|it| saving.steps(it)),
+            );
+            let subject =
+                finding.subject.object.as_ref().map(ToString::to_string).unwrap_or_default();
+            self.told.insert(cause.into(), (losses.iter().map(|it| it.index).collect(), subject));
+        }
+        let (lost, subject) = &self.told[cause];
+        let mut others = lost.iter().copied().filter(|index| !own.contains(index));
+        let names = self.names(others.by_ref().take(5));
+        if !names.is_empty() {
+            let more = if others.next().is_some() { " and more" } else { "" };
+            steps.push(Rank::Warn.say(format!(
+                "Other deletions wait for {cause} too, and data would be lost with {names}{more}. \
+                 The steps that save it are those for {subject}."
+            )));
+        }
+        steps
+    }
+
+    fn find_backlog(&self) -> HashMap<String, Vec<Seed<'a>>> {
+        let (graph, outages) = (self.forecaster.graph, self.outages);
+        let mut backlog: HashMap<_, Vec<_>> = HashMap::new();
+        for (index, fate) in self.forecaster.under_way().fates() {
+            let object = &graph.objects[index];
+            let mut holding = outages.refusing(Operation::Delete, index);
+            let node = object.is_terminating().then(|| outages.node(index)).flatten();
+            let mut causes = Vec::new();
+            if object.is_terminating() {
+                holding.extend(outages.refusing(Operation::Update, index).into_iter().chain(&node));
+                causes.extend(
+                    finalizers::of(object)
+                        .iter()
+                        .filter(|it| it.known.is_none())
+                        .map(controller_of),
+                );
+            }
+            // A dead conversion webhook can stall the garbage collector altogether.
+            if self.forecaster.is_garbage(index) || object.has_finalizer(finalizers::FOREGROUND) {
+                holding.extend(outages.conversions.values());
+            }
+            for cause in causes.into_iter().chain(holding.iter().map(|it| it.object.to_string())) {
+                backlog.entry(cause).or_default().push((index, fate));
+            }
+        }
+        backlog
+    }
+}

@@ -1,0 +1,250 @@
+//! What Kubernetes and the known controllers do after a deletion, given that every finalizer is
+//! removed in the end. `impact` shows it, and `audit` asks it about each step before printing that.
+
+mod blind_spots;
+pub mod losses;
+mod pruning;
+mod run;
+pub mod storage;
+
+use std::{
+    cell::{OnceCell, RefCell},
+    collections::{BTreeMap, HashMap, HashSet},
+    rc::Rc,
+};
+
+use owner_references_policy::object::OwnerReference;
+use ownerrefs_model::snapshot::{Graph, Scope, Standing};
+
+use self::run::Run;
+use crate::{
+    finalizers::{self, Release},
+    guard::Guard,
+};
+
+/// As for `kubectl delete --cascade`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cascade {
+    Background,
+    Foreground,
+    Orphan,
+}
+
+#[derive(Clone, Copy)]
+pub enum Fate<'a> {
+    Deleted(Cascade, Reason),
+    /// It loses its reference, and stays.
+    Orphaned,
+    Kept(Keeper<'a>),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reason {
+    Asked,
+    Collected,
+    Contained,
+    /// By its reclaim or deletion policy.
+    Reclaimed,
+    OnDeletedNode,
+    /// By a controller that has it on a list.
+    Pruned,
+    /// It holds the token of a ServiceAccount.
+    Token,
+    /// It is terminating, and the last object that it waits for goes.
+    Released,
+    /// By a deletion that is already under way.
+    Doomed,
+}
+
+#[derive(Clone, Copy)]
+pub enum Keeper<'a> {
+    Owner(usize),
+    /// An owner that may exist.
+    Unknown(&'a OwnerReference),
+    /// An owner that the garbage collector cannot look up.
+    Unresolvable(&'a OwnerReference),
+    /// Its reclaim or deletion policy.
+    Policy,
+    /// A mark for the tool that deletes, in words.
+    Mark(&'static str),
+    Guard,
+}
+
+/// An object that a forecast starts from.
+pub type Seed<'a> = (usize, Fate<'a>);
+
+/// An object that goes with the cascade that its finalizers give.
+pub fn going(index: usize, reason: Reason) -> Seed<'static> {
+    (index, Fate::Deleted(Cascade::Background, reason))
+}
+
+#[derive(Default)]
+pub struct Forecast<'a> {
+    /// Each object's fate, and the object whose deletion brings it about.
+    outcomes: HashMap<usize, (Fate<'a>, Option<usize>)>,
+    /// In the order in which the deletion reaches them.
+    reached: Vec<usize>,
+}
+
+impl<'a> Forecast<'a> {
+    pub fn fates(&self) -> impl Iterator<Item = (usize, Fate<'a>)> {
+        self.reached.iter().map(|index| (*index, self.outcomes[index].0))
+    }
+
+    pub fn fate(&self, index: usize) -> Option<Fate<'a>> {
+        self.outcomes.get(&index).map(|outcome| outcome.0)
+    }
+
+    pub fn cause(&self, index: usize) -> Option<usize> {
+        self.outcomes.get(&index)?.1
+    }
+
+    /// `None` unless the object is deleted.
+    pub fn reason(&self, index: usize) -> Option<Reason> {
+        match self.fate(index)? {
+            Fate::Deleted(_, reason) => Some(reason),
+            _ => None,
+        }
+    }
+
+    pub fn orphans(&self, index: usize) -> bool {
+        matches!(self.fate(index), Some(Fate::Deleted(Cascade::Orphan, _)))
+    }
+
+    pub fn is_deleted(&self, index: usize) -> bool {
+        self.reason(index).is_some()
+    }
+
+    pub fn deleted(&self) -> impl Iterator<Item = usize> {
+        self.reached.iter().copied().filter(|&index| self.is_deleted(index))
+    }
+}
+
+/// What all the forecasts about one graph share, so that each costs no more than it reaches.
+pub struct Forecaster<'a> {
+    pub graph: &'a Graph<'a>,
+    pub guard: &'a Guard,
+    /// What other deletions are taken to remove, so that it keeps nothing.
+    going: HashSet<usize>,
+    /// For an object, the terminating ones that wait until someone deletes it.
+    waiting: BTreeMap<usize, Vec<usize>>,
+    /// For each of those, how many of the objects that it waits for would stay.
+    awaited: HashMap<usize, usize>,
+    keepers: RefCell<HashMap<usize, Rc<[Keeper<'a>]>>>,
+    /// The namespace of each PVC, and its name without the ordinal.
+    claim_stems: OnceCell<HashSet<(&'a str, &'a str)>>,
+}
+
+impl<'a> Forecaster<'a> {
+    pub fn new(graph: &'a Graph, guard: &'a Guard) -> Self {
+        Self::assuming(graph, guard, HashSet::new())
+    }
+
+    /// For one of several stuck deletions. The steps for the others may have been taken by then.
+    pub fn for_steps(graph: &'a Graph, guard: &'a Guard) -> Self {
+        let all = Self::new(graph, guard).under_way();
+        Self::assuming(graph, guard, all.deleted().filter(|&index| !all.orphans(index)).collect())
+    }
+
+    fn assuming(graph: &'a Graph, guard: &'a Guard, going: HashSet<usize>) -> Self {
+        let (waiting, awaited, keepers, claim_stems) = Default::default();
+        let mut forecaster = Self { graph, guard, going, waiting, awaited, keepers, claim_stems };
+        for (index, object) in Scope::All.objects(graph).filter(|(_, it)| it.is_terminating()) {
+            let mut finalizers = finalizers::with_implied(object, graph);
+            finalizers
+                .retain(|it| it.known.is_some_and(|it| matches!(it.release, Release::Delete(_))));
+            let awaited: HashSet<_> =
+                finalizers.iter().flat_map(|it| it.waits_for(graph, index)).collect();
+            let staying = awaited.iter().filter(|&&other| forecaster.stays(other)).count();
+            forecaster.awaited.insert(index, staying);
+            awaited
+                .into_iter()
+                .for_each(|other| forecaster.waiting.entry(other).or_default().push(index));
+        }
+        forecaster
+    }
+
+    fn stays(&self, index: usize) -> bool {
+        !self.graph.objects[index].is_terminating() && !self.going.contains(&index)
+    }
+
+    /// What follows from the `seeds`, through at most `horizon` further objects in a row that are terminating.
+    pub fn forecast(
+        &self,
+        seeds: impl IntoIterator<Item = Seed<'a>>,
+        horizon: usize,
+    ) -> Forecast<'a> {
+        Run::new(self, seeds, horizon, true).forecast
+    }
+
+    /// What follows from the `seeds` if the guard's webhook is removed.
+    pub fn unguarded(&self, seeds: impl IntoIterator<Item = Seed<'a>>) -> Forecast<'a> {
+        Run::new(self, seeds, usize::MAX, false).forecast
+    }
+
+    /// A forecast, with what it would seem to spare although another deletion takes that anyway.
+    pub fn preview(&self, seeds: &[Seed<'a>]) -> Forecast<'a> {
+        let mut run = Run::new(self, seeds.iter().copied(), usize::MAX, true);
+        let spared = run.forecast.fates().filter(|(_, fate)| {
+            matches!(fate, Fate::Orphaned | Fate::Kept(Keeper::Owner(_) | Keeper::Mark(_)))
+        });
+        let spared: Vec<_> = spared.map(|(index, _)| index).collect();
+        if spared.is_empty() {
+            return run.forecast;
+        }
+        let doomed = self.forecast(seeds.iter().copied().chain(self.terminating()), usize::MAX);
+        let mut seen = HashSet::new();
+        for top in spared {
+            let mut below = vec![top];
+            while let Some(index) = below.pop() {
+                if doomed.is_deleted(index) {
+                    run.doom(index, if index == top { run.forecast.cause(top) } else { Some(top) });
+                } else if seen.insert(index) {
+                    below.extend(self.graph.dependents(index).iter().map(|it| it.0));
+                }
+            }
+        }
+        run.forecast
+    }
+
+    /// What goes if every deletion that is under way ends, and all the garbage is collected.
+    pub fn under_way(&self) -> Forecast<'a> {
+        let garbage = (0..self.graph.objects.len()).filter(|&index| self.is_garbage(index));
+        let garbage = garbage.map(|index| going(index, Reason::Collected));
+        let awaited = self.waiting.keys().map(|&index| going(index, Reason::Asked));
+        self.unguarded(self.terminating().chain(garbage).chain(awaited))
+    }
+
+    fn terminating(&self) -> impl Iterator<Item = Seed<'a>> {
+        let terminating = Scope::All.objects(self.graph).filter(|(_, it)| it.is_terminating());
+        terminating.map(|(index, _)| going(index, Reason::Doomed))
+    }
+
+    /// Whether the object has owners, and all of them are gone.
+    pub fn is_garbage(&self, index: usize) -> bool {
+        let references = &self.graph.objects[index].metadata.owner_references;
+        !references.is_empty()
+            && references.iter().all(|it| self.graph.standing(index, it) == Standing::Gone)
+    }
+
+    /// What could keep the garbage collector from deleting an object, the surest first.
+    fn keepers(&self, index: usize) -> Rc<[Keeper<'a>]> {
+        let objects = self.graph.objects;
+        let find = || {
+            let references = objects[index].metadata.owner_references.iter();
+            let ranked =
+                references.filter_map(|reference| match self.graph.standing(index, reference) {
+                    Standing::Unresolvable => Some((0, Keeper::Unresolvable(reference))),
+                    Standing::Exists(owner) => (!objects[owner].is_leaving()
+                        && !self.going.contains(&owner))
+                    .then_some((1, Keeper::Owner(owner))),
+                    Standing::Unknown => Some((2, Keeper::Unknown(reference))),
+                    Standing::Gone => None,
+                });
+            let mut ranked: Vec<_> = ranked.collect();
+            ranked.sort_by_key(|(rank, _)| *rank);
+            ranked.into_iter().map(|(_, keeper)| keeper).collect()
+        };
+        self.keepers.borrow_mut().entry(index).or_insert_with(find).clone()
+    }
+}

@@ -1,0 +1,143 @@
+//! What would stay, and lose something that it needs.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use ownerrefs_model::{
+    kinds::names::{SERVERS, WORKLOADS},
+    report::{Finding, Id, Likelihood},
+    snapshot::{Graph, Object, Scope},
+    words::some_of,
+};
+
+use crate::{
+    finalizers::{self, Finalizer},
+    forecast::Forecast,
+    outages::Outages,
+};
+
+/// Field managers that many programs share.
+const ANONYMOUS: [&str; 6] = ["app", "controller", "helm", "main", "manager", "operator"];
+const ROLES: [&str; 4] = ["controller", "manager", "operator", "provider"];
+/// Parts of a domain that name no project.
+const COMMON: [&str; 9] = [
+    "apps",
+    "cloud",
+    "cluster",
+    "core",
+    "finalizer",
+    "finalizers",
+    "k8s",
+    "kubernetes",
+    "services",
+];
+
+/// For an object and one of its finalizers, the deleted workload that would have removed that.
+pub type Operators<'a> = BTreeMap<(usize, &'a str), (usize, Likelihood)>;
+
+pub fn findings(
+    graph: &Graph,
+    forecast: &Forecast,
+    outages: &Outages,
+    operators: &Operators,
+) -> Vec<Finding> {
+    let names =
+        |objects: &[usize]| some_of(objects.iter().map(|&it| graph.objects[it].name().to_string()));
+    let finding = |index: usize, likelihood, why: String| {
+        let message = format!("{} would be deleted, but {why}", graph.objects[index].name());
+        Finding::about(graph, index, Id::StillNeeded, likelihood, message)
+    };
+    let mut findings = Vec::new();
+    for (needed, users) in workloads(graph, forecast) {
+        let why = format!("is needed by {}, which would stay", names(&users));
+        findings.push(finding(needed, Likelihood::Likely, why));
+    }
+    let mut carriers: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (&(index, finalizer), &operator) in
+        operators.iter().filter(|(it, _)| !forecast.is_deleted(it.0))
+    {
+        carriers.entry((operator, finalizer)).or_default().push(index);
+    }
+    for (((operator, likelihood), finalizer), carriers) in carriers {
+        let why = format!(
+            "seems to be the controller that removes the finalizer {} from {}, whose deletion would then hang",
+            Finalizer::new(finalizer, None).quoted(),
+            names(&carriers)
+        );
+        findings.push(finding(operator, likelihood, why));
+    }
+    let mut seen = HashSet::new();
+    for outage in outages.foreseen().filter(|it| seen.insert(it.object.to_string())) {
+        let message = format!("requests would fail afterwards: {}", outage.message);
+        let mut finding = Finding::new(Id::StillNeeded, outage.likelihood, message, None);
+        finding.subject.object = Some(outage.object.clone());
+        findings.push(finding);
+    }
+    findings
+}
+
+/// Each deleted object that workloads need, with those that stay. A Deployment speaks for its pods.
+fn workloads(graph: &Graph, forecast: &Forecast) -> BTreeMap<usize, Vec<usize>> {
+    let stays =
+        |index: usize| !forecast.is_deleted(index) && !graph.objects[index].is_terminating();
+    let mut users: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (index, object) in
+        Scope::All.objects(graph).filter(|(index, it)| !it.needs.is_empty() && stays(*index))
+    {
+        let mut owners =
+            object.metadata.owner_references.iter().filter_map(|it| graph.with_uid(&it.uid));
+        if owners
+            .any(|owner| stays(owner) && WORKLOADS.contains(&graph.objects[owner].group_and_kind()))
+        {
+            continue;
+        }
+        let needed: HashSet<_> =
+            object.needs.iter().filter_map(|link| graph.follow(object, link)).collect();
+        for needed in needed.into_iter().filter(|&it| forecast.is_deleted(it)) {
+            users.entry(needed).or_default().push(index);
+        }
+    }
+    users
+}
+
+/// Nothing records which workload removes a finalizer, so this goes by names.
+pub fn operators<'a>(graph: &Graph<'a>, forecast: &Forecast) -> Operators<'a> {
+    let servers: Vec<_> = Scope::All
+        .objects(graph)
+        .filter(|(_, it)| SERVERS.contains(&it.group_and_kind()))
+        .collect();
+    let (mut operators, mut known) = (Operators::new(), HashMap::new());
+    if !servers.iter().any(|(index, _)| forecast.is_deleted(*index)) {
+        return operators;
+    }
+    for (index, object) in graph.objects.iter().enumerate() {
+        for finalizer in finalizers::of(object).into_iter().filter(|it| it.known.is_none()) {
+            let clues =
+                (object.manager_of_finalizer(finalizer.name), finalizer.domain(), object.group());
+            let operator = known.entry(clues).or_insert_with(|| {
+                let fits = servers.iter().filter_map(|&(index, it)| Some((index, fit(it, clues)?)));
+                // If one that fits as well stays, that may be the one.
+                let best = fits
+                    .max_by_key(|&(index, likelihood)| (likelihood, !forecast.is_deleted(index)));
+                best.filter(|(index, _)| forecast.is_deleted(*index))
+            });
+            operators.extend(operator.map(|operator| ((index, finalizer.name), operator)));
+        }
+    }
+    operators
+}
+
+fn fit(
+    server: &Object,
+    (manager, domain, group): (Option<&str>, &str, &str),
+) -> Option<Likelihood> {
+    let name = &server.metadata.name;
+    let has = |text: &str, word: &str| format!("-{text}-").contains(&format!("-{word}-"));
+    if manager.is_some_and(|it| it == name || (!ANONYMOUS.contains(&it) && has(name, it))) {
+        return Some(Likelihood::Likely);
+    }
+    let mut words = [domain, group].into_iter().flat_map(|it| it.rsplit('.').skip(1));
+    let is_named =
+        |word: &str| !COMMON.contains(&word) && (has(name, word) || has(&server.namespace, word));
+    (ROLES.iter().any(|role| has(name, role)) && words.any(is_named))
+        .then_some(Likelihood::Possible)
+}

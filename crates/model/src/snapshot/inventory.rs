@@ -1,0 +1,111 @@
+//! Objects whose controller deletes others with them, by a list of its own and not by owner references.
+
+use owner_references_policy::kinds::group_of;
+use serde_json::Value;
+
+use super::{Object, links::entries};
+use crate::manifest::Document;
+
+pub const ARGO_CD_FINALIZER: &str = "resources-finalizer.argocd.argoproj.io";
+const FLUX_FINALIZER: &str = "finalizers.fluxcd.io";
+const CLAIM_FINALIZER: &str = "finalizer.apiextensions.crossplane.io";
+
+const ELSEWHERE: &str = "it deploys to another cluster";
+const NO_LIST: &str = "its status does not list them";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pruner {
+    ArgoCdApplication,
+    FluxKustomization,
+    FluxHelmRelease,
+    CrossplaneClaim,
+}
+
+pub struct Entry {
+    pub group: String,
+    pub kind: String,
+    pub namespace: String,
+    pub name: String,
+}
+
+impl Entry {
+    fn new(fields: [&str; 4]) -> Self {
+        let [group, kind, namespace, name] = fields.map(String::from);
+        Self { group, kind, namespace, name }
+    }
+
+    /// Flux writes `NAMESPACE_NAME_GROUP_KIND`, with `__` for a colon in the name.
+    fn of_flux(id: &str) -> Option<Self> {
+        let (namespace, rest) = id.split_once('_')?;
+        let (rest, kind) = rest.rsplit_once('_')?;
+        let (name, group) = rest.rsplit_once('_')?;
+        Some(Self::new([group, kind, namespace, &name.replace("__", ":")]))
+    }
+}
+
+impl Pruner {
+    /// The metadata tells, since none deletes anything without its finalizer.
+    pub fn of(object: &Object) -> Option<Self> {
+        object.metadata.finalizers.iter().find_map(|name| {
+            match (object.group_and_kind(), &**name) {
+                (("argoproj.io", "Application"), _) if name.starts_with(ARGO_CD_FINALIZER) => {
+                    Some(Self::ArgoCdApplication)
+                }
+                ((_, "Kustomization"), FLUX_FINALIZER) => Some(Self::FluxKustomization),
+                ((_, "HelmRelease"), FLUX_FINALIZER) => Some(Self::FluxHelmRelease),
+                (_, CLAIM_FINALIZER) => Some(Self::CrossplaneClaim),
+                _ => None,
+            }
+        })
+    }
+
+    /// What the controller would delete. An `Err` says why that is not known.
+    pub(super) fn read(self, document: &Document) -> Result<Vec<Entry>, &'static str> {
+        match self {
+            Self::ArgoCdApplication => of_argo_cd(document),
+            Self::FluxKustomization | Self::FluxHelmRelease => self.of_flux(document),
+            Self::CrossplaneClaim => {
+                let [api_version, kind, name] =
+                    fields(document.at("/spec/resourceRef"), ["apiVersion", "kind", "name"]);
+                let composite = Entry::new([group_of(api_version), kind, "", name]);
+                Ok(Vec::from_iter((!name.is_empty()).then_some(composite)))
+            }
+        }
+    }
+
+    fn of_flux(self, document: &Document) -> Result<Vec<Entry>, &'static str> {
+        let prunes = match document.text("/spec/deletionPolicy") {
+            "" | "MirrorPrune" => {
+                self == Self::FluxHelmRelease || *document.at("/spec/prune") == true
+            }
+            policy => policy != "Orphan",
+        };
+        if !prunes || *document.at("/spec/suspend") == true {
+            return Ok(Vec::new());
+        }
+        if !document.at("/spec/kubeConfig").is_null() {
+            return Err(ELSEWHERE);
+        }
+        if document.at("/status/inventory").is_null() {
+            return Err(NO_LIST);
+        }
+        let ids = entries(document.at("/status/inventory/entries")).map(|it| it["id"].as_str());
+        ids.map(|id| id.and_then(Entry::of_flux).ok_or("its inventory cannot be read")).collect()
+    }
+}
+
+fn of_argo_cd(document: &Document) -> Result<Vec<Entry>, &'static str> {
+    let [server, name] = fields(document.at("/spec/destination"), ["server", "name"]);
+    let is_here = (server.is_empty() || server.starts_with("https://kubernetes.default.svc"))
+        && ["", "in-cluster"].contains(&name);
+    if !is_here {
+        return Err(ELSEWHERE);
+    }
+    let resources = document.at("/status/resources").as_array().ok_or(NO_LIST)?;
+    let present = resources.iter().filter(|it| it["health"]["status"] != "Missing");
+    Ok(present.map(|it| Entry::new(fields(it, ["group", "kind", "namespace", "name"]))).collect())
+}
+
+fn fields<'a, const N: usize>(map: &'a Value, keys: [&str; N]) -> [&'a str; N] {
+    keys.map(|key| map[key].as_str().unwrap_or_default())
+}

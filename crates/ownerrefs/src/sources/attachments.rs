@@ -1,0 +1,162 @@
+//! What people attach to a report: files, folders, archives, and the support bundles of troubleshoot.sh.
+
+use std::{
+    borrow::Cow,
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, ensure};
+use owner_references_policy::words::printable;
+use ownerrefs_model::{
+    kinds::Kinds,
+    manifest::{self, Document, Error, MAX_BYTES},
+};
+
+use super::{archive, input};
+
+/// The folder of a bundle that holds the cluster's objects.
+const RESOURCES: &str = "cluster-resources";
+/// YAML would read this as an alias.
+const REDACTION_MARK: &str = "***HIDDEN***";
+const REDACTED: &str = "HIDDEN-BY-REDACTION";
+/// Where a redaction hides which object is meant.
+const IDENTITIES: [&str; 5] = [
+    "/metadata/name",
+    "/metadata/namespace",
+    "/metadata/uid",
+    "/metadata/ownerReferences",
+    "/spec/volumeName",
+];
+
+struct Reading<'a> {
+    notes: &'a mut Vec<String>,
+    visit: &'a mut dyn FnMut(Document) -> Result<(), Error>,
+    skipped: Vec<(String, String)>,
+}
+
+/// Visits every object under `paths`. Nobody can mend a file of an archive or a bundle, so one that
+/// cannot be read stops nothing, and is returned with the cause.
+pub fn read(
+    paths: &[PathBuf],
+    notes: &mut Vec<String>,
+    visit: &mut dyn FnMut(Document) -> Result<(), Error>,
+) -> Result<Vec<(String, String)>> {
+    let mut reading = Reading { notes, visit, skipped: Vec::new() };
+    for path in paths {
+        let files = input::files_under(path)?;
+        let bundles = Bundles::among(&files);
+        for file in files.iter().filter(|file| bundles.may_hold_objects(file)) {
+            let (name, bytes) = (input::name_of(file), input::read(file)?);
+            ensure!(!bytes.starts_with(b"PK\x03\x04"), "{name} is a zip archive: unpack it first");
+            match archive::is_gzip(&bytes) {
+                true => reading.archive(&name, &bytes)?,
+                false => reading.file(&name, &bytes, bundles.place_of(file), false)?,
+            }
+        }
+    }
+    Ok(reading.skipped)
+}
+
+impl Reading<'_> {
+    fn archive(&mut self, name: &str, bytes: &[u8]) -> Result<()> {
+        let files = archive::unpack(bytes, |path| input::has_manifest_name(path));
+        let files = files.with_context(|| format!("cannot unpack {name}"))?;
+        let bundles = Bundles::among(files.iter().map(|(path, _)| path));
+        for (path, bytes) in files.iter().filter(|(path, _)| bundles.may_hold_objects(path)) {
+            match &*path.to_string_lossy() {
+                "" => self.file(name, bytes, None, false)?,
+                inner => {
+                    self.file(&format!("{name}/{inner}"), bytes, bundles.place_of(path), true)?
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// `place` is the file's path in a bundle's folder of objects.
+    fn file(
+        &mut self,
+        name: &str,
+        bytes: &[u8],
+        place: Option<&Path>,
+        is_packed: bool,
+    ) -> Result<()> {
+        ensure!(
+            bytes.len() <= MAX_BYTES,
+            "{name}: the input is larger than {} MiB",
+            MAX_BYTES >> 20
+        );
+        let mut skip = |cause: String| self.skipped.push((printable(name, 4096), cause));
+        if place.is_some() && name.ends_with("-errors.json") {
+            skip("it says that some objects could not be collected".into());
+            return Ok(());
+        }
+        let mut text = manifest::decode(bytes);
+        let is_redacted = text.contains(REDACTION_MARK);
+        if is_redacted {
+            text = text.replace(REDACTION_MARK, REDACTED).into();
+        }
+        let text = place.and_then(|place| with_kind(place, &text)).map_or(text, Cow::Owned);
+        let mut hides_identity = false;
+        let outcome = manifest::read_objects(name, text.as_bytes(), |document| {
+            let is_hidden = |pointer: &&str| document.at(pointer).to_string().contains(REDACTED);
+            hides_identity |= is_redacted && IDENTITIES.iter().any(is_hidden);
+            (self.visit)(document)
+        });
+        match outcome {
+            Ok(_) if hides_identity => skip("names or UIDs in it are redacted".into()),
+            Ok(others) => self.notes.extend(others.iter().map(input::skipped)),
+            Err(error) if is_packed || is_redacted || place.is_some() => {
+                skip(format!("line {}: {}", error.location.line, printable(&error.cause, 1024)))
+            }
+            Err(error) => return Err(error.into()),
+        }
+        Ok(())
+    }
+}
+
+/// A bundle's list may lack its kind, which the file's place tells, as in `pvcs/shop.json`.
+fn with_kind(place: &Path, text: &str) -> Option<String> {
+    if place.extension()? != "json" || !text.contains("\"metadata\"") {
+        return None;
+    }
+    let name = place.iter().next()?.to_str()?.trim_end_matches(".json").replace('-', "");
+    let kinds = Kinds::built_in();
+    let names = [&*name, name.trim_end_matches('s')];
+    let kind = names.into_iter().find_map(|name| kinds.called(name).first().copied())?;
+    let head = format!(r#"{{"apiVersion":"{}","kind":"{}List","#, kind.api_version(), kind.kind);
+    // The file's own fields come later, and so take precedence.
+    match text.strip_prefix('{') {
+        Some(fields) => Some(head + fields),
+        None => text.starts_with('[').then(|| format!(r#"{head}"items":{text}}}"#)),
+    }
+}
+
+/// The top folder of each support bundle.
+struct Bundles<'a>(HashSet<&'a Path>);
+
+impl<'a> Bundles<'a> {
+    fn among(files: impl IntoIterator<Item = &'a PathBuf>) -> Self {
+        let (mut with_version, mut with_resources) = (HashSet::new(), HashSet::new());
+        for file in files {
+            with_version.extend(file.parent().filter(|_| file.ends_with("version.yaml")));
+            let folders = file.ancestors().filter(|folder| folder.ends_with(RESOURCES));
+            with_resources.extend(folders.filter_map(Path::parent));
+        }
+        Self(&with_version & &with_resources)
+    }
+
+    fn top_of(&self, file: &Path) -> Option<&'a Path> {
+        file.ancestors().find_map(|folder| self.0.get(folder).copied())
+    }
+
+    fn place_of<'f>(&self, file: &'f Path) -> Option<&'f Path> {
+        file.strip_prefix(self.top_of(file)?.join(RESOURCES)).ok()
+    }
+
+    /// The rest of a bundle is logs, and the results of its analysis.
+    fn may_hold_objects(&self, file: &Path) -> bool {
+        self.top_of(file).is_none() || self.place_of(file).is_some()
+    }
+}
