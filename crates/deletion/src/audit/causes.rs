@@ -1,19 +1,16 @@
 //! The root causes of an overdue deletion: the leaves of its tree, and the steps that end each.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use owner_references_policy::words::{printable, quoted};
 use ownerrefs_model::{
-    kinds::{
-        Served,
-        names::{MUTATING_WEBHOOKS, NODE},
-    },
-    report::{Finding, Holder, Likelihood, ObjectName},
+    kinds::names::{MUTATING_WEBHOOKS, NODE},
+    report::{Finding, Holder, Likelihood},
     snapshot::{
         Graph, Standing,
-        details::{Details, Namespace, Webhook},
+        details::{Details, Webhook},
     },
-    words::{owner_in_words, some_of},
+    words::owner_in_words,
 };
 
 use super::{
@@ -21,7 +18,6 @@ use super::{
     kept,
 };
 use crate::{
-    conditions,
     finalizers::{FOREGROUND, Finalizer, Known, ORPHAN, Release, Waits},
     forecast::{Forecaster, Seed},
     kubectl::Kubectl,
@@ -36,7 +32,7 @@ const MAX_DOUBTS: usize = 10;
 
 pub struct Causes<'a> {
     pub graph: &'a Graph<'a>,
-    outages: &'a Outages<'a>,
+    pub outages: &'a Outages<'a>,
     pub kubectl: &'a Kubectl<'a>,
     pub advisor: Advisor<'a>,
     /// Those that answer, with their configuration.
@@ -98,18 +94,18 @@ impl<'a> Causes<'a> {
         self.advisor.advise(finding, steps, ending)
     }
 
-    fn report(&mut self, outage: &Outage) -> Holder {
+    pub fn report(&mut self, outage: &Outage) -> Holder {
         let frees = Some(outage.object.to_string());
         self.steps
             .extend(outage.steps.iter().map(|step| Step { frees: frees.clone(), ..step.clone() }));
         outage.holder()
     }
 
-    fn report_as(&mut self, effect: &str, outage: &Outage) -> Holder {
+    pub fn report_as(&mut self, effect: &str, outage: &Outage) -> Holder {
         Holder { message: format!("{effect}: {}", outage.message), ..self.report(outage) }
     }
 
-    fn inspect(&mut self, advice: &str, index: usize) {
+    pub fn inspect(&mut self, advice: &str, index: usize) {
         self.steps.push(
             Rank::Cure.step(advice, self.kubectl.describe(&self.graph.objects[index].name())),
         );
@@ -273,111 +269,6 @@ impl<'a> Causes<'a> {
             causes.extend(self.refusals(Operation::Delete, index, "its deletion is refused"));
         }
         if causes.is_empty() { self.of_idle_collector() } else { causes }
-    }
-
-    /// What keeps a Namespace or a CRD from being emptied, apart from the objects that are `left`.
-    pub fn of_contents(&mut self, index: usize, left: &[usize]) -> Vec<Holder> {
-        let (graph, outages) = (self.graph, self.outages);
-        let Details::Namespace(namespace) = &graph.objects[index].details else {
-            let conversion = outages.conversions.get(&index);
-            return conversion
-                .iter()
-                .map(|it| self.report_as("they cannot be listed", it))
-                .collect();
-        };
-        let mut silent: Vec<_> = outages.hiding_contents().cloned().collect();
-        // A condition may be older than the cure, and a cluster has just told which APIs answer.
-        for api_version in conditions::silent_apis(namespace).into_iter().filter(|_| !graph.is_live)
-        {
-            let outage = outages.silent_api(api_version);
-            silent.extend(
-                outage.filter(|new| silent.iter().all(|it| it.object.name != new.object.name)),
-            );
-        }
-        let mut causes: Vec<_> =
-            silent.iter().map(|it| self.report_as("not every kind can be listed", it)).collect();
-        causes.extend(self.of_conditions(index, namespace, left));
-        causes
-    }
-
-    /// What only the Namespace's conditions tell.
-    fn of_conditions(
-        &mut self,
-        index: usize,
-        namespace: &Namespace,
-        left: &[usize],
-    ) -> Vec<Holder> {
-        let (graph, mut causes) = (self.graph, Vec::new());
-        if let Some(webhooks) = conditions::failed_deletion(namespace) {
-            let by = webhooks.iter().map(|name| format!(", at the webhook {}", quoted(name, 253)));
-            let message = format!(
-                "the namespace controller failed to delete some objects{}",
-                by.collect::<String>()
-            );
-            let dead = webhooks.iter().filter_map(|name| self.outages.webhook(name));
-            causes.push(Holder {
-                held_by: dead.map(|it| self.report(it)).collect(),
-                ..Holder::new(message)
-            });
-            self.inspect("Read the error in the condition NamespaceDeletionContentFailure:", index);
-        }
-        let name = &graph.objects[index].metadata.name;
-        for (kind, kept) in conditions::protected(namespace) {
-            if !left.iter().any(|&it| {
-                *graph.objects[it].kind == *kind && graph.objects[it].metadata.name == kept
-            }) {
-                let kept = ObjectName::new("", kind, name, kept);
-                causes.push(Holder::new(format!(
-                    "the deletion guard keeps {kept}, which could not be examined"
-                )));
-                self.steps.push(Rank::Warn.say(format!(
-                    "{kept} is protected, and deleting it by name loses its data. Audit it together with any PersistentVolume of its own."
-                )));
-            }
-        }
-        let kinds: HashSet<_> = left.iter().map(|&it| graph.objects[it].group_and_kind()).collect();
-        let seen: Vec<_> = kinds
-            .into_iter()
-            .filter_map(|kind| graph.kinds.find(kind))
-            .map(Served::full_name)
-            .collect();
-        let unlisted = graph.coverage.unlisted();
-        for resource in conditions::remaining(namespace) {
-            let is_among = |names: &[String]| names.iter().any(|it| it == resource);
-            if !is_among(&seen) && (!graph.is_live || is_among(&unlisted)) {
-                let get = self.kubectl.command(
-                    "get",
-                    resource,
-                    name,
-                    &["-o", "yaml", "--show-managed-fields"],
-                );
-                self.steps.push(Rank::Cure.step(
-                    "Look at what is left, or pass this to `ownerrefs audit --from -`:",
-                    get,
-                ));
-                causes.push(Holder::new(format!(
-                    "some {resource} are left, which could not be examined"
-                )));
-                if resource == "persistentvolumeclaims" {
-                    self.steps.push(Rank::Warn.say(
-                        "PersistentVolumeClaims are left, and their data may go with them. \
-                         Audit them together with their PersistentVolumes before you go on.",
-                    ));
-                }
-            }
-        }
-        let carried: HashSet<_> = left
-            .iter()
-            .flat_map(|&it| &graph.objects[it].metadata.finalizers)
-            .map(String::as_str)
-            .collect();
-        let unseen =
-            conditions::finalizers(namespace).into_iter().filter(|it| !carried.contains(it));
-        let unseen = some_of(unseen.map(|name| quoted(name, 317)));
-        if !unseen.is_empty() && (!graph.is_live || !unlisted.is_empty()) {
-            causes.push(Holder::new(format!("what is left has the finalizers {unseen}")));
-        }
-        causes
     }
 
     /// A pod whose grace period is over, and which has not been confirmed to have stopped.

@@ -2,6 +2,7 @@
 
 mod advisor;
 mod causes;
+mod contents;
 mod cycles;
 mod evidence;
 mod holds;

@@ -106,6 +106,12 @@ impl Reading<'_> {
         });
         match outcome {
             Ok(_) if hides_identity => skip("names or UIDs in it are redacted".into()),
+            // A bundle also lists the cluster's API groups, and its collector's permissions.
+            Ok(others) if place.is_some() => {
+                if !others.is_empty() && text.contains("\"metadata\"") {
+                    skip("the kind of its objects is not known".into());
+                }
+            }
             Ok(others) => self.notes.extend(others.iter().map(input::skipped)),
             Err(error) if is_packed || is_redacted || place.is_some() => {
                 skip(format!("line {}: {}", error.location.line, printable(&error.cause, 1024)))
@@ -138,13 +144,16 @@ struct Bundles<'a>(HashSet<&'a Path>);
 
 impl<'a> Bundles<'a> {
     fn among(files: impl IntoIterator<Item = &'a PathBuf>) -> Self {
-        let (mut with_version, mut with_resources) = (HashSet::new(), HashSet::new());
+        let (mut marked, mut with_resources) = (HashSet::new(), HashSet::new());
         for file in files {
-            with_version.extend(file.parent().filter(|_| file.ends_with("version.yaml")));
+            marked.extend(file.parent().filter(|_| file.ends_with("version.yaml")));
+            marked.extend(
+                file.ancestors().nth(2).filter(|_| file.ends_with("cluster-resources/groups.json")),
+            );
             let folders = file.ancestors().filter(|folder| folder.ends_with(RESOURCES));
             with_resources.extend(folders.filter_map(Path::parent));
         }
-        Self(&with_version & &with_resources)
+        Self(&marked & &with_resources)
     }
 
     fn top_of(&self, file: &Path) -> Option<&'a Path> {

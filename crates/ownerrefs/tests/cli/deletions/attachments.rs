@@ -33,7 +33,10 @@ fn a_packed_bundle_is_read_and_what_is_not_makes_the_answer_incomplete() {
     let report = impact();
     assert_eq!(names(&report, "deleted"), ["herds.farm.example", "ledger", "north", "vol-ledger"]);
     assert_eq!(report["incomplete"].to_string(), "[]");
+    assert_eq!(report["notes"].to_string(), r#"["only the objects in the files were considered"]"#);
 
+    shell("rm bundle/version.yaml");
+    scratch.write("bundle/cluster-resources/odd.json", r#"{"items": [{"metadata": {}}]}"#);
     scratch.write("bundle/cluster-resources/pods/barn.json", "{\"items\": [");
     scratch.write(
         "bundle/cluster-resources/nodes.json",
@@ -41,7 +44,7 @@ fn a_packed_bundle_is_read_and_what_is_not_makes_the_answer_incomplete() {
     );
     assert_mentions(
         &impact()["incomplete"].to_string(),
-        &["pods/barn.json: line 1", "nodes.json: names or UIDs"],
+        &["odd.json: the kind", "pods/barn.json: line 1", "nodes.json: names or UIDs"],
     );
     assert_eq!(scratch.run("audit --from bundle").stdout, "no findings in what could be read\n");
 }

@@ -11,7 +11,7 @@ use testkit::{
     seed, text, until, yaml,
 };
 
-use super::{OnCall, commands};
+use super::{OnCall, commands, held, on, stored};
 
 /// In every fourth graph, the steps that save data are passed over.
 fn is_careless(number: usize) -> bool {
@@ -190,16 +190,45 @@ fn other_evidence(cluster: &OnCall) {
     cluster.follow(&cluster.ownerrefs("audit --from pasted").stdout, "Look at what is left");
 }
 
+/// These commands are printed for files, and run on objects of the same names.
+fn other_commands(cluster: &OnCall) {
+    let api = &cluster.plane.api;
+    let follow = |objects: &[Value], words| cluster.follow(&on(objects, "audit").stdout, words);
+    let [left, right] = ["left", "right"].map(|name| api.create(&config_map("field", name)).ok());
+    let ring = [(&left, &right), (&right, &left)].map(|(object, owner)| {
+        api.patch(object, "", &set_references(&[reference_to(owner, false)])).ok()
+    });
+    follow(&ring, "Remove the reference that is wrong");
+    assert!(ring.iter().any(|it| api.get(it).ok()["metadata"]["ownerReferences"].is_null()));
+
+    let waiting = held(stored("v1", "ConfigMap", "field/top", ""), &["foregroundDeletion"]);
+    follow(std::slice::from_ref(&waiting), "kube-controller-manager");
+    let mut mutating =
+        object("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "", "defaults");
+    api.create(&mutating).ok();
+    mutating["webhooks"] =
+        yaml("[{name: w, rules: [{apiGroups: [''], resources: ['*'], operations: [UPDATE]}]}]");
+    follow(&[waiting, mutating], "puts the finalizer back");
+
+    let mut content = object("snapshot.storage.k8s.io/v1", "VolumeSnapshotContent", "", "nightly");
+    content["spec"] = yaml("deletionPolicy: Delete");
+    follow(&[held(api.create(&content).ok(), &["farm.example/hold"])], "set Retain");
+    assert_eq!(api.get(&content).ok()["spec"]["deletionPolicy"], "Retain");
+}
+
 #[test]
 fn no_step_loses_data_without_saying_so() {
     let crds = [
         "x.example, kind: Db, plural: dbs",
         "x.example, kind: Kustomization, plural: kustomizations",
         "argoproj.io, kind: Application, plural: applications",
+        "snapshot.storage.k8s.io, kind: VolumeSnapshotContent, plural: volumesnapshotcontents, scope: Cluster",
     ];
-    let crds = crds.map(|rest| definition(&yaml(&format!("{{group: {rest}}}"))));
+    let mut crds = crds.map(|rest| definition(&yaml(&format!("{{group: {rest}}}"))));
+    crds[3]["metadata"]["annotations"] = yaml("api-approved.kubernetes.io: unapproved");
     let cluster = OnCall::start(&[&crds[..], &[namespace("barn"), namespace("field")]].concat());
     seeded_graphs(&cluster);
     other_savings(&cluster);
     other_evidence(&cluster);
+    other_commands(&cluster);
 }
