@@ -358,6 +358,77 @@ test("the fix can be added or pasted, whatever the box ends with", async () => {
   }
 });
 
+test("Undo takes the added fix back, and never brings an earlier example in", async () => {
+  const own = `# mine\n${await editor("RBAC and CRDs").inputValue()}`;
+  await editor("RBAC and CRDs").press("Control+A");
+  await page.keyboard.insertText(own);
+  await button("Add to RBAC and CRDs").click();
+  await verdictIs("Admitted");
+  await page.keyboard.press("Control+Z");
+  await verdictIs("Refused");
+  assert.equal(await editor("RBAC and CRDs").inputValue(), own);
+
+  await page.selectOption("#example", { index: 2 });
+  const example = await editor("RBAC and CRDs").inputValue();
+  await editor("RBAC and CRDs").press("Control+Z");
+  assert.equal(await editor("RBAC and CRDs").inputValue(), example);
+});
+
+test("Back to your input leads there, and not to an example that was tried out", async () => {
+  await editor("Object").fill("mine");
+  await page.selectOption("#example", { index: 2 });
+  await button("Add to RBAC and CRDs").click();
+  await page.selectOption("#example", { index: 3 });
+  await page.selectOption("#mode", "warn");
+  await button("Back to your input").click();
+  assert.equal(await editor("Object").inputValue(), "mine");
+});
+
+test("an assumed namespace is stated, and the verdict is not green", async () => {
+  await button("Add to RBAC and CRDs").click();
+  await verdictIs("Admitted");
+  await replaceIn("RBAC and CRDs", "metadata: {name: operator, namespace: db}", "metadata: {name: operator}");
+  await verdictIs("Admitted, if the namespaces are as assumed");
+  assert.match(await messages(), /RBAC and CRDs, line 1: Role "operator" names no namespace, so it is taken to be in "db"/);
+  assert.equal(await page.locator("#verdict.yes").count(), 0);
+});
+
+test("a bare name gets a caution even if no binding names an account", async () => {
+  await editor("RBAC and CRDs").fill((await editor("RBAC and CRDs").inputValue()).split("---\n").at(-1));
+  await editor("Requester").fill("operator");
+  assert.match(await messages(), /^Check the requester: "operator" is judged as a User.*system:serviceaccount:NAMESPACE:NAME/);
+  assert.match(await page.innerText("#fix-caveat"), /type its full user name first/);
+});
+
+test("RBAC that is ignored gets a note", async () => {
+  const rbac = await editor("RBAC and CRDs").inputValue();
+  for (const [written, note] of [
+    [rbac.replace("kind: Role, name: operator", "kind: Role, name: other"), /line 9: this binding grants nothing/],
+    [rbac.replace("kind: RoleBinding", "kind: Rolebinding"), /line 9: .*did you mean the kind RoleBinding\?/],
+    [rbac.replace("verbs", "verb"), /line 1: .*did you mean verbs\?/],
+    [`${rbac}---\n${rbac.replace("get, ", "")}`, /Role "operator" replaces the one of the same name at line 1$/m],
+  ]) {
+    await editor("RBAC and CRDs").fill(written);
+    assert.match(await messages(), note);
+  }
+});
+
+test("an object that is indented with no-break spaces is not admitted", async () => {
+  await replaceIn("Object", "  ", "\u00a0\u00a0");
+  await verdictIs("Cannot read the input");
+  assert.match(await messages(), /^Object, line \d+: .*no-break space/);
+});
+
+test("an AdmissionReview is judged as its own requester, unless another is typed", async () => {
+  const review = JSON.parse(readFileSync("../examples/request.json", "utf8"));
+  (review.request ?? review).userInfo = { username: "system:serviceaccount:db:other" };
+  await editor("Object").fill(JSON.stringify(review));
+  await verdictIs("Refused");
+  assert.match(await page.innerText("#reviews"), /^May system:serviceaccount:db:other /);
+  await editor("Requester").fill(OPERATOR);
+  assert.match(await messages(), /own requester is "system:serviceaccount:db:other", but it is judged as "system:serviceaccount:db:operator"/);
+});
+
 test("one missing grant is one red line, and the page names the policy and what Mode governs", async () => {
   assert.deepEqual(await page.locator("#details .no").allInnerTexts(), ["No"]);
   assert.equal(await page.locator("#hints li:visible").count(), 0);

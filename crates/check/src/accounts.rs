@@ -22,7 +22,7 @@ pub fn service_accounts(rbac: &Rbac) -> BTreeSet<&str> {
 /// The ServiceAccounts that a requester may have been meant to be.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct AccountHint {
-    /// Their user names. There is at least one.
+    /// Their user names. Empty if no binding names one.
     pub accounts: Vec<String>,
     /// What is odd about the requester.
     pub problem: String,
@@ -43,10 +43,7 @@ impl AccountHint {
         });
         let problem = match account {
             Some(_) => format!("no binding names {}", printable(user, 253)),
-            None => format!(
-                "{} is judged as a User, and a grant to that User does nothing for a ServiceAccount",
-                quoted(user, 253)
-            ),
+            None => judged_as_user(user),
         };
         Self::new(problem, namesakes.map(String::as_str))
     }
@@ -64,6 +61,13 @@ impl AccountHint {
         })
     }
 
+    /// For a name that no binding has, and that could be a ServiceAccount's without its prefix.
+    pub fn for_bare_name(rbac: &Rbac, user: &str, decision: &Decision) -> Option<Self> {
+        let is_bare = !user.starts_with("system:") && !user.contains('@');
+        (is_bare && is_unbound_and_lacking(rbac, user, decision))
+            .then(|| Self { accounts: Vec::new(), problem: judged_as_user(user) })
+    }
+
     fn new<'a>(problem: String, accounts: impl IntoIterator<Item = &'a str>) -> Option<Self> {
         let accounts: Vec<String> = accounts.into_iter().map(Into::into).collect();
         (!accounts.is_empty()).then_some(Self { accounts, problem })
@@ -73,6 +77,10 @@ impl AccountHint {
     pub fn message(&self, prefix: &str) -> String {
         let accounts = self.accounts.iter().map(|it| format!("{prefix}{}", printable(it, 253)));
         let offer = match self.accounts.len() {
+            0 => {
+                let pattern = format!("{prefix}{SERVICE_ACCOUNT_PREFIX}NAMESPACE:NAME");
+                return format!("{}. For a ServiceAccount, write {pattern}", self.problem);
+            }
             1 => "a ServiceAccount: did you mean",
             _ => "ServiceAccounts: did you mean one of",
         };
@@ -89,4 +97,11 @@ pub fn lacks_grant(user: &str, decision: &Decision) -> bool {
 fn is_unbound_and_lacking(rbac: &Rbac, user: &str, decision: &Decision) -> bool {
     let mut bound = rbac.bindings.values().flat_map(|binding| &binding.users);
     lacks_grant(user, decision) && !bound.any(|bound| bound == user)
+}
+
+fn judged_as_user(user: &str) -> String {
+    let user = quoted(user, 253);
+    format!(
+        "{user} is judged as a User, and a grant to that User does nothing for a ServiceAccount"
+    )
 }

@@ -113,7 +113,16 @@ impl<'a> Input<'a, '_> {
             return Err(document.location.error(cause));
         }
         let mut json = Value::Object(document.parse(pointer)?);
+        let mut notes = Vec::new();
         if !self.user.name.is_empty() {
+            let own = document.text(&format!("{pointer}/userInfo/username"));
+            if !own.is_empty() && own != self.user.name {
+                let (own, given) = (quoted(own, 253), quoted(&self.user.name, 253));
+                let message = format!(
+                    "the AdmissionReview's own requester is {own}, but it is judged as {given}"
+                );
+                notes.push(Note { location: None, message });
+            }
             json["userInfo"] = json!({"username": self.user.name, "groups": self.user.groups});
         }
         let request = Request::from_json(&json.to_string()).or_else(|malformed| {
@@ -121,7 +130,7 @@ impl<'a> Input<'a, '_> {
             Err(document.error_at(pointer, malformed.to_string()))
         })?;
         let object_pointer = if pointer.is_empty() { "/object" } else { "/request/object" };
-        Ok(Prepared { object_pointer, ..Prepared::new(json, request, self.object) })
+        Ok(Prepared { object_pointer, notes, ..Prepared::new(json, request, self.object) })
     }
 
     fn write(&self, mapping: Option<Mapping>) -> Result<Prepared<'a>, Error> {

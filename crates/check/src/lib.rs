@@ -7,6 +7,7 @@ mod batch;
 mod candidates;
 mod collection;
 mod input;
+mod rbac_notes;
 mod reason;
 mod remarks;
 mod strays;
@@ -37,6 +38,7 @@ pub use self::{
     candidates::{Candidates, undefined_kinds},
     collection::references_to_look_up,
     input::{Input, Prepared, review_in},
+    rbac_notes::RbacNotes,
     remarks::{Note, Remarks},
 };
 

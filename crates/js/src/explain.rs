@@ -9,8 +9,8 @@ use owner_references_policy::{
     words::quoted,
 };
 use ownerrefs_check::{
-    AccountHint, Candidates, Input, Note, Remarks, Verdict, check_against, service_accounts,
-    undefined_kinds,
+    AccountHint, Candidates, Input, Note, RbacNotes, Remarks, Verdict, check_against, review_in,
+    service_accounts, undefined_kinds,
 };
 use ownerrefs_model::{
     Manifests, fix,
@@ -56,10 +56,15 @@ async fn explanation(scenario: &str) -> Result<Value, Error> {
         .ok_or_else(|| problem("object", "there is no object"))?;
     let old = Source::read("oldObject", scenario.old_object)?;
     let document = &object.document;
-    let mut cluster = Manifests::new(document.namespace_or("default"));
+    let of_review = review_in(document).map(|it| document.text(&format!("{it}/namespace")));
+    let namespace =
+        of_review.filter(|it| !it.is_empty()).unwrap_or(document.namespace_or("default"));
+    let (mut cluster, mut rbac_notes) =
+        (Manifests::new(namespace), RbacNotes::new(Some(namespace)));
     let mut candidates = Candidates::default();
     let skipped = read_objects("manifests", scenario.manifests.as_bytes(), |document| {
         cluster.add(&document)?;
+        rbac_notes.add(&document);
         candidates.add(&document)
     })?;
 
@@ -85,7 +90,9 @@ async fn explanation(scenario: &str) -> Result<Value, Error> {
     let mut explanation = json!({
         "response": admission_response(request, &settings, &decision),
         "warnings": warnings.collect::<Vec<_>>(),
-        "notes": notes.iter().map(note).collect::<Vec<_>>(),
+        "notes": notes.iter().chain(&rbac_notes.notes(&cluster.rbac)).map(note).collect::<Vec<_>>(),
+        "assumesNamespace": rbac_notes.assumes_namespace(),
+        "requester": request.user.name,
         "reviews": reviews(&exchanges, deciding),
         "diff": diff(request, &decision),
         "fix": fix::to_yaml(grants.map(|grant| (grant.user.as_str(), &grant.access))),
@@ -96,7 +103,9 @@ async fn explanation(scenario: &str) -> Result<Value, Error> {
     if let Some(reason) = reason {
         explanation["reason"] = reason.into();
     }
-    if let Some(hint) = AccountHint::from_files(&cluster.rbac, &scenario.user, &decision) {
+    let (rbac, user) = (&cluster.rbac, &request.user.name);
+    let hint = AccountHint::from_files(rbac, user, &decision);
+    if let Some(hint) = hint.or_else(|| AccountHint::for_bare_name(rbac, user, &decision)) {
         explanation["accountHint"] =
             json!({"accounts": hint.accounts, "message": hint.message("")});
     }

@@ -89,6 +89,7 @@ export interface Scenario {
   /** Makes the write an update. */
   oldObject?: string;
   manifests?: string;
+  /** If it is empty and `object` is an AdmissionReview, the review's own requester is judged. */
   user: string;
   /** Besides the implicit ones. */
   groups?: string[];
@@ -116,6 +117,10 @@ export interface Explanation {
   warnings: { id: string; message: string }[];
   /** What was assumed, or looks like a slip. `input` is the key of the `Scenario`. */
   notes: { message: string; input?: string; line?: number }[];
+  /** Whether a role, a binding or a subject names no namespace, and was put into the object's. */
+  assumesNamespace: boolean;
+  /** The user name that was judged. */
+  requester: string;
   reviews: Review[];
   /** The repair, as the lines of a diff. */
   diff: string[];
@@ -126,6 +131,6 @@ export interface Explanation {
   undefinedKinds: string[];
   /** The user names of the ServiceAccounts that the manifests' bindings name. */
   serviceAccounts: string[];
-  /** Set if `user` was probably meant to be one of these ServiceAccounts. */
+  /** Set if `user` was probably meant to be a ServiceAccount. `accounts` has those that the bindings offer. */
   accountHint?: { accounts: string[]; message: string };
 }

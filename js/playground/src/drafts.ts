@@ -8,6 +8,13 @@ function isValues(candidate: unknown): candidate is Values {
   return FIELDS.every((field) => typeof (Object(candidate) as Record<string, unknown>)[field] === "string");
 }
 
+/** Whether it holds more than an example with another requester, another mode or a fix added. */
+function isOwn(values: Values | undefined): boolean {
+  const isBasedOn = ({ object, oldObject, manifests }: Values): boolean =>
+    values?.object === object && values.oldObject === oldObject && values.manifests.startsWith(manifests);
+  return values !== undefined && !EXAMPLES.some(isBasedOn);
+}
+
 export class Drafts {
   /** An index into `titles`. */
   selected = 0;
@@ -39,7 +46,11 @@ export class Drafts {
 
   /** The draft to go back to, while an example is shown in its place. */
   get setAside(): number | undefined {
-    return this.selected < EXAMPLES.length && this.#drafts.length > 0 ? this.#lastEdited : undefined;
+    const draft = this.#drafts[this.#lastEdited - EXAMPLES.length];
+    if (!draft || EXAMPLES.some((example) => FIELDS.every((field) => example[field] === draft[field]))) {
+      return undefined;
+    }
+    return this.selected === this.#lastEdited || isOwn(this.values) ? undefined : this.#lastEdited;
   }
 
   select(index: number): void {
@@ -52,13 +63,20 @@ export class Drafts {
       this.add(values);
     } else {
       this.#drafts[this.selected - EXAMPLES.length] = values;
-      this.#lastEdited = this.selected;
-      this.#save();
+      this.#noteEdit();
     }
   }
 
   add(values: Values): void {
-    this.selected = this.#lastEdited = EXAMPLES.length + this.#drafts.push(values) - 1;
+    this.selected = EXAMPLES.length + this.#drafts.push(values) - 1;
+    this.#noteEdit();
+  }
+
+  /** Trying something out on an example does not take the place of the user's own input. */
+  #noteEdit(): void {
+    if (isOwn(this.values) || !isOwn(this.#drafts[this.#lastEdited - EXAMPLES.length])) {
+      this.#lastEdited = this.selected;
+    }
     this.#save();
   }
 

@@ -20,9 +20,22 @@ export function goToLine(editor: HTMLTextAreaElement, line: number): void {
 
 /** Adds YAML documents, which start with `---`, on a line of their own at the end. */
 export function appendDocuments(editor: HTMLTextAreaElement, documents: string): void {
-  editor.value += editor.value === "" || editor.value.endsWith("\n") ? documents : `\n${documents}`;
+  const { length } = editor.value;
+  const text = length === 0 || editor.value.endsWith("\n") ? documents : `\n${documents}`;
+  editor.focus({ preventScroll: true });
+  editor.setSelectionRange(length, length);
+  // eslint-disable-next-line @typescript-eslint/no-deprecated -- nothing else makes an edit that Undo takes back
+  if (!document.execCommand("insertText", false, text)) {
+    replaceValue(editor, editor.value + text);
+    editor.dispatchEvent(new Event("input", { bubbles: true }));
+  }
   editor.scrollTo(0, editor.scrollHeight);
-  editor.dispatchEvent(new Event("input", { bubbles: true }));
+}
+
+/** Undo would apply earlier edits to the new text. Taking the box out of the page makes the browser forget them. */
+export function replaceValue(field: HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement, value: string): void {
+  field.value = value;
+  field.parentNode?.insertBefore(field, field.nextSibling);
 }
 
 /** Pasted where the caret happens to be, whole documents would join a line or cut another document in two. */

@@ -3,7 +3,7 @@ export const FIELDS = ["user", "mode", "groups", "subresource", "object", "oldOb
 
 export type Values = Record<(typeof FIELDS)[number], string>;
 
-const OPERATOR = "system:serviceaccount:db:operator";
+export const OPERATOR = "system:serviceaccount:db:operator";
 
 const DEFINITION = `apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition

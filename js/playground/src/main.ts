@@ -1,8 +1,8 @@
 import type * as Package from "../../package/dist/browser.js";
 import { element } from "./dom.js";
 import { Drafts } from "./drafts.js";
-import { appendDocuments, pasteDocumentsAtEnd } from "./editor.js";
-import { FIELDS, type Values } from "./examples.js";
+import { appendDocuments, pasteDocumentsAtEnd, replaceValue } from "./editor.js";
+import { FIELDS, OPERATOR, type Values } from "./examples.js";
 import { showExplanation, showInputError, showMissingRequester, showVerdict } from "./view.js";
 
 const example = element("example", HTMLSelectElement);
@@ -30,7 +30,7 @@ function refresh(): void {
   const values = drafts.values ?? readForm();
   // Setting a value moves the caret, even if the text is the same.
   for (const id of FIELDS.filter((id) => fields[id].value !== values[id])) {
-    fields[id].value = values[id];
+    replaceValue(fields[id], values[id]);
   }
   example.append(...drafts.titles.slice(example.length).map((title) => new Option(title)));
   example.selectedIndex = drafts.selected;
@@ -42,19 +42,18 @@ function refresh(): void {
 }
 
 function decide({ explain, ManifestError }: typeof Package, { mode, ...values }: Values): void {
-  const user = values.user.trim();
   try {
     const explanation = explain({
       ...values,
-      user,
+      user: values.user.trim(),
       groups: values.groups.split(",").map((group) => group.trim()).filter(Boolean),
       subresource: values.subresource.trim(),
       settings: { blockOwnerDeletion: mode as Package.Settings["blockOwnerDeletion"] },
     });
-    if (user === "") {
+    if (explanation.requester === "") {
       showMissingRequester(explanation.serviceAccounts);
     } else {
-      showExplanation(explanation, user);
+      showExplanation(explanation);
     }
   } catch (error) {
     if (error instanceof ManifestError) {
@@ -63,6 +62,13 @@ function decide({ explain, ManifestError }: typeof Package, { mode, ...values }:
       showVerdict("Could not decide", "no", [String(error)]);
     }
   }
+}
+
+/** An AdmissionReview names its requester, so the examples' requester makes way when one is pasted. */
+function withOwnRequester(values: Values): Values {
+  const isReview = (object = ""): boolean => /\buserInfo["']?\s*:/.test(object);
+  const isPasted = isReview(values.object) && !isReview(drafts.values?.object);
+  return isPasted && values.user === OPERATOR ? { ...values, user: "" } : values;
 }
 
 /** On a slow connection the form can be used before this script runs. */
@@ -92,7 +98,7 @@ element("scenario", HTMLFormElement).addEventListener("input", ({ target }) => {
   if (target === example) {
     drafts.select(example.selectedIndex);
   } else {
-    drafts.edit(readForm());
+    drafts.edit(withOwnRequester(readForm()));
   }
   refresh();
 });

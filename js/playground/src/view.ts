@@ -52,10 +52,10 @@ export function showMissingRequester(accounts: string[]): void {
   offer(accounts);
 }
 
-export function showExplanation(explanation: Explanation, user: string): void {
-  const { accountHint, diff, fix, reviews, serviceAccounts } = explanation;
+export function showExplanation(explanation: Explanation): void {
+  const { accountHint, diff, fix, requester, reviews, serviceAccounts } = explanation;
   showVerdict(...verdictOf(explanation), messagesOf(explanation));
-  offer((accountHint?.accounts ?? serviceAccounts).filter((account) => account !== user));
+  offer((accountHint?.accounts ?? serviceAccounts).filter((account) => account !== requester));
   const tones: Record<string, string> = { "-": "no", "+": "yes" };
   fill("diff", diff.map((line) => make("span", line, tones[line.charAt(0)])));
 
@@ -67,10 +67,11 @@ export function showExplanation(explanation: Explanation, user: string): void {
   fill("reviews", reviews.filter(decides).map((it) => reviewItem(it, it.allowed ? "yes" : "no")));
   fill("hints", reviews.filter((it) => !decides(it)).map((it) => reviewItem(it, "")));
   fill("fix", fix ? [fix] : []);
-  fill("fix-caveat", accountHint ? ["This grants to the requester exactly as typed. If you meant a ServiceAccount above, choose it first."] : []);
+  const advice = accountHint?.accounts.length ? "above, choose it first" : "instead, type its full user name first";
+  fill("fix-caveat", accountHint ? [`This grants to the requester exactly as typed. If you meant a ServiceAccount ${advice}.`] : []);
 }
 
-function verdictOf({ response, reason, warnings, accountHint }: Explanation): [string, Tone] {
+function verdictOf({ response, reason, warnings, accountHint, assumesNamespace }: Explanation): [string, Tone] {
   if (!response.allowed) {
     return ["Refused", "no"];
   } else if (response.patch) {
@@ -79,6 +80,8 @@ function verdictOf({ response, reason, warnings, accountHint }: Explanation): [s
     return ["Admitted with a warning", "caution"];
   } else if (reason) {
     return ["Admitted, with nothing to check", "caution"];
+  } else if (assumesNamespace) {
+    return ["Admitted, if the namespaces are as assumed", "caution"];
   }
   return accountHint ? ["Admitted as a User", "caution"] : ["Admitted", "yes"];
 }

@@ -151,6 +151,7 @@ pub fn read_single(file: &str, bytes: &[u8]) -> Result<Option<Document>, Error> 
     let mut single = None;
     read(file, bytes, Lists::Keep, &mut |document| {
         reject_templates(&document)?;
+        pasted::reject_false_indentation(&document)?;
         match single.replace(document.clone()) {
             Some(_) => Err(document.location.error("expected one document, and this is a second")),
             None => Ok(()),
@@ -265,6 +266,7 @@ fn classify(
     }
     if is_object(&document.value) {
         reject_templates(&document)?;
+        pasted::reject_false_indentation(&document)?;
         // `namespace: 2024` would otherwise be read as no namespace.
         if !matches!(document.value["metadata"]["namespace"], Value::Null | Value::String(_)) {
             document.parse::<String>("/metadata/namespace")?;

@@ -1,6 +1,9 @@
 //! What copying from a chat, a web page or an editor leaves in YAML.
 
 use granit_parser::{ErrorKind, ScanError};
+use jsonptr::Token;
+
+use super::{Document, Error};
 
 const TAB: &str = "YAML is indented with spaces, not tabs";
 const PROMPT: &str = "remove the shell prompt and its command";
@@ -77,6 +80,21 @@ pub(super) fn without_logs(text: &str) -> Option<String> {
         rest = after;
     }
     Some(kept + rest)
+}
+
+/// To YAML, indentation with no-break spaces is the start of a key, so what it indents is misplaced.
+pub(super) fn reject_false_indentation(document: &Document) -> Result<(), Error> {
+    let is_indented = |key: &&String| {
+        key.trim_start_matches('-').starts_with(|c: char| c.is_whitespace() && !c.is_ascii())
+    };
+    for map in ["", "/metadata", "/metadata/ownerReferences/0", "/rules/0", "/subjects/0"] {
+        let mut keys = document.at(map).as_object().into_iter().flat_map(|it| it.keys());
+        if let Some(key) = keys.find(is_indented) {
+            let cause = "this line is indented with no-break spaces: replace them with plain ones";
+            return Err(document.error_at(&format!("{map}/{}", Token::new(key).encoded()), cause));
+        }
+    }
+    Ok(())
 }
 
 fn is_fence(line: &str) -> bool {

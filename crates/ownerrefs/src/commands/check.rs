@@ -9,7 +9,7 @@ use owner_references_policy::{
     policy::{Decision, Settings},
 };
 use ownerrefs_check::{
-    AccountHint, Batch, Candidates, Input, Prepared, Verdict, lacks_grant, review_in,
+    AccountHint, Batch, Candidates, Input, Prepared, RbacNotes, Verdict, lacks_grant, review_in,
     service_accounts, undefined_kinds,
 };
 use ownerrefs_model::{
@@ -57,10 +57,13 @@ pub async fn run(arguments: &Check, common: &Common) -> Result<Report> {
     let old = arguments.old.as_deref().map(input::read_source).transpose()?;
     let mut manifests = Manifests::new(common.default_namespace());
     let (mut candidates, has_read_bindings) = <(Candidates, _)>::default();
+    let mut rbac_notes = RbacNotes::new(common.namespace.is_none().then_some("default"));
     input::read_objects(&common.from, &mut notes, |document| {
         manifests.add(&document)?;
+        rbac_notes.add(&document);
         candidates.add(&document)
     })?;
+    notes.extend(rbac_notes.notes(&manifests.rbac).iter().map(ToString::to_string));
     let reader = if common.from.is_empty() { Some(Reader::connect(common).await?) } else { None };
     let judge = Judge {
         arguments,
@@ -177,7 +180,8 @@ impl Judge<'_> {
             return Ok((report, None));
         };
         let bindings = reader.readable_bindings(write.dependent().namespace).await;
-        Ok((report, AccountHint::by_name(&bindings, user, &decision)))
+        let hint = AccountHint::by_name(&bindings, user, &decision);
+        Ok((report, hint.or_else(|| AccountHint::for_bare_name(&bindings, user, &decision))))
     }
 
     async fn ask_files(&self, object: &Source) -> Result<(Report, Option<AccountHint>)> {
@@ -192,11 +196,11 @@ impl Judge<'_> {
                  --from: add the one for {undefined}"
             ));
         }
-        let user = self.arguments.user.as_deref();
-        Ok((
-            report,
-            user.and_then(|user| AccountHint::from_files(&manifests.rbac, user, &decision)),
-        ))
+        let hint = self.arguments.user.as_deref().and_then(|user| {
+            AccountHint::from_files(&manifests.rbac, user, &decision)
+                .or_else(|| AccountHint::for_bare_name(&manifests.rbac, user, &decision))
+        });
+        Ok((report, hint))
     }
 
     fn mapping(&self, object: &Source) -> Option<Mapping> {

@@ -2,6 +2,7 @@
 
 mod batches;
 mod input;
+mod rbac;
 mod reasons;
 mod warnings;
 
@@ -189,7 +190,7 @@ fn what_cannot_run_exits_2_and_says_why() {
         ("check pod.yaml --as u", "pass --from"),
         ("check pod.yaml --as u --kubeconfig broken.kubeconfig", "not a valid kubeconfig"),
         ("check none.yaml --as u --from pod.yaml", "cannot read none.yaml"),
-        ("check two.yaml --as u --from pod.yaml", "two.yaml:3: expected one document"),
+        ("check two.yaml --as u --from pod.yaml", "two.yaml holds no Kubernetes object"),
         (
             "check secret.yaml --as u --from pod.yaml",
             "secret.yaml:1: Secret: metadata.ownerReferences: expected a sequence",
