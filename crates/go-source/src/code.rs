@@ -11,6 +11,10 @@ use std::{
 
 pub type Name = Rc<str>;
 
+pub const FLAG: &str = "BlockOwnerDeletion";
+/// These library functions return a reference that blocks.
+pub const CONTROLLER_REFS: [&str; 2] = ["NewControllerRef", "AsController"];
+
 /// Declares an id type for each list in [`Code`], so that `code[id]` and `code.add(item)` work.
 macro_rules! ids {
     ($($id:ident in $list:ident: $item:ty;)*) => {$(
@@ -74,7 +78,8 @@ pub struct Code {
     pub calls_named: HashMap<Name, Vec<CallId>>,
     /// Assignments to fields, and the keyed fields of literals, by the field's name.
     pub writes: HashMap<Name, Vec<Write>>,
-    /// Where a function that makes references is used as a value, so that its calls cannot be seen.
+    /// Where a reference may be made in a way that cannot be followed: a function that makes them is
+    /// used as a value, or a string names the field.
     pub indirect_uses: Vec<Position>,
 }
 
@@ -132,6 +137,8 @@ pub struct Field {
     pub declared: Option<Symbol>,
     pub is_embedded: bool,
     pub is_pointer: bool,
+    /// Whether it is a `bool` with a tag, which a decoder may set from a file or an object.
+    pub is_input: bool,
 }
 
 pub struct Function {
@@ -238,11 +245,11 @@ impl Code {
         }
     }
 
-    /// Whether a call is to apimachinery's `NewControllerRef`. A project's own function of that
-    /// name has source, and is followed like any other.
+    /// Whether a call is to apimachinery's `NewControllerRef`, or to crossplane-runtime's equivalent.
+    /// A project's own function of such a name has source, and is followed like any other.
     pub fn is_new_controller_ref(&self, call: CallId) -> bool {
         self.named_function(call)
-            .is_some_and(|it| &*it.name == "NewControllerRef" && !self[it.package].is_loaded)
+            .is_some_and(|it| CONTROLLER_REFS.contains(&&*it.name) && !self[it.package].is_loaded)
     }
 
     /// The fields of a struct whose declaration was loaded.

@@ -10,6 +10,8 @@
 #![cfg_attr(not(test), deny(clippy::panic, clippy::unwrap_used))]
 
 mod code;
+mod constraints;
+mod controllers;
 mod layout;
 mod load;
 mod lower;
@@ -22,28 +24,24 @@ use std::{collections::BTreeSet, io, path::Path};
 
 use ownerrefs_model::operator_source::OperatorSource;
 
-/// Source that uses none of these names only declares types.
-const CONTROLLER_NAMES: [&str; 7] = [
-    "Apply",
-    "Create",
-    "CreateOrUpdate",
-    "OwnerReference",
-    "Patch",
-    "Reconcile",
-    "SetOwnerReference",
-];
+/// A program that uses none of these names writes no object.
+const WRITES: [&str; 5] = ["Apply", "Create", "CreateOrUpdate", "OwnerReference", "Patch"];
 
 /// Reads the Go source under `folder`. Tests are left out, and so is vendored code that is not used.
 pub fn analyse(folder: &Path) -> io::Result<OperatorSource> {
     let load::Loaded { code, programs, unreadable } = load::load(&layout::Layout::scan(folder)?);
     let own = code.packages.iter().filter(|package| !package.is_vendored);
     let names: BTreeSet<_> = own.flat_map(|it| &it.names).map(|name| name.to_string()).collect();
-    let references = references::find(&code, &reach::Reach::new(&code, &programs));
+    let reach = reach::Reach::new(&code, &programs);
+    let (references, followed) =
+        (references::find(&code, &reach), controllers::find(&code, &reach));
+    let is_writer = !programs.is_empty() && WRITES.iter().any(|it| names.contains(*it));
     Ok(OperatorSource {
         files: code.files.iter().filter(|file| !code[file.package].is_vendored).count(),
         programs: programs.iter().map(|main| code[*main].path.clone()).collect(),
-        has_controller: !references.is_empty()
-            || CONTROLLER_NAMES.iter().any(|it| names.contains(*it)),
+        has_controller: is_writer || !references.is_empty() || !followed.is_empty(),
+        language: "Go",
+        followed,
         references,
         names,
         unreadable,

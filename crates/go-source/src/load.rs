@@ -10,6 +10,7 @@ use tree_sitter::{Parser, Tree};
 
 use crate::{
     code::{Code, File, PackageId},
+    constraints::{is_ignored, needs_a_tag},
     layout::{Folder, Layout, is_known_library},
     lower,
     packages::Packages,
@@ -18,7 +19,8 @@ use crate::{
 /// Larger files hold generated data.
 const MAX_FILE_BYTES: u64 = 4 << 20;
 /// Code cannot make a blocking reference without one of these words.
-const KEYWORDS: [&str; 3] = ["SetControllerReference", "NewControllerRef", "BlockOwnerDeletion"];
+const KEYWORDS: [&str; 4] =
+    ["SetControllerReference", "NewControllerRef", "lockOwnerDeletion", "AsController"];
 
 pub struct Loaded {
     pub code: Code,
@@ -111,15 +113,9 @@ fn is_program(folder: &Folder) -> bool {
     folder.files.iter().filter_map(|file| read(file)).any(|text| {
         let package = text.lines().find_map(|line| line.strip_prefix("package "));
         package.and_then(|rest| rest.split_whitespace().next()) == Some("main")
-            && !is_ignored(&text)
+            && text.contains("func main(")
+            && !needs_a_tag(&text)
     })
-}
-
-/// Whether a build constraint keeps the file out of every ordinary build.
-fn is_ignored(text: &str) -> bool {
-    let head = text.lines().take_while(|line| !line.starts_with("package "));
-    head.filter_map(|line| line.strip_prefix("//go:build ").or(line.strip_prefix("// +build ")))
-        .any(|tags| ["ignore", "tools", "e2e", "integration", "test"].contains(&tags.trim()))
 }
 
 fn is_generated(path: &Path) -> bool {

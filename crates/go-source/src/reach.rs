@@ -38,6 +38,10 @@ impl Reach {
         Self { users: spread(entry_points, uses), used_vendored, importers }
     }
 
+    pub fn importers(&self, package: PackageId) -> Programs {
+        self.importers.get(&package).cloned().unwrap_or_default()
+    }
+
     /// `None` for code that is not shipped: tests, and the unused parts of a vendored library.
     pub fn programs(&self, code: &Code, position: Position) -> Option<Programs> {
         let package = code.package_at(position);

@@ -204,6 +204,47 @@ fn only_a_true_flag_blocks() {
 }
 
 #[test]
+fn a_flag_is_followed_through_options_maps_and_builders() {
+    let set = "ctrl.SetControllerReference(herd, pod, s, options...)";
+    let (on, off) = (
+        "controllerutil.WithBlockOwnerDeletion(true)",
+        "controllerutil.WithBlockOwnerDeletion(false)",
+    );
+    let slice = "[]controllerutil.OwnerReferenceOption";
+    let (always, sometimes) =
+        (&["Herd.farm.example <- Pod"][..], &["~Herd.farm.example <- Pod"][..]);
+    for (statements, expected) in [
+        (format!("options := {slice}{{{off}}}; {set}"), &[][..]),
+        (format!("var options {slice}; {set}"), always),
+        (format!("var options {slice}; if old {{ options = append(options, {off}) }}; {set}"), sometimes),
+        (format!("options := {slice}{{{on}}}; controllerutil.SetOwnerReference(herd, pod, s, options...)"), always),
+        (format!("options := owning.Options(); {set}"), sometimes),
+        (format!("b := false; flags.BoolVarP(&b, n, n, true, h); options := controllerutil.WithBlockOwnerDeletion(b); {set}"), sometimes),
+        (format!("c := Config{{Block: false}}; options := controllerutil.WithBlockOwnerDeletion(c.Block); {set}"), sometimes),
+        (r#"use([]map[string]any{{"apiVersion": "v1", "kind": "Node", "blockOwnerDeletion": true}})"#.into(), &["Node."]),
+        (r#"m := map[string]any{"kind": herd.Kind, "uid": u}; m["blockOwnerDeletion"] = true"#.into(), &["Herd.farm.example"]),
+        (r#"use(map[string]any{"kind": "Node", "blockOwnerDeletion": false})"#.into(), &[]),
+        (r#"o := metav1ac.OwnerReference(); o = o.WithKind("Node"); o.WithBlockOwnerDeletion(true)"#.into(), &["Node.?"]),
+        ("owning.AsController(owning.TypedReferenceTo(herd, kind))".into(), &["Herd.farm.example"]),
+        (r#"patch(`{"blockOwnerDeletion": true}`)"#.into(), &["?"]),
+        ("r.GenOwnerReference(herd)".into(), &["?"]),
+    ] {
+        let config = "type Config struct { Block bool `json:\"block\"` }";
+        assert_finds(&format!("{config}\nfunc f(herd *farmv1.Herd, pod *corev1.Pod) {{\n{statements}\n}}"), expected);
+    }
+}
+
+#[test]
+fn a_global_may_be_set_before_the_file_that_declares_it() {
+    let first = format!(
+        "{HEAD}func init() {{ block = true }}
+        func f(herd *farmv1.Herd) {{ use(metav1.OwnerReference{{Kind: herd.Kind, BlockOwnerDeletion: &block}}) }}"
+    );
+    let analysis = analysed(&[("a.go", &first), ("z.go", "package main\nvar block = false")]);
+    assert_eq!(Vec::from_iter(analysis.references.iter().map(described)), ["~Herd.farm.example"]);
+}
+
+#[test]
 fn a_wrapper_is_followed_to_each_caller() {
     let body = "
         func own(owner, dependent client.Object, block bool) {

@@ -1,12 +1,15 @@
 //! The accounts of an installation, and what their permissions suggest about them.
 
-use std::{collections::BTreeSet, ops::Deref};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Deref,
+};
 
 use owner_references_policy::cluster::{Access, User};
 use ownerrefs_model::{
     authorizer::{Authorizer, Permissions, RoleRule},
     installation::{Installation, SERVICE_ACCOUNT_PREFIX},
-    kinds::GroupResource,
+    kinds::{GroupResource, Kinds},
     rbac::Role,
 };
 
@@ -156,6 +159,18 @@ impl<'a> Account<'a> {
         lists.into_iter().flatten().flatten().cloned().collect()
     }
 
+    /// The custom resources that its rules name, in any scope.
+    pub fn custom_resources(&self, kinds: &Kinds) -> impl Iterator<Item = GroupResource> + use<'a> {
+        custom_resources(self.scopes().flat_map(|it| self.rules_bound_in(it)), kinds).into_keys()
+    }
+
+    /// Whether it watches what an operator does: a custom resource, or anything if there is no CRD.
+    pub fn is_like_an_operator(&self, kinds: &Kinds) -> bool {
+        let mut rules = self.scopes().flat_map(|scope| self.rules_bound_in(scope));
+        self.custom_resources(kinds).any(|it| self.may_anywhere(&["watch"], &it))
+            || (!kinds.has_crds() && rules.any(|it| it.rule.has_verb("watch")))
+    }
+
     /// Whether it creates anything that `owner` could own.
     pub fn creates_dependents(&self, owner: &GroupResource, scope: &str) -> bool {
         created_resources(self.rules(scope)).any(|created| created != owner.resource)
@@ -203,4 +218,28 @@ fn is_for_leader_election(role: &Role) -> bool {
     let locks = ["configmaps", "configmaps/status", "endpoints", "events", "leases"];
     resources.clone().all(|it| locks.contains(&it))
         && resources.any(|it| it == "leases" || it == "events")
+}
+
+/// The custom resources that `rules` name, each with the first such rule.
+pub fn custom_resources<'a>(
+    rules: impl Iterator<Item = RoleRule<'a>>,
+    kinds: &Kinds,
+) -> BTreeMap<GroupResource, RoleRule<'a>> {
+    let mut found = BTreeMap::new();
+    for entry in rules.filter(|entry| entry.role.location.is_some()) {
+        let groups = &entry.rule.api_groups;
+        for written in &entry.rule.resources {
+            let plural = written.split('/').next().unwrap_or_default();
+            let defined: Vec<_> =
+                groups.iter().flat_map(|it| kinds.crds_matching(it, plural)).collect();
+            // A rule that lists several groups and resources also names pairs that do not exist.
+            let undefined = groups.iter().filter(|_| defined.is_empty() && plural != "*");
+            let undefined = undefined.map(|group| GroupResource::new(group, plural));
+            for resource in undefined.filter(|it| !it.is_built_in()).chain(defined.iter().cloned())
+            {
+                found.entry(resource).or_insert(entry);
+            }
+        }
+    }
+    found
 }

@@ -14,7 +14,7 @@ use ownerrefs_model::{
 };
 
 use crate::{
-    accounts::{Account, CHANGE, created_resources},
+    accounts::{Account, CHANGE, created_resources, custom_resources},
     needs::{Act, Clue, Needs},
 };
 
@@ -143,27 +143,4 @@ impl<'a> Profile<'a> {
 
 fn changes(account: &Account, resource: &GroupResource, subresource: &str, scope: &str) -> bool {
     account.rules_granting(CHANGE, resource, subresource, scope).next().is_some()
-}
-
-fn custom_resources<'a>(
-    rules: impl Iterator<Item = RoleRule<'a>>,
-    kinds: &Kinds,
-) -> BTreeMap<GroupResource, RoleRule<'a>> {
-    let mut found = BTreeMap::new();
-    for entry in rules.filter(|entry| entry.role.location.is_some()) {
-        let groups = &entry.rule.api_groups;
-        for written in &entry.rule.resources {
-            let plural = written.split('/').next().unwrap_or_default();
-            let defined: Vec<_> =
-                groups.iter().flat_map(|it| kinds.crds_matching(it, plural)).collect();
-            // A rule that lists several groups and resources also names pairs that do not exist.
-            let undefined = groups.iter().filter(|_| defined.is_empty() && plural != "*");
-            let undefined = undefined.map(|group| GroupResource::new(group, plural));
-            for resource in undefined.filter(|it| !it.is_built_in()).chain(defined.iter().cloned())
-            {
-                found.entry(resource).or_insert(entry);
-            }
-        }
-    }
-    found
 }

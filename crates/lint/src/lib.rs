@@ -19,6 +19,7 @@ mod dead_rules;
 mod guesses;
 mod stored;
 
+mod merge;
 mod verdict;
 
 use std::collections::BTreeSet;
@@ -27,11 +28,10 @@ use anyhow::Result;
 use ownerrefs_model::{
     installation::Installation,
     operator_source::OperatorSource,
-    report::{Finding, Report, Summary},
+    report::{Finding, Origin, Report, Summary},
     snapshot::Snapshot,
 };
 
-pub use self::audit_log::{AuditLog, EventVisitor};
 use self::{
     accounts::Accounts,
     code::Code,
@@ -39,6 +39,10 @@ use self::{
     remarks::{Doubts, Remarks},
     stored::{ClusterObjects, StoredReferences},
     verdict::Verdict,
+};
+pub use self::{
+    audit_log::{AuditLog, EventVisitor},
+    merge::{RELEASE_NAME, merge_install_methods},
 };
 
 /// Judges each of the `installations`. The `snapshot` has the known kinds, and a cluster's objects if
@@ -51,9 +55,9 @@ pub fn lint(
 ) -> Result<Report> {
     let kinds = &snapshot.kinds;
     let cluster = snapshot.is_live.then(|| ClusterObjects::new(snapshot));
-    let code: Vec<_> = operators.iter().map(|it| Code::new(it, installations, kinds)).collect();
+    let code = Code::of_all(operators, installations, kinds);
     let (mut report, mut remarks) = (Report::default(), Remarks::default());
-    let mut judged = BTreeSet::new();
+    let (mut judged, mut has_operator) = (BTreeSet::new(), false);
     for installation in installations {
         let accounts = Accounts::new(installation);
         let (mut needs, mut doubts) = (Needs::new(kinds), Doubts::default());
@@ -70,33 +74,35 @@ pub fn lint(
 
         let (cluster, log) = (cluster.as_ref(), tally.as_ref());
         let verdict = Verdict { accounts: &accounts, code: &code, doubts, cluster, log };
-        report.findings.extend(verdict.findings(needs, &mut remarks));
+        for mut finding in verdict.findings(needs, &mut remarks) {
+            let method = install_method(installation, &finding);
+            finding.install_methods.extend(method.filter(|_| installations.len() > 1));
+            report.findings.push(finding);
+        }
+        has_operator = has_operator || verdict.has_operator(kinds);
         judged.extend(verdict.judged_users());
         report.repaired.extend(tally.into_iter().flat_map(|tally| tally.repaired));
         remarks.check_bindings(installation);
     }
-    report.notes.extend(remarks.notes());
+    remarks.add_to(&mut report, has_operator);
     if judged.is_empty() {
         let note = "there was nothing to judge: no account has a binding or a write in the input";
         report.notes.push(note.into());
     }
-    merge(&mut report.findings);
-    report.summary = Some(Summary { accounts_judged: judged.len(), ..Summary::default() });
+    merge::merge_identical(&mut report.findings);
+    let mut summary = Summary { accounts_judged: judged.len(), has_operator, ..Summary::default() };
+    for source in operators {
+        *summary.languages.entry(source.language).or_default() += source.files;
+    }
+    report.summary = Some(summary);
     Ok(report)
 }
 
-/// Sorts by location, and makes one finding of what several installations have in common.
-fn merge(findings: &mut Vec<Finding>) {
-    findings.sort_by(|a, b| (&a.location, &a.message).cmp(&(&b.location, &b.message)));
-    findings.dedup_by(|later, first| {
-        let is_same = (&later.location, &later.message, later.likelihood)
-            == (&first.location, &first.message, first.likelihood);
-        if is_same {
-            later.evidence.retain(|it| !first.evidence.contains(it));
-            later.grants.retain(|it| !first.grants.contains(it));
-            first.evidence.append(&mut later.evidence);
-            first.grants.append(&mut later.grants);
-        }
-        is_same
-    });
+/// The charts and kustomizations of the installation, or else the file with the account's rules.
+fn install_method(installation: &Installation, finding: &Finding) -> Option<String> {
+    if !installation.rendered_from.is_empty() {
+        return Some(installation.rendered_from.join(" with "));
+    }
+    let rules = finding.evidence.iter().find(|it| it.from == Origin::Rules)?;
+    Some(rules.location.as_ref()?.file.to_string())
 }

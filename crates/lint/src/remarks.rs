@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use ownerrefs_model::{
     installation::{Installation, role_name},
     manifest::Location,
+    report::Report,
     words::{counted, some_of},
 };
 
@@ -12,7 +13,8 @@ use ownerrefs_model::{
 #[derive(Default)]
 pub struct Doubts {
     /// For each user, a reference in the source that it may make, and whose owner is unknown.
-    pub unknown_owner: BTreeMap<String, Location>,
+    /// The flag says whether it always blocks.
+    pub unknown_owner: BTreeMap<String, (bool, Location)>,
     /// The plurals of the owners that have a blocking reference which fits no account.
     pub unattributed_owners: BTreeSet<String>,
 }
@@ -29,6 +31,8 @@ pub struct Remarks {
     pub refuted_guesses: BTreeSet<String>,
     /// The guesses about a cluster's accounts for which the cluster has no evidence either way.
     pub untested_guesses: BTreeSet<String>,
+    /// The guesses that only the source refutes. Most healthy operators have some.
+    pub unfounded_guesses: BTreeSet<String>,
     unbound_roles: BTreeSet<(Location, String)>,
     bound_roles: BTreeSet<Location>,
     missing_roles: BTreeSet<(Location, String)>,
@@ -62,7 +66,8 @@ impl Remarks {
         }
     }
 
-    pub fn notes(self) -> Vec<String> {
+    /// Adds the notes to the report. Unbound roles are routine once an operator's account was judged.
+    pub fn add_to(self, report: &mut Report, has_operator: bool) {
         let missing = self.missing_roles.iter().take(5).map(|(location, name)| {
             format!("{location}: the role {name} is not in the input, so its rules are unknown")
         });
@@ -72,34 +77,37 @@ impl Remarks {
         }
         let unbound = self.unbound_roles.iter().filter(|(it, _)| !self.bound_roles.contains(it));
         let unattributed = self.is_attributed.iter().filter(|(_, is_attributed)| !**is_attributed);
-        let lists = [
-            (
-                "no binding in the input grants these roles, so no account was judged by them",
-                some_of(unbound.map(|(location, name)| format!("{name} ({location})"))),
-            ),
-            (
+        let refuted = "the rules suggest a missing grant, and the evidence does not bear it out";
+        report.routine_notes.extend(note(refuted, self.unfounded_guesses));
+        let unbound = note(
+            "no binding in the input grants these roles, so no account was judged by them",
+            unbound.map(|(location, name)| format!("{name} ({location})")),
+        );
+        let list = if has_operator { &mut report.routine_notes } else { &mut notes };
+        list.extend(unbound);
+        let others = [
+            note(
                 "the owner of these blocking references could not be worked out",
-                some_of(self.unknown_owners.iter().map(Location::to_string)),
+                self.unknown_owners.iter().map(Location::to_string),
             ),
-            (
+            note(
                 "no account in the input has the rules to make these blocking references",
-                some_of(unattributed.map(|(location, _)| location.to_string())),
+                unattributed.map(|(location, _)| location.to_string()),
             ),
-            (
+            note(
                 "no account was found that wrote the blocking references of objects such as",
-                some_of(self.objects_without_writer),
+                self.objects_without_writer,
             ),
-            (
-                "the rules suggest a missing grant, and the evidence does not bear it out",
-                some_of(self.refuted_guesses),
-            ),
-            (
+            note(refuted, self.refuted_guesses),
+            note(
                 "the rules suggest a missing grant, and the cluster holds nothing to test that by",
-                some_of(self.untested_guesses),
+                self.untested_guesses,
             ),
         ];
-        let listed = lists.into_iter().filter(|(_, items)| !items.is_empty());
-        notes.extend(listed.map(|(what, items)| format!("{what}: {items}")));
-        notes
+        report.notes.extend(notes.into_iter().chain(others.into_iter().flatten()));
     }
+}
+
+fn note(what: &str, items: impl IntoIterator<Item = String>) -> Option<String> {
+    Some(some_of(items)).filter(|items| !items.is_empty()).map(|items| format!("{what}: {items}"))
 }

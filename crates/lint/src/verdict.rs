@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use owner_references_policy::words::printable;
 use ownerrefs_model::{
-    kinds::GroupResource,
+    kinds::{GroupResource, Kinds},
     report::{Evidence, Finding, Id, Likelihood, MissingGrant, Origin, Subject},
 };
 
 use crate::{
     accounts::{Account, Accounts, Provenance},
     audit_log::Tally,
-    code::Code,
+    code::{Code, Runs},
     dead_rules::{self, DeadRule},
     guesses::{self, Guess},
     needs::{Act, Needs},
@@ -70,19 +70,36 @@ impl Verdict<'_> {
             || (self.cluster.is_some() && account.provenance == Provenance::Context)
     }
 
-    /// Whether the source deals with `owner`, and we know who makes each reference to it.
-    fn code_covers(&self, owner: &GroupResource) -> bool {
-        !self.doubts.unattributed_owners.contains(&owner.resource)
-            && self.code.iter().any(|code| code.deals_with(owner))
+    /// Whether one of the reported accounts could be an operator's.
+    pub fn has_operator(&self, kinds: &Kinds) -> bool {
+        self.accounts.all.iter().any(|it| self.reports_on(it) && it.is_like_an_operator(kinds))
     }
 
-    /// Whether the evidence would have shown it if `user` made blocking references to `owner`.
+    /// Whether the source is that of a controller for `owner`, and we know who makes each reference.
+    fn code_covers(&self, owner: &GroupResource) -> bool {
+        let blocks_nothing =
+            |code: &Code| code.knowledge.is_conclusive() && code.source.references.is_empty();
+        !self.doubts.unattributed_owners.contains(&owner.resource)
+            && self.code.iter().any(|code| {
+                code.knowledge.deals_with(owner) || (!code.was_followed() && blocks_nothing(code))
+            })
+    }
+
+    /// Whether the account runs a controller for `owner`, of which everything could be followed.
+    fn is_refuted_by_code(&self, account: &Account, owner: &GroupResource) -> bool {
+        // The account may run a controller in another language instead.
+        let has_rival = |it: &Code| !it.was_followed() && it.knowledge.deals_with(owner);
+        let needed = if self.code.iter().any(has_rival) { Runs::Yes } else { Runs::Perhaps };
+        self.code.iter().any(|code| code.runs_controller_of(account, owner) >= needed)
+            && !self.doubts.unknown_owner.contains_key(&account.user.name)
+            && !self.doubts.unattributed_owners.contains(&owner.resource)
+    }
+
+    /// Whether a cluster or its log would have shown it if `user` made blocking references to `owner`.
     fn is_refuted(&self, user: &str, owner: &GroupResource) -> bool {
-        let by_code = self.code_covers(owner) && !self.doubts.unknown_owner.contains_key(user);
         let by_cluster = self.cluster.is_some_and(|cluster| cluster.would_show(owner));
         let by_log = self.log.is_some_and(|log| log.would_show(user));
-        !self.doubts.unattributed_owners.contains(&owner.resource)
-            && (by_code || by_cluster || by_log)
+        !self.doubts.unattributed_owners.contains(&owner.resource) && (by_cluster || by_log)
     }
 
     fn weigh_guesses(&self, account: &Account, needs: &mut Needs, remarks: &mut Remarks) {
@@ -104,6 +121,8 @@ impl Verdict<'_> {
                 guess.record(account, None, needs);
             } else if self.is_refuted(user, &guess.owner) {
                 remarks.refuted_guesses.extend(is_in_input.then_some(name));
+            } else if self.is_refuted_by_code(account, &guess.owner) {
+                remarks.unfounded_guesses.extend(is_in_input.then_some(name));
             } else if is_in_input {
                 self.record_unconfirmed(account, guess, needs);
             } else if self.cluster.is_some() && guess.likelihood == Likelihood::Likely {
@@ -115,22 +134,31 @@ impl Verdict<'_> {
 
     /// Records a guess that nothing confirms or refutes, with the reason why the source does not.
     fn record_unconfirmed(&self, account: &Account, guess: Guess, needs: &mut Needs) {
-        let is_foreign = self.code.iter().any(Code::is_conclusive)
-            && !self.code.iter().any(|code| code.deals_with(&guess.owner));
-        if is_foreign {
-            let plural = printable(&guess.owner.resource, 63);
-            let doubt =
-                format!("it does not deal with {plural}, so another project's controller may");
-            return Guess { likelihood: Likelihood::Possible, ..guess }.record(
-                account,
-                Some(doubt),
-                needs,
-            );
-        }
-        let doubt = self.doubts.unknown_owner.get(&account.user.name).map(|location| {
-            format!("the owner of a blocking reference at {location} could not be worked out")
-        });
-        guess.record(account, doubt, needs);
+        let (owner, plural) = (&guess.owner, printable(&guess.owner.resource, 63));
+        let read = self.code.iter().filter(|code| code.knowledge.is_conclusive());
+        let own = read.clone().find(|code| code.knowledge.deals_with(owner));
+        let (doubt, stands) = match (own, self.doubts.unknown_owner.get(&account.user.name)) {
+            (None, _) if read.count() > 0 => (
+                format!("it does not deal with {plural}, so another project's controller may"),
+                false,
+            ),
+            (_, Some((always_blocks, location))) => (
+                format!("the owner of a blocking reference at {location} could not be worked out"),
+                *always_blocks || own.is_none(),
+            ),
+            (Some(code), None) if self.code_covers(owner) => {
+                let language = code.source.language;
+                (
+                    format!(
+                        "no blocking reference to {plural} was found in the {language} source, but a dependency or another program may make one"
+                    ),
+                    false,
+                )
+            }
+            _ => return guess.record(account, None, needs),
+        };
+        let likelihood = if stands { guess.likelihood } else { Likelihood::Possible };
+        Guess { likelihood, ..guess }.record(account, Some(doubt), needs);
     }
 
     /// Adds the evidence that the dead rule is needed, or lowers its likelihood if the source shows
@@ -142,7 +170,8 @@ impl Verdict<'_> {
             let Some(need) = needs.get(user, &act) else { continue };
             let mut evidence = need.evidence();
             evidence.retain(|it| it.from != Origin::Rules);
-            if evidence.is_empty() {
+            // A guess may carry a remark on the source, which points to no line and shows no need.
+            if evidence.iter().all(|it| it.from == Origin::Source && it.location.is_none()) {
                 continue;
             }
             is_needed = true;

@@ -4,20 +4,33 @@ use std::{collections::BTreeSet, path::PathBuf};
 
 use crate::{manifest::Location, words::shown};
 
-/// One folder of source.
+/// The source of one language in one folder.
 #[derive(Debug, Default)]
 pub struct OperatorSource {
-    /// How many files were parsed, not counting vendored ones.
+    pub language: &'static str,
+    /// How many files were read, not counting vendored ones.
     pub files: usize,
     /// The files that could not be read, or only in part.
     pub unreadable: Vec<PathBuf>,
     /// The path of each program. In Go, that is the import path of a `main` package.
     pub programs: Vec<String>,
-    /// False if the source only declares types, and so says nothing of what a controller does.
+    /// False if the source is only a library or a script, and says nothing of what a controller does.
     pub has_controller: bool,
+    /// The controllers whose values were followed, so that a reference of theirs would have been found.
+    /// Empty if the reader only searches for forms.
+    pub followed: Vec<Controller>,
     /// The blocking references, sorted by file and line.
     pub references: Vec<Reference>,
     /// The exported names that the source declares or uses. They tell which kinds it deals with.
+    pub names: BTreeSet<String>,
+}
+
+/// A part of the source that reconciles objects.
+#[derive(Debug)]
+pub struct Controller {
+    /// The programs that contain it, as indexes of [`OperatorSource::programs`].
+    pub programs: BTreeSet<usize>,
+    /// The names that it uses, without the kinds that it hands to code that could not be read.
     pub names: BTreeSet<String>,
 }
 
@@ -53,6 +66,21 @@ pub struct Reference {
     pub reads_owner: bool,
     /// The programs that contain the code, as indexes of [`OperatorSource::programs`]. Empty in a library.
     pub programs: BTreeSet<usize>,
+}
+
+impl Reference {
+    /// A reference that always blocks, and of which only the owner may be known.
+    pub fn new(place: Place, owner: Option<SourceKind>) -> Self {
+        Self {
+            made_at: place.clone(),
+            place,
+            owner,
+            dependents: Vec::new(),
+            always_blocks: true,
+            reads_owner: true,
+            programs: BTreeSet::new(),
+        }
+    }
 }
 
 /// A Kubernetes kind, as far as the source tells it.

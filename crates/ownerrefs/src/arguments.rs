@@ -114,7 +114,7 @@ pub struct Lint {
     /// Manifests, kustomizations, charts or a whole repository; - for standard input
     #[arg(required_unless_present_any = ["live", "audit_logs"], value_name = "PATH")]
     pub paths: Vec<PathBuf>,
-    /// Go source to find blocking references in [default: the folders among PATH]. Repeatable
+    /// The operator's source, to find blocking references in [default: the folders among PATH]. Repeatable
     #[arg(long = "source", value_name = "DIR")]
     pub sources: Vec<PathBuf>,
     /// Read the cluster's RBAC, and the blocking references that it has stored
@@ -132,6 +132,9 @@ pub struct Lint {
     /// The accepted findings [default: .ownerrefs.yaml here, or in a folder among PATH]
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
+    /// Also print the routine notes: what was read, rendered and skipped, and the guesses ruled out
+    #[arg(short, long)]
+    pub verbose: bool,
 }
 
 #[derive(Args)]

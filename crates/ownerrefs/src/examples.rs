@@ -29,7 +29,7 @@ Examples:
 
 pub const LINT: &str = "\
 Examples:
-  # Judge the manifests, charts and Go source of a repository
+  # Judge the manifests, charts and source of a repository
   ownerrefs lint .
 
   # Print the roles that the accounts of the current cluster lack

@@ -2,8 +2,8 @@
 
 use tree_sitter::Node;
 
-use super::{Lowering, children};
-use crate::code::{Call, Expr, ExprId, Literal, Name, Symbol, Write};
+use super::{Lowering, children, field_of_map};
+use crate::code::{Call, Expr, ExprId, FLAG, Literal, Name, Position, Symbol, Write};
 
 impl Lowering<'_> {
     pub(super) fn expression(&mut self, node: Node) -> ExprId {
@@ -29,12 +29,16 @@ impl Lowering<'_> {
 
     fn lower(&mut self, node: Node) -> Option<ExprId> {
         let expression = match node.kind() {
-            "identifier" => match self.local_named(self.source(node)) {
+            "identifier" => match self.locals.get(self.source(node)) {
                 Some(variable) => Expr::Variable(variable),
                 None => Expr::Global(self.symbol(self.package, self.source(node))),
             },
             "interpreted_string_literal" | "raw_string_literal" => {
-                Expr::Text(self.source(node).trim_matches(['"', '`']).into())
+                let text = self.source(node).trim_matches(['"', '`']);
+                if may_set_flag(text) {
+                    self.code.indirect_uses.push(self.position(node));
+                }
+                Expr::Text(text.into())
             }
             "true" | "false" => Expr::Bool(node.kind() == "true"),
             "nil" => Expr::Nil,
@@ -93,7 +97,7 @@ impl Lowering<'_> {
     fn selector(&mut self, node: Node) -> Option<Expr> {
         let (operand, name) = (self.source_of(node, "operand"), self.source_of(node, "field"));
         Some(match self.imports.get(operand) {
-            Some(&package) if self.local_named(operand).is_none() => {
+            Some(&package) if self.locals.get(operand).is_none() => {
                 Expr::Global(self.symbol(package, name))
             }
             _ => Expr::Field(self.child(node, "operand")?, self.intern(name)),
@@ -108,16 +112,21 @@ impl Lowering<'_> {
             _ => "".into(),
         };
         if let Expr::Field(receiver, _) = self.code[callee]
-            && self.set_by_builder(receiver, &name, &arguments)
+            && self.set_by_builder(receiver, &name, &arguments, self.position(node))
         {
             return Some(receiver);
+        }
+        // As in `flag.BoolVar(&block, ...)`, which sets the variable from the command line.
+        if let Some(&target) = arguments.first().filter(|_| name.starts_with("BoolVar")) {
+            let input = self.code.add(Expr::Unknown);
+            self.store(target, input, self.position(node));
         }
         let expression = match (self.source(function), &self.code[callee]) {
             ("append", _) => Expr::AnyOf(arguments),
             // The parser takes any bare argument of `new` for a type, though it may be a value.
             ("new", _) => match self.source(*listed.first()?) {
                 flag @ ("true" | "false") => Expr::Bool(flag == "true"),
-                other => match self.local_named(other) {
+                other => match self.locals.get(other) {
                     Some(variable) => Expr::Variable(variable),
                     None => return arguments.first().copied(),
                 },
@@ -145,13 +154,26 @@ impl Lowering<'_> {
 
     /// Treats `.WithKind(x)` on an owner reference's apply configuration as the field `Kind: x`.
     /// Returns false for any other call.
-    fn set_by_builder(&mut self, receiver: ExprId, method: &str, arguments: &[ExprId]) -> bool {
-        let (&Expr::Literal(literal), Some(field), &[value]) =
-            (&self.code[receiver], method.strip_prefix("With"), arguments)
-        else {
+    fn set_by_builder(
+        &mut self,
+        receiver: ExprId,
+        method: &str,
+        arguments: &[ExprId],
+        position: Position,
+    ) -> bool {
+        let (Some(field), &[value]) = (method.strip_prefix("With"), arguments) else {
             return false;
         };
-        let is_reference = &*self.code[literal].declared.name == "OwnerReference";
+        if field == FLAG {
+            self.write(receiver, field.into(), value, position);
+            return true;
+        }
+        let built = match self.code[receiver] {
+            Expr::Variable(variable) => self.code[variable].assigned.first().copied(),
+            _ => Some(receiver),
+        };
+        let Some(&Expr::Literal(literal)) = built.map(|it| &self.code[it]) else { return false };
+        let is_reference = self.code[literal].declared.name.starts_with("OwnerReference");
         if is_reference {
             self.code[literal].fields.push((field.into(), value));
         }
@@ -159,7 +181,7 @@ impl Lowering<'_> {
     }
 
     fn literal(&mut self, body: Node, declared: Option<Symbol>, is_collection: bool) -> ExprId {
-        let (mut fields, mut elements) = (Vec::new(), Vec::new());
+        let (mut fields, mut elements, mut entries) = (Vec::new(), Vec::new(), Vec::new());
         for element in children(body) {
             let key = self.source_of(element, "key");
             let value = element.child_by_field_name("value").unwrap_or(element);
@@ -171,16 +193,24 @@ impl Lowering<'_> {
             } else {
                 self.expression(value)
             };
+            entries.extend(field_of_map(key).map(|field| (Name::from(field), value)));
             if is_collection || key.is_empty() {
                 elements.push(value);
             } else {
                 fields.push((Name::from(key), value));
             }
         }
+        let position = self.position(body);
+        // An unstructured map with these keys is an owner reference.
+        let has = |field| entries.iter().any(|(name, _)| &**name == field);
+        if has(FLAG) || (has("Kind") && has("UID")) {
+            let declared = Symbol { package: self.package, name: "OwnerReference map".into() };
+            let literal = self.code.add(Literal { declared, fields: entries, position });
+            return self.code.add(Expr::Literal(literal));
+        }
         let Some(declared) = declared.filter(|_| !is_collection) else {
             return self.code.add(Expr::AnyOf(elements));
         };
-        let position = self.position(body);
         let literal = self.code.add(Literal { declared, fields: fields.clone(), position });
         let target = self.code.add(Expr::Literal(literal));
         for (name, value) in fields {
@@ -189,4 +219,12 @@ impl Lowering<'_> {
         }
         target
     }
+}
+
+/// Whether a string is the field's name, or JSON or YAML that may set it to true.
+fn may_set_flag(text: &str) -> bool {
+    text.split("blockOwnerDeletion").skip(1).any(|rest| {
+        let value = rest.trim_start_matches(['\\', '"', ':', ' ']);
+        rest.is_empty() || ["true", "%", "{{"].iter().any(|start| value.starts_with(start))
+    })
 }

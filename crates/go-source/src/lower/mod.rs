@@ -1,6 +1,7 @@
 //! Reduces a syntax tree to [`Code`]. This file handles declarations.
 
 mod expressions;
+mod scopes;
 mod statements;
 
 use std::collections::HashMap;
@@ -9,8 +10,8 @@ use tree_sitter::Node;
 
 use crate::{
     code::{
-        Code, Field, FileId, Function, FunctionId, Name, PackageId, Parameter, Position, Symbol,
-        Type, Variable, VariableId,
+        Code, FLAG, Field, FileId, Function, FunctionId, Name, PackageId, Parameter, Position,
+        Symbol, Type, Variable, VariableId,
     },
     packages::Packages,
 };
@@ -24,8 +25,7 @@ struct Lowering<'a> {
     file: FileId,
     package: PackageId,
     imports: HashMap<String, PackageId>,
-    /// The local variables in scope, innermost last.
-    locals: Vec<(&'a str, VariableId)>,
+    locals: scopes::Locals<'a>,
     /// The function that is being lowered, and then the closures in it.
     functions: Vec<FunctionId>,
     /// The package-level name that is being declared.
@@ -49,7 +49,7 @@ pub fn file(
         text,
         file,
         imports: HashMap::new(),
-        locals: Vec::new(),
+        locals: scopes::Locals::default(),
         functions: Vec::new(),
         declaration: "".into(),
         depth: 0,
@@ -79,6 +79,17 @@ fn children(node: Node) -> Vec<Node> {
 
 fn fields<'t>(node: Node<'t>, name: &str) -> Vec<Node<'t>> {
     node.children_by_field_name(name, &mut node.walk()).filter(Node::is_named).collect()
+}
+
+/// The field of an owner reference that a key of an unstructured map stands for.
+fn field_of_map(key: &str) -> Option<&'static str> {
+    match key.strip_prefix(['"', '`'])?.trim_end_matches(['"', '`']) {
+        "apiVersion" => Some("APIVersion"),
+        "blockOwnerDeletion" => Some(FLAG),
+        "kind" => Some("Kind"),
+        "uid" => Some("UID"),
+        _ => None,
+    }
 }
 
 impl<'a> Lowering<'a> {
@@ -209,7 +220,10 @@ impl<'a> Lowering<'a> {
             names.extend(declared.as_ref().map(|symbol| symbol.name.clone()));
         }
         let is_pointer = self.source(node).starts_with('*');
-        let field = |name| Field { name, declared: declared.clone(), is_embedded, is_pointer };
+        let is_input = node.child_by_field_name("tag").is_some()
+            && declared.as_ref().is_some_and(|it| &*it.name == "bool");
+        let field =
+            |name| Field { name, declared: declared.clone(), is_embedded, is_pointer, is_input };
         names.into_iter().map(field).collect()
     }
 
@@ -224,7 +238,7 @@ impl<'a> Lowering<'a> {
             self.local(self.source_of(receiver, "name"), variable);
         }
         self.function(node, name, declared);
-        self.locals.clear();
+        self.locals.leave(0);
     }
 
     /// Lowers a function, a method or a closure. A closure has an empty `name`.
@@ -245,7 +259,7 @@ impl<'a> Lowering<'a> {
         if !name.is_empty() {
             self.code.functions_named.entry(name.into()).or_default().push(id);
         }
-        let outer = self.locals.len();
+        let outer = self.locals.enter();
         for (index, (name, declared)) in parameters.into_iter().enumerate() {
             let parameter = Some(Parameter { function: id, index });
             self.local(name, Variable { declared, parameter, assigned: Vec::new() });
@@ -264,7 +278,7 @@ impl<'a> Lowering<'a> {
             self.statement(body);
         }
         self.functions.pop();
-        self.locals.truncate(outer);
+        self.locals.leave(outer);
         id
     }
 
@@ -283,11 +297,15 @@ impl<'a> Lowering<'a> {
 
     fn local(&mut self, name: &'a str, variable: Variable) -> VariableId {
         let id = self.code.add(variable);
-        self.locals.push((name, id));
+        self.locals.declare(name, id);
         id
     }
 
-    fn local_named(&self, name: &str) -> Option<VariableId> {
-        self.locals.iter().rev().find(|(local, _)| *local == name).map(|(_, id)| *id)
+    /// A package-level variable. It may be assigned to before the file that declares it is read.
+    fn global(&mut self, symbol: Symbol) -> VariableId {
+        let id = self.code.globals.get(&symbol).copied();
+        let id = id.unwrap_or_else(|| self.code.add(Variable::default()));
+        self.code.globals.insert(symbol, id);
+        id
     }
 }

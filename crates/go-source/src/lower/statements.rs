@@ -2,8 +2,8 @@
 
 use tree_sitter::Node;
 
-use super::{Lowering, children, fields};
-use crate::code::{Expr, ExprId, Variable, Write};
+use super::{Lowering, children, field_of_map, fields};
+use crate::code::{Expr, ExprId, FLAG, Name, Position, Variable, Write};
 
 impl Lowering<'_> {
     pub(super) fn statement(&mut self, node: Node) {
@@ -24,9 +24,9 @@ impl Lowering<'_> {
             | "expression_case"
             | "default_case"
             | "communication_case" => {
-                let outer = this.locals.len();
+                let outer = this.locals.enter();
                 this.statements_in(node);
-                this.locals.truncate(outer);
+                this.locals.leave(outer);
             }
             _ => this.statements_in(node),
         });
@@ -60,8 +60,10 @@ impl Lowering<'_> {
             let assigned = values.get(index).copied().into_iter().collect();
             let variable = Variable { declared: declared.clone(), parameter: None, assigned };
             if is_global {
-                let (symbol, id) = (self.declare(self.source(name)), self.code.add(variable));
-                self.code.globals.insert(symbol, id);
+                let symbol = self.declare(self.source(name));
+                let id = self.global(symbol);
+                self.code[id].declared = variable.declared;
+                self.code[id].assigned.extend(variable.assigned);
             } else {
                 self.local(self.source(name), variable);
             }
@@ -91,21 +93,29 @@ impl Lowering<'_> {
     }
 
     fn assign(&mut self, target: Node, value: ExprId) {
+        let key = self.source_of(target, "index");
         let (position, target) = (self.position(target), self.expression(target));
+        match field_of_map(key).filter(|field| *field == FLAG) {
+            Some(field) => self.write(target, field.into(), value, position),
+            None => self.store(target, value, position),
+        }
+    }
+
+    pub(super) fn store(&mut self, target: ExprId, value: ExprId, position: Position) {
         match &self.code[target] {
             &Expr::Variable(variable) => self.code[variable].assigned.push(value),
-            Expr::Global(symbol) => {
-                if let Some(&variable) = self.code.globals.get(symbol) {
-                    self.code[variable].assigned.push(value);
-                }
+            Expr::Global(symbol) if !self.code[symbol.package].is_external => {
+                let variable = self.global(symbol.clone());
+                self.code[variable].assigned.push(value);
             }
-            &Expr::Field(target, ref name) => {
-                let name = name.clone();
-                let write = Write { target, value, position, is_assignment: true };
-                self.code.writes.entry(name).or_default().push(write);
-            }
+            &Expr::Field(target, ref name) => self.write(target, name.clone(), value, position),
             _ => {}
         }
+    }
+
+    pub(super) fn write(&mut self, target: ExprId, field: Name, value: ExprId, position: Position) {
+        let write = Write { target, value, position, is_assignment: true };
+        self.code.writes.entry(field).or_default().push(write);
     }
 
     fn returned(&mut self, node: Node) {
@@ -119,13 +129,13 @@ impl Lowering<'_> {
 
     /// In `switch x := y.(type)`, `x` has the type of each case that names only one.
     fn type_switch(&mut self, node: Node) {
-        let outer = self.locals.len();
+        let outer = self.locals.enter();
         if let Some(initializer) = node.child_by_field_name("initializer") {
             self.statement(initializer);
         }
         let value = node.child_by_field_name("value").map(|value| self.expression(value));
         for case in children(node).into_iter().filter(|child| child.kind().ends_with("_case")) {
-            let before = self.locals.len();
+            let before = self.locals.enter();
             let declared = match fields(case, "type")[..] {
                 [only] => self.named_type(only),
                 _ => None,
@@ -133,8 +143,8 @@ impl Lowering<'_> {
             let variable = Variable { declared, parameter: None, assigned: Vec::from_iter(value) };
             self.local(self.source_of(node, "alias"), variable);
             self.statements_in(case);
-            self.locals.truncate(before);
+            self.locals.leave(before);
         }
-        self.locals.truncate(outer);
+        self.locals.leave(outer);
     }
 }

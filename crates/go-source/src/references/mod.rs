@@ -51,7 +51,13 @@ impl Search<'_> {
         let outermost = frames.last().map_or(site.position, |frame| code[frame.call].position);
         let Some(programs) = self.reach.programs(code, outermost) else { return };
         let mut evaluator = Evaluator::within(code, frames);
-        let flags: Values = site.flags.iter().flat_map(|flag| evaluator.values(*flag)).collect();
+        let mut flags: Values = site.flags.iter().flat_map(|it| evaluator.values(*it)).collect();
+        if site.default.is_some() {
+            flags.remove(&Value::Nil);
+        }
+        if flags.is_empty() || (site.default == Some(true) && site.may_lack_options(code)) {
+            flags.insert(site.default.map_or(Value::Unknown, Value::Bool));
+        }
         let owners = owners(&mut evaluator, code, &site.form);
 
         self.chains += 1;
@@ -68,7 +74,7 @@ impl Search<'_> {
         }
 
         let is_off = |flag: &Value| matches!(flag, Value::Bool(false) | Value::Nil);
-        if !site.flags.is_empty() && flags.iter().all(is_off) {
+        if flags.iter().all(is_off) {
             return;
         }
         let always_blocks = !site.may_be_undone && flags.iter().all(|it| *it == Value::Bool(true));

@@ -27,13 +27,16 @@ const SAME_AS_ARGUMENT: &[&str] = &[
     "GVKForObject",
     "Of",
     "Ptr",
+    "ReferenceTo",
     "String",
     "StringPtr",
     "To",
     "ToPtr",
     "TypeAccessor",
     "TypeOf",
+    "TypedReferenceTo",
     "ValueOf",
+    "WithBlockOwnerDeletion",
 ];
 /// If more types than this have a method, it is too common to follow by its name alone.
 const MAX_METHODS_PER_NAME: usize = 16;
@@ -96,6 +99,8 @@ impl Evaluator<'_> {
                         let (groups, kinds) = (self.values(version), self.values(kind));
                         self.qualified(&kinds, &groups)
                     }
+                    // This declares a command-line flag.
+                    ("Bool" | "BoolP", [_, _, _, ..]) => unknown(),
                     (name, &[first, ..]) if SAME_AS_ARGUMENT.contains(&name) => self.values(first),
                     _ => unknown(),
                 };

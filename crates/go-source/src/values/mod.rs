@@ -255,7 +255,10 @@ impl<'a> Evaluator<'a> {
                 values.extend(self.values(write.value));
             }
         }
-        if values.is_empty() { unknown() } else { values }
+        if values.is_empty() || field.is_input {
+            values.insert(Value::Unknown);
+        }
+        values
     }
 
     fn is_object_or_kind(&self, value: &Value) -> bool {

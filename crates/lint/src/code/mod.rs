@@ -2,76 +2,111 @@
 
 mod blame;
 mod fit;
+mod knowledge;
 mod programs;
 mod resolve;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
-use owner_references_policy::kinds::conventional_plural;
 use ownerrefs_model::{
     installation::Installation,
     kinds::{GroupResource, Kinds},
     operator_source::{OperatorSource, Reference},
 };
 
+pub use self::programs::Runs;
 use self::{
     fit::{Candidate, Fit, Rank},
+    knowledge::Knowledge,
     programs::Programs,
     resolve::Resolver,
 };
 use crate::{
-    accounts::{Accounts, Provenance},
+    accounts::{Account, Accounts, CHANGE, Provenance},
     needs::Needs,
     remarks::{Doubts, Remarks},
 };
 
+/// The source of one language in one folder.
 pub struct Code<'a> {
-    references: &'a [Reference],
+    pub source: &'a OperatorSource,
+    pub knowledge: Knowledge<'a>,
     kinds: &'a Kinds,
     programs: Programs<'a>,
-    /// The source's names in lower case, and their plurals. Empty unless [`Self::is_conclusive`].
-    mentions: HashSet<String>,
+    /// For source that has no programs to match with images, the users that seem to run it: each
+    /// writes the status of a kind that the source deals with. `None` if nothing points to a user.
+    runners: Option<BTreeSet<String>>,
     /// For each reference, the rank and the name of the account that fits best in any installation.
     best_anywhere: Vec<Option<(Rank, String)>>,
 }
 
 impl<'a> Code<'a> {
-    pub fn new(
-        source: &'a OperatorSource,
+    pub fn of_all(
+        sources: &'a [OperatorSource],
         installations: &[Installation],
         kinds: &'a Kinds,
-    ) -> Self {
-        let names =
-            source.names.iter().filter(|_| source.has_controller && source.unreadable.is_empty());
-        let mut code = Self {
-            references: &source.references,
+    ) -> Vec<Self> {
+        let new = |source: &'a OperatorSource| Self {
+            source,
+            knowledge: Knowledge::new(source, kinds),
             kinds,
             programs: Programs::new(&source.programs, installations),
-            mentions: names
-                .flat_map(|it| [it.to_ascii_lowercase(), conventional_plural(it)])
-                .collect(),
+            runners: None,
             best_anywhere: vec![None; source.references.len()],
         };
-        for installation in installations.iter().filter(|_| installations.len() > 1) {
-            let accounts = Accounts::new(installation);
-            for (fit, best) in code.fits(&accounts).iter().zip(&mut code.best_anywhere) {
-                let here =
-                    fit.candidates.iter().map(|it| (it.rank, it.account.short_name().into()));
-                *best = here.chain(best.take()).max();
+        let mut all: Vec<_> = sources.iter().map(new).collect();
+        let runners: Vec<_> = all.iter().map(|code| code.runners(&all, installations)).collect();
+        for (code, runners) in all.iter_mut().zip(runners) {
+            code.runners = runners;
+            for installation in installations.iter().filter(|_| installations.len() > 1) {
+                let accounts = Accounts::new(installation);
+                for (fit, best) in code.fits(&accounts).iter().zip(&mut code.best_anywhere) {
+                    let here =
+                        fit.candidates.iter().map(|it| (it.rank, it.account.short_name().into()));
+                    *best = here.chain(best.take()).max();
+                }
             }
         }
-        code
+        all
     }
 
-    /// Whether the source holds a controller and was read in full, so that what it lacks is evidence.
-    pub fn is_conclusive(&self) -> bool {
-        !self.mentions.is_empty()
+    fn runners(&self, all: &[Self], installations: &[Installation]) -> Option<BTreeSet<String>> {
+        let source = self.source;
+        if source.references.is_empty() || !source.programs.is_empty() || self.was_followed() {
+            return None;
+        }
+        // Beside a controller that was followed, other source is more often a script or a client.
+        let is_own = |resource: &GroupResource| {
+            self.knowledge.deals_with(resource)
+                && all.iter().all(|other| other.knowledge.followed(resource).next().is_none())
+        };
+        let mut runners = BTreeSet::new();
+        for account in installations.iter().flat_map(|it| Accounts::new(it).all) {
+            let writes_status = |resource: &GroupResource| {
+                account
+                    .scopes()
+                    .any(|it| account.rule_naming(CHANGE, resource, "status", it).is_some())
+            };
+            if account.custom_resources(self.kinds).any(|it| is_own(&it) && writes_status(&it)) {
+                runners.insert(account.user.name.clone());
+            }
+        }
+        (!runners.is_empty() || all.iter().any(Self::was_followed)).then_some(runners)
     }
 
-    /// Whether the source is conclusive and mentions `resource`.
-    pub fn deals_with(&self, resource: &GroupResource) -> bool {
-        let kind = self.kinds.get(resource).map(|known| known.kind.to_ascii_lowercase());
-        self.mentions.contains(kind.as_ref().unwrap_or(&resource.resource))
+    /// Whether values were followed through a controller. Otherwise it was only searched for forms.
+    pub fn was_followed(&self) -> bool {
+        !self.source.followed.is_empty()
+    }
+
+    /// Whether the account runs a controller whose references to `owner` would have been found.
+    pub fn runs_controller_of(&self, account: &Account, owner: &GroupResource) -> Runs {
+        let own = self.programs.of(account);
+        let controllers = self.knowledge.followed(owner);
+        controllers
+            .map(|it| self.programs.runs(own.as_ref(), &it.programs))
+            .max()
+            .unwrap_or(Runs::No)
     }
 
     pub fn judge(
@@ -85,8 +120,12 @@ impl<'a> Code<'a> {
         for (fit, best) in self.fits(accounts).iter().zip(&self.best_anywhere) {
             let location = fit.reference.place.location();
             let Some(owner) = &fit.owner else {
-                let users = fit.candidates.iter().map(|it| it.account.user.name.clone());
-                doubts.unknown_owner.extend(users.map(|user| (user, location.clone())));
+                let doubt = (fit.reference.always_blocks, location.clone());
+                for Candidate { account, .. } in &fit.candidates {
+                    let known = doubts.unknown_owner.entry(account.user.name.clone());
+                    let known = known.or_insert_with(|| doubt.clone());
+                    *known = doubt.clone().max(known.clone());
+                }
                 remarks.unknown_owners.insert(location);
                 continue;
             };
@@ -118,12 +157,14 @@ impl<'a> Code<'a> {
             .iter()
             .filter(|it| it.is_service_account() && it.provenance > Provenance::Default);
         let operators: Vec<_> = operators.map(|it| (it, self.programs.of(it))).collect();
-        let fit = |reference| {
-            let runners = operators
-                .iter()
-                .map(|(it, own)| (*it, self.programs.runs(own.as_ref(), reference)));
-            Fit::new(reference, &resolver, runners)
+        let fit = |reference: &'b Reference| {
+            let runs = |account: &Account, own: &Option<_>| match &self.runners {
+                Some(runners) if runners.contains(&account.user.name) => Runs::Yes,
+                Some(_) => Runs::Unlikely,
+                None => self.programs.runs(own.as_ref(), &reference.programs),
+            };
+            Fit::new(reference, &resolver, operators.iter().map(|(it, own)| (*it, runs(it, own))))
         };
-        self.references.iter().map(fit).collect()
+        self.source.references.iter().map(fit).collect()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ownerrefs_model::{installation::Installation, operator_source::Reference};
+use ownerrefs_model::installation::Installation;
 
 use crate::accounts::Account;
 
@@ -10,7 +10,7 @@ use crate::accounts::Account;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Runs {
     No,
-    /// Its workloads name no program at all, while another workload names one that has the code.
+    /// Nothing shows that it does, while something shows that another account does.
     Unlikely,
     Perhaps,
     Yes,
@@ -37,12 +37,12 @@ impl<'a> Programs<'a> {
         Some(runs.iter().flat_map(|it| self.named_by(it)).collect())
     }
 
-    /// Whether an account whose workloads name the programs `own` runs the code of `reference`.
-    pub fn runs(&self, own: Option<&BTreeSet<usize>>, reference: &Reference) -> Runs {
+    /// Whether an account whose workloads name the programs `own` runs code that is in `programs`.
+    pub fn runs(&self, own: Option<&BTreeSet<usize>>, programs: &BTreeSet<usize>) -> Runs {
         match own {
-            Some(own) if !own.is_disjoint(&reference.programs) => Runs::Yes,
-            Some(own) if !own.is_empty() && !reference.programs.is_empty() => Runs::No,
-            Some(_) if !self.deployed.is_disjoint(&reference.programs) => Runs::Unlikely,
+            Some(own) if !own.is_disjoint(programs) => Runs::Yes,
+            Some(own) if !own.is_empty() && !programs.is_empty() => Runs::No,
+            Some(_) if !self.deployed.is_disjoint(programs) => Runs::Unlikely,
             _ => Runs::Perhaps,
         }
     }

@@ -22,6 +22,8 @@ pub const SERVICE_ACCOUNT_PREFIX: &str = "system:serviceaccount:";
 #[derive(Clone)]
 pub struct Installation {
     pub rbac: Rbac,
+    /// The folders of the charts and kustomizations that it was rendered from.
+    pub rendered_from: Vec<String>,
     /// The images and commands that each ServiceAccount runs.
     pub workloads: BTreeMap<String, BTreeSet<String>>,
     /// The objects that have owner references. They show what the operator creates.
@@ -37,7 +39,8 @@ pub struct Installation {
 impl Installation {
     pub fn new(rbac: Rbac) -> Self {
         let (workloads, samples, replaced, assumes_namespace, reported) = Default::default();
-        Self { rbac, workloads, samples, replaced, assumes_namespace, reported }
+        let rendered_from = Vec::new();
+        Self { rbac, rendered_from, workloads, samples, replaced, assumes_namespace, reported }
     }
 
     /// Adds one object. `namespace` is for an object that names none.
@@ -75,6 +78,7 @@ impl Installation {
         let roles = later.rbac.roles.values().map(|role| &role.location);
         let locations = roles.chain(later.rbac.bindings.values().map(|binding| &binding.location));
         self.reported.extend(locations.flatten().map(|location| location.file.clone()));
+        self.rendered_from.extend_from_slice(&later.rendered_from);
         self.samples.extend_from_slice(&later.samples);
         self.replaced.extend_from_slice(&later.replaced);
         for (user, runs) in &later.workloads {

@@ -29,6 +29,9 @@ pub struct Finding {
     pub next_steps: Vec<NextStep>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub evidence: Vec<Evidence>,
+    /// If the input has several ways to install an operator, those that have this defect.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub install_methods: Vec<String>,
     /// The number and the text of the line to show.
     #[serde(skip)]
     pub excerpt: Option<(usize, String)>,
@@ -101,6 +104,7 @@ impl Finding {
             held_by: Vec::new(),
             next_steps: Vec::new(),
             evidence: Vec::new(),
+            install_methods: Vec::new(),
             excerpt: None,
         }
     }

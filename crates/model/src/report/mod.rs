@@ -3,6 +3,8 @@
 mod catalogue;
 mod finding;
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 use serde_json::Value;
 
@@ -26,6 +28,9 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// What was skipped, guessed, or not allowed to be read.
     pub notes: Vec<String>,
+    /// Notes that nearly every run has. `lint --verbose` adds them to the others.
+    #[serde(skip)]
+    pub routine_notes: Vec<String>,
     /// Everything that could not be listed in full, of which the notes name a few.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unlisted: Vec<String>,
@@ -61,10 +66,16 @@ pub struct Preview {
 #[serde(rename_all = "camelCase")]
 pub struct Summary {
     pub accounts_judged: usize,
+    /// Whether one of those accounts has the rules of an operator.
+    #[serde(skip)]
+    pub has_operator: bool,
     /// The findings below `--likelihood`.
     pub hidden: usize,
     pub accepted: usize,
     pub files_skipped: usize,
+    /// How many files of source were read in each language.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub languages: BTreeMap<&'static str, usize>,
 }
 
 #[derive(Serialize)]

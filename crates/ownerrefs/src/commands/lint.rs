@@ -5,11 +5,11 @@ use std::cell::RefCell;
 use anyhow::{Result, bail, ensure};
 use owner_references_policy::{Cluster, cluster::User};
 use ownerrefs_kube::Live;
-use ownerrefs_lint::{AuditLog, EventVisitor};
+use ownerrefs_lint::{AuditLog, EventVisitor, RELEASE_NAME};
 use ownerrefs_model::{
     kinds::{Kinds, Served, names::EVENT},
     rbac::{GROUP, Rbac},
-    report::{Command, Report},
+    report::{Command, Finding, MissingGrant, Report},
     snapshot::{Gap, Snapshot, Unread},
     words::some_of,
     write::requester,
@@ -41,7 +41,8 @@ pub async fn run(arguments: &Lint, common: &Common) -> Result<Report> {
         snapshot = read_cluster(reader, snapshot.kinds, &mut notes).await?;
     }
     let installations = inputs.installations(rbac, arguments.live || !audit_logs.is_empty());
-    let operators = operators::read(sources, paths, &mut notes)?;
+    let resources = operators::resources(&installations, &snapshot.kinds);
+    let operators = operators::read(sources, paths, &resources, &mut inputs.notes)?;
     let partly_read = RefCell::new(Vec::new());
     let stream = |visit: &mut EventVisitor| -> Result<Vec<String>> {
         let mut notes = Vec::new();
@@ -56,13 +57,10 @@ pub async fn run(arguments: &Lint, common: &Common) -> Result<Report> {
     let log = (!audit_logs.is_empty()).then_some(AuditLog { stream: &stream, judged_as });
 
     let mut report = ownerrefs_lint::lint(&snapshot, &installations, &operators, log.as_ref())?;
-    let has_judged = report.summary.as_ref().is_some_and(|it| it.accounts_judged > 0);
-    if let Some(cause) =
-        inputs.unrendered.as_ref().filter(|_| !has_judged && report.findings.is_empty())
-    {
+    if let Some(cause) = inputs.why_nothing_is_proved(&report) {
         bail!("{cause}");
     }
-    report.notes = [inputs.notes, notes, report.notes].concat();
+    report.notes = [inputs.notes.notable, notes, report.notes].concat();
     report.unlisted = [snapshot.coverage.unlisted(), partly_read.take()].concat();
     // With manifests, the question is what RBAC will allow, and not what the cluster allows now.
     if let Some(reader) = cluster.filter(|_| paths.is_empty()) {
@@ -70,11 +68,35 @@ pub async fn run(arguments: &Lint, common: &Common) -> Result<Report> {
     }
     accepted::apply(&acceptances, &mut report, |command| command == Command::Lint);
     report.failure = cluster::failure(&snapshot.coverage, &report, common.likelihood);
+    // An entry may accept a defect in one install method alone, so they are merged afterwards.
+    ownerrefs_lint::merge_install_methods(&mut report.findings);
+    let is_shown = |finding: &&Finding| finding.likelihood >= common.likelihood;
+    let grants = report.findings.iter().filter(is_shown).flat_map(|finding| &finding.grants);
+    report.notes.extend(placeholders(&Vec::from_iter(grants), inputs.assumes_namespace));
+    if arguments.verbose {
+        report.notes.extend(inputs.notes.routine.into_iter().chain(report.routine_notes.drain(..)));
+    }
     excerpt::add(&mut report.findings, &inputs.stdin);
     if let Some(summary) = &mut report.summary {
         (summary.accepted, summary.files_skipped) = (report.accepted.len(), inputs.skipped.files());
     }
     Ok(report)
+}
+
+/// Explains the parts of the accounts' names that the user will not find in their cluster.
+fn placeholders(grants: &[&MissingGrant], assumes_namespace: bool) -> Vec<String> {
+    let has = |part| grants.iter().any(|grant| grant.user.contains(part));
+    let mut notes = Vec::new();
+    if has(RELEASE_NAME) {
+        notes.push(format!(
+            "`{RELEASE_NAME}` in an account's name stands for the name of your Helm release"
+        ));
+    }
+    if assumes_namespace && has(":default:") {
+        notes
+            .push("what names no namespace was assumed to be in `default`: -n sets another".into());
+    }
+    notes
 }
 
 /// The metadata of every object. Where the `known` kinds and the cluster's differ, the former count.

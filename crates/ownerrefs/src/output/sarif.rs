@@ -85,9 +85,14 @@ fn result(finding: &Finding, fingerprint: &str) -> Value {
         text += &format!("\n{}: {}", step.label, step.message);
         step.commands.iter().for_each(|command| text += &format!("\n    {command}"));
     }
+    if !finding.install_methods.is_empty() {
+        text += &format!("\n- install methods: {}", finding.install_methods.join(", "));
+    }
+    // GitHub reads only the second of these.
+    let fingerprints = json!({"ownerrefs/v1": fingerprint, "primaryLocationLineHash": fingerprint});
     let mut result = json!({
         "ruleId": finding.rule, "level": finding.level, "message": message(&text), "locations": [place],
-        "partialFingerprints": {"ownerrefs/v1": fingerprint}, "properties": {"likelihood": finding.likelihood},
+        "partialFingerprints": fingerprints, "properties": {"likelihood": finding.likelihood},
     });
     let related = finding.evidence.iter().filter(|evidence| evidence.location != finding.location);
     let related = related.enumerate().filter_map(|(id, evidence)| {

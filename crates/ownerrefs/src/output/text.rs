@@ -9,7 +9,7 @@ use ownerrefs_model::{
         Evidence, Finding, Holder, Level, Likelihood, NextStep, Origin, Preview, Repaired, Report,
         Summary,
     },
-    words::counted,
+    words::{counted, some_of},
 };
 
 pub fn write_findings(out: &mut impl Write, report: &Report) -> io::Result<()> {
@@ -68,6 +68,10 @@ fn write_evidence(out: &mut impl Write, finding: &Finding) -> io::Result<()> {
         let place = elsewhere.map(|location| format!(" ({location})")).unwrap_or_default();
         writeln!(out, "{dim}       = {from}:{dim:#} {message}{place}")?;
     }
+    if !finding.install_methods.is_empty() {
+        let methods = some_of(finding.install_methods.iter().map(|it| printable(it, 400)));
+        writeln!(out, "{dim}       = install methods:{dim:#} {methods}")?;
+    }
     Ok(())
 }
 
@@ -122,7 +126,7 @@ pub fn verdict(report: &Report) -> String {
 
 /// What a verdict rests on, to follow it.
 pub fn extent(summary: &Summary) -> String {
-    let &Summary { accounts_judged, hidden, accepted, files_skipped } = summary;
+    let &Summary { accounts_judged, hidden, accepted, files_skipped, .. } = summary;
     let mut extent = format!(
         "; {} judged, {} hidden",
         counted(accounts_judged, "account"),
@@ -136,6 +140,10 @@ pub fn extent(summary: &Summary) -> String {
     }
     if files_skipped > 0 {
         extent += &format!(", {} skipped", counted(files_skipped, "file"));
+    }
+    if !summary.languages.is_empty() {
+        let languages = Vec::from_iter(summary.languages.keys().copied());
+        extent += &format!("; source read: {}", languages.join(", "));
     }
     extent
 }

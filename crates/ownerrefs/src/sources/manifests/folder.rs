@@ -3,13 +3,17 @@
 use std::{
     collections::{BTreeMap, BTreeSet, HashSet},
     path::{Path, PathBuf},
+    rc::Rc,
 };
 
 use anyhow::{Context, Result};
-use ownerrefs_model::{manifest::Document, words::shown};
+use ownerrefs_model::{
+    manifest::Document,
+    words::{shown, some_of},
+};
 
 use super::{
-    Inputs, helm,
+    Inputs, helm, helm_origins,
     kustomize::{self, Kustomization, tidy},
     skipped::Reason,
     variants::{self, Part, Variant},
@@ -17,8 +21,9 @@ use super::{
 use crate::sources::input;
 
 /// Below the folder that was named, the files in a folder with one of these names are not installed.
-const FIXTURES: [&str; 9] = [
+const FIXTURES: [&str; 10] = [
     "e2e",
+    "e2e-tests",
     "fixtures",
     "node_modules",
     "test",
@@ -49,14 +54,14 @@ impl Inputs<'_> {
     pub(super) fn folder(&mut self, root: &Path) -> Result<Vec<Variant>> {
         std::fs::read_dir(root).with_context(|| input::cannot_read(root))?;
         let mut contents = self.contents(root);
-        let mut rendered = self.charts(root, &mut contents);
-        rendered.extend(self.kustomizations(root, &mut contents));
+        let mut rendered = self.charts(&mut contents);
+        rendered.extend(self.kustomizations(&mut contents));
         let mut variants: Vec<_> =
             rendered.into_iter().filter(|it| it.has_rbac()).map(|it| vec![it]).collect();
         let plain = contents.files.iter().filter_map(|it| Some((&**it, self.plain_file(it)?)));
         let plain: Vec<_> = plain.collect();
         if variants.is_empty() || plain.iter().any(|(_, part)| part.has_rbac()) {
-            variants.extend(variants::of_files(&plain, &mut self.notes));
+            variants.extend(variants::of_files(&plain, &mut self.notes.notable));
         } else {
             // Files with no RBAC, such as samples and workloads, are evidence for every variant.
             variants
@@ -106,19 +111,13 @@ impl Inputs<'_> {
         relocate: impl FnMut(&mut Document),
     ) -> Result<Part, String> {
         let part = self.part(&shown(file), output, relocate);
-        part.map_err(|error| format!("its output is unreadable ({})", error.cause))
+        let mut part =
+            part.map_err(|error| format!("its output is unreadable ({})", error.cause))?;
+        part.rendered_from.extend(file.parent().map(folder_name));
+        Ok(Rc::new(part))
     }
 
-    fn could_not_render(&mut self, root: &Path, folder: &Path, what: &str, cause: &str) {
-        let name = if folder == "" { ".".into() } else { shown(folder) };
-        let note = format!("{name}: could not render this {what}, since {cause}");
-        if folder == tidy(root) {
-            self.unrendered = Some(note.clone());
-        }
-        self.notes.push(note);
-    }
-
-    fn charts(&mut self, root: &Path, Contents { files, charts, .. }: &mut Contents) -> Vec<Part> {
+    fn charts(&mut self, Contents { files, charts, .. }: &mut Contents) -> Vec<Part> {
         let (mut parts, mut subcharts) = (Vec::new(), Vec::<PathBuf>::new());
         for chart in charts {
             if subcharts.iter().any(|it| chart.starts_with(it)) || helm::is_library(chart) {
@@ -132,7 +131,10 @@ impl Inputs<'_> {
                     files.retain(|file| !used.iter().any(|it| file.starts_with(it)));
                 }
                 Err(cause) => {
-                    self.could_not_render(root, chart, "chart", &cause);
+                    let note = could_not_render(chart, "chart", &cause);
+                    self.unseen_rbac.extend(helm::has_rbac(chart).then(|| note.clone()));
+                    self.unrendered.push(note.clone());
+                    self.notes.notable.push(note);
                     // The few templates that are plain YAML would make only half an installation.
                     for file in files.extract_if(.., |it| it.starts_with(chart.join("templates"))) {
                         self.skipped.file(Reason::Template, &shown(&file));
@@ -144,22 +146,27 @@ impl Inputs<'_> {
     }
 
     fn chart(&mut self, chart: &Path) -> Result<Part, String> {
-        let (output, how) = helm::render(chart, self.default_namespace)?;
-        let (file, mut origins) = (chart.join("Chart.yaml"), helm::Origins::new(chart, &output));
+        let helm::Rendered { output, departures } = helm::render(chart, self.default_namespace)?;
+        let (file, mut origins) =
+            (chart.join("Chart.yaml"), helm_origins::Origins::new(chart, &output));
         let part = self.rendered(&file, &output, |it| origins.relocate(it))?;
         if part.has_rbac() {
             self.assumes_namespace = true;
-            self.notes.push(format!("{}: rendered {how}", shown(&file)));
+            let notes = &mut self.notes;
+            let notes = if departures.is_empty() { &mut notes.routine } else { &mut notes.notable };
+            let how: String = departures.iter().map(|it| format!(", and {it}")).collect();
+            notes.push(format!("{}: rendered with the default values{how}", shown(&file)));
         }
         Ok(part)
     }
 
     /// Renders the outermost kustomizations, and the bases of any that fails.
-    fn kustomizations(&mut self, root: &Path, contents: &mut Contents) -> Vec<Part> {
+    fn kustomizations(&mut self, contents: &mut Contents) -> Vec<Part> {
         let Contents { files, kustomizations, .. } = contents;
         let mut order: Vec<_> = kustomizations.iter().filter(|(_, it)| !it.is_component).collect();
         order.sort_by_key(|(_, kustomization)| std::cmp::Reverse(kustomization.bases.len()));
-        let (mut parts, mut included, mut lacks_tool) = (Vec::new(), BTreeSet::new(), false);
+        let (mut parts, mut included) = (Vec::new(), BTreeSet::new());
+        let mut failures = BTreeMap::<String, Vec<&Path>>::new();
         for (folder, kustomization) in order {
             if included.contains(folder) {
                 continue;
@@ -174,14 +181,16 @@ impl Inputs<'_> {
                     included.extend(&kustomization.bases);
                     kustomization.files().for_each(|file| _ = files.remove(file));
                 }
-                // A missing tool is noted only once, except for the folder that was named.
-                Err(cause)
-                    if cause == kustomize::NO_TOOL && lacks_tool && *folder != tidy(root) => {}
-                Err(cause) => {
-                    lacks_tool |= cause == kustomize::NO_TOOL;
-                    self.could_not_render(root, folder, "kustomization", &cause);
-                }
+                Err(cause) => failures.entry(cause).or_default().push(folder),
             }
+        }
+        for (cause, folders) in failures {
+            let mut note = could_not_render(folders[0], "kustomization", &cause);
+            if folders.len() > 1 {
+                note += &format!(" (as with {})", some_of(folders[1..].iter().map(|it| shown(it))));
+            }
+            self.unrendered.push(note.clone());
+            self.notes.notable.push(note);
         }
         for kustomization in kustomizations.values() {
             files.remove(&tidy(&kustomization.file));
@@ -202,14 +211,29 @@ impl Inputs<'_> {
             if error.cause.contains("unrendered template")
                 || String::from_utf8_lossy(&bytes).lines().any(is_directive)
             {
-                self.skipped.file(Reason::Template, &name);
+                let has_rbac = helm::holds_rbac(&bytes);
+                self.unseen_rbac.extend(has_rbac.then(|| {
+                    format!(
+                        "{name} is a template: render it, and pipe the output to `ownerrefs lint -`"
+                    )
+                }));
+                let reason = if has_rbac { Reason::RbacTemplate } else { Reason::Template };
+                self.skipped.file(reason, &name);
             } else {
                 let place = format!("{} ({})", error.location, error.cause);
                 self.skipped.add(Reason::Unreadable, &name, place, true);
             }
         });
-        part.ok()
+        part.ok().map(Rc::new)
     }
+}
+
+fn folder_name(folder: &Path) -> String {
+    if folder == "" { ".".into() } else { shown(folder) }
+}
+
+fn could_not_render(folder: &Path, what: &str, cause: &str) -> String {
+    format!("{}: could not render this {what}, since {cause}", folder_name(folder))
 }
 
 /// The paths under `root` that no `.gitignore` there excludes. Rules from outside `root` do not

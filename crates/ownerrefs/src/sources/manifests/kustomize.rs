@@ -16,7 +16,6 @@ use super::tool::{self, Failure};
 use crate::sources::input;
 
 pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
-pub const NO_TOOL: &str = "neither kustomize nor kubectl is on PATH";
 
 /// A kustomization, with all that it refers to at any depth.
 #[derive(Default)]
@@ -104,7 +103,7 @@ impl Kustomization {
                 Err(Failure::NotOnPath) => {}
             }
         }
-        Err(NO_TOOL.into())
+        Err("neither kustomize nor kubectl is on PATH".into())
     }
 
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {

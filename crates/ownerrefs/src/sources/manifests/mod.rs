@@ -5,6 +5,7 @@
 
 mod folder;
 mod helm;
+mod helm_origins;
 mod kustomize;
 mod skipped;
 mod tool;
@@ -22,10 +23,11 @@ use ownerrefs_model::{
     installation::{Installation, role_name},
     manifest::{self, Document, Error},
     rbac::Rbac,
+    report::{Likelihood, Report},
     words::some_of,
 };
 
-pub use self::helm::lists_resource;
+pub use self::helm_origins::lists_resource;
 use self::{
     skipped::{Reason, Skipped},
     variants::{Part, Variant},
@@ -33,38 +35,49 @@ use self::{
 use super::input;
 use crate::arguments::Common;
 
+#[derive(Default)]
+pub struct Notes {
+    pub notable: Vec<String>,
+    /// Nearly every repository has these, so they are printed only on request.
+    pub routine: Vec<String>,
+}
+
 pub struct Inputs<'a> {
     pub catalog: Catalog,
-    pub notes: Vec<String>,
+    pub notes: Notes,
     pub skipped: Skipped,
     /// Standard input is kept, since findings show its lines.
     pub stdin: Vec<u8>,
-    /// Why a path that is itself a chart or a kustomization could not be rendered.
-    pub unrendered: Option<String>,
+    /// Whether an object that names no namespace was put into `default`.
+    pub assumes_namespace: bool,
+    /// Why each chart or kustomization could not be rendered.
+    unrendered: Vec<String>,
+    /// Why each chart or template that holds RBAC could not be read.
+    unseen_rbac: Vec<String>,
     default_namespace: &'a str,
     /// What `--from` names.
     context: Installation,
     /// For each path, the ways to install it.
     variants: Vec<Vec<Variant>>,
     objects: usize,
-    assumes_namespace: bool,
 }
 
 impl<'a> Inputs<'a> {
     pub fn read(paths: &[PathBuf], common: &'a Common) -> Result<Self> {
         let mut inputs = Self {
             catalog: Catalog::default(),
-            notes: Vec::new(),
+            notes: Notes::default(),
             skipped: Skipped::default(),
             stdin: Vec::new(),
-            unrendered: None,
+            unrendered: Vec::new(),
+            unseen_rbac: Vec::new(),
             default_namespace: common.default_namespace(),
             context: Installation::new(Rbac::empty()),
             variants: Vec::new(),
             objects: 0,
             assumes_namespace: false,
         };
-        input::read_objects(&common.from, &mut inputs.notes, |document| {
+        input::read_objects(&common.from, &mut inputs.notes.notable, |document| {
             inputs.catalog.add(&document)?;
             inputs.context.add(&document, inputs.default_namespace)
         })?;
@@ -77,21 +90,36 @@ impl<'a> Inputs<'a> {
             };
             inputs.variants.push(variants);
         }
-        inputs.notes.extend(inputs.skipped.notes());
-        if let Some(cause) = inputs.unrendered.as_ref().filter(|_| inputs.objects == 0) {
+        inputs.skipped.add_to(&mut inputs.notes);
+        if let Some(cause) = inputs.unrendered.first().filter(|_| inputs.objects == 0) {
             bail!("{cause}");
         }
         // In a pipe, this is what a failed `helm template` looks like.
         ensure!(
             paths.is_empty() || inputs.objects > 0,
             "the input holds no Kubernetes object{}",
-            inputs.notes.iter().map(|note| format!("; {note}")).collect::<String>()
+            inputs
+                .notes
+                .notable
+                .iter()
+                .chain(&inputs.notes.routine)
+                .map(|note| format!("; {note}"))
+                .collect::<String>()
         );
-        if inputs.assumes_namespace && common.namespace.is_none() {
-            let note = "what names no namespace was assumed to be in `default`: -n sets another";
-            inputs.notes.push(note.into());
-        }
+        inputs.assumes_namespace &= common.namespace.is_none();
         Ok(inputs)
+    }
+
+    /// Why a report that finds nothing likely proves nothing: the operator's RBAC was never seen.
+    pub fn why_nothing_is_proved(&self, report: &Report) -> Option<String> {
+        let summary = report.summary.as_ref()?;
+        if report.findings.iter().any(|it| it.likelihood > Likelihood::Possible) {
+            return None;
+        }
+        let unrendered = self.unrendered.iter().filter(|_| summary.accounts_judged == 0);
+        let mut causes =
+            self.unseen_rbac.iter().filter(|_| !summary.has_operator).chain(unrendered);
+        causes.next().map(|cause| format!("the operator's RBAC was not seen: {cause}"))
     }
 
     fn named_file(&mut self, path: &Path) -> Result<Part> {
@@ -100,7 +128,7 @@ impl<'a> Inputs<'a> {
         if path == "-" {
             self.stdin = bytes;
         }
-        Ok(part)
+        Ok(Rc::new(part))
     }
 
     /// Reads one input, whole or not at all. `relocate` points a rendered object to its source file.
@@ -109,7 +137,7 @@ impl<'a> Inputs<'a> {
         name: &str,
         bytes: &[u8],
         mut relocate: impl FnMut(&mut Document),
-    ) -> Result<Part, Error> {
+    ) -> Result<Installation, Error> {
         let (mut part, mut catalog, mut objects) =
             (Installation::new(Rbac::empty()), Catalog::default(), 0);
         let others = manifest::read_objects(name, bytes, |mut document| {
@@ -124,7 +152,7 @@ impl<'a> Inputs<'a> {
         self.catalog.definitions.extend(catalog.definitions);
         self.objects += objects;
         self.assumes_namespace |= part.assumes_namespace;
-        Ok(Rc::new(part))
+        Ok(part)
     }
 
     /// Each way to install the paths on top of `rbac`. If `is_one_cluster`, all are installed at once.
@@ -133,7 +161,7 @@ impl<'a> Inputs<'a> {
         let combinations = if is_one_cluster {
             vec![self.variants.iter().flatten().collect()]
         } else {
-            variants::combine(&self.variants, &mut self.notes)
+            variants::combine(&self.variants, &mut self.notes.notable)
         };
         let (mut installations, mut replaced) = (Vec::new(), BTreeMap::new());
         for variants in combinations {
@@ -148,12 +176,15 @@ impl<'a> Inputs<'a> {
             installations.push(installation);
         }
         if !replaced.is_empty() {
-            let outcome = if installations.len() > 1 {
-                "Files in a folder were judged in turn, and otherwise the later role replaces the earlier"
+            let (notes, outcome) = if installations.len() > 1 {
+                (
+                    &mut self.notes.routine,
+                    "Files in a folder were judged in turn, and otherwise the later role replaces the earlier",
+                )
             } else {
-                "The later replaces the earlier"
+                (&mut self.notes.notable, "The later replaces the earlier")
             };
-            self.notes.push(format!(
+            notes.push(format!(
                 "two roles share a name: {}. {outcome}",
                 some_of(replaced.into_values())
             ));

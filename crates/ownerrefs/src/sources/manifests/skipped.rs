@@ -4,9 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ownerrefs_model::words::counted;
 
+use super::Notes;
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reason {
     Unreadable,
+    RbacTemplate,
     BrokenLink,
     Template,
     Patch,
@@ -38,12 +41,14 @@ impl Skipped {
         self.files.len()
     }
 
-    pub fn notes(&self) -> Vec<String> {
-        let mut notes = Vec::new();
+    pub fn add_to(&self, Notes { notable, routine }: &mut Notes) {
         for (reason, places) in &self.by_reason {
+            let may_hide_rbac = matches!(reason, Reason::Unreadable | Reason::RbacTemplate);
+            let notes = if may_hide_rbac { &mut *notable } else { &mut *routine };
             let (why, shown) = match reason {
                 // These may be manifests with a mistake, so more of them are named.
-                Reason::Unreadable => ("it could not be read", 10),
+                Reason::Unreadable => ("it could not be read", 5),
+                Reason::RbacTemplate => ("it is a template, though it holds RBAC", 1),
                 Reason::BrokenLink => ("it is a broken link", 1),
                 Reason::Template => ("it is a template", 1),
                 Reason::Patch => ("it is a patch", 1),
@@ -58,6 +63,5 @@ impl Skipped {
                 *last += &format!(" (as with {})", counted(places.len() - shown, "other"));
             }
         }
-        notes
     }
 }

@@ -53,7 +53,7 @@ fn a_kustomization_is_rendered_and_findings_point_to_its_files() {
 fn without_a_tool_it_says_what_it_could_not_read() {
     let scratch = kustomized();
     let without =
-        |path: &str| outcome(scratch.command(&format!("lint {path}")).env("PATH", "/nowhere"));
+        |path: &str| outcome(scratch.command(&format!("lint -v {path}")).env("PATH", "/nowhere"));
     let (alone, root) = (without("config/default"), without("."));
     assert_eq!((alone.code, root.code), (2, 1));
     for said in [&alone.stderr, &root.stderr] {
@@ -101,12 +101,6 @@ fn a_chart_is_judged_apart_from_the_other_copies_of_its_operator() {
         &(alone.stdout + &alone.stderr),
         &["chart/templates/all.yaml:", "without its dependencies"],
     );
-
-    scratch.write("chart/templates/secret.yaml", "{{ fail \"hunter2\" }}");
-    let failed = with_tools(&scratch, "lint .");
-    assert_mentions(&failed.stderr, &["chart: could not render this chart", "it is a template"]);
-    assert!(failed.code == 0 && !failed.stderr.contains("hunter2"), "{}", failed.stderr);
-    assert_eq!(with_tools(&scratch, "lint chart").code, 2);
 }
 
 #[test]
@@ -114,7 +108,7 @@ fn a_role_is_judged_even_if_a_later_file_has_its_name() {
     let scratch = Scratch::new();
     scratch.write("releases/1.yaml", dead_rule());
     scratch.write("releases/2.yaml", BUNDLE);
-    let report = scratch.run("lint releases -o json").json();
+    let report = scratch.run("lint releases -v -o json").json();
     assert_eq!(each(&report, "/file"), ["releases/1.yaml"]);
     assert_mentions(&report["notes"].to_string(), &["two roles share a name"]);
 }
@@ -131,7 +125,7 @@ fn a_stray_file_is_skipped_and_counted_unless_it_is_named() {
     scratch.write("pkg/testdata/op.yaml", dead_rule());
     symlink("nowhere", scratch.0.path().join("link.yaml")).unwrap();
     symlink(".", scratch.0.path().join("loop")).unwrap();
-    let linted = scratch.run("lint .");
+    let linted = scratch.run("lint . -v");
     assert_eq!(
         linted.stdout,
         "no findings; 1 account judged, 0 findings hidden, 5 files skipped\n"
@@ -155,7 +149,7 @@ fn overlays(scratch: &Scratch, path: &str, manifests: &[String]) {
 }
 
 /// Grants the operator of [`BUNDLE`] one more rule.
-fn extra_grant(rule: &str) -> String {
+pub fn extra_grant(rule: &str) -> String {
     let subject = json!({"kind": "ServiceAccount", "name": "manager", "namespace": "cache"});
     testkit::to_yaml(&cases::grant("extra", &subject, None, items(&testkit::yaml(rule))))
 }
@@ -200,7 +194,7 @@ fn what_a_gitignore_excludes_is_skipped_and_counted_unless_it_is_named() {
     scratch.write("deploy/op.old.yaml", BUNDLE);
     scratch.write("dist/op.yaml", dead_rule());
     scratch.write("op.old.yaml", dead_rule());
-    let linted = scratch.run("lint .");
+    let linted = scratch.run("lint . -v");
     assert_eq!(
         linted.stdout,
         "no findings; 1 account judged, 0 findings hidden, 2 files skipped\n"

@@ -2,8 +2,10 @@
 
 mod accepted;
 mod audit_log;
+mod charts;
 mod exports;
 mod folders;
+mod languages;
 mod rules;
 mod source;
 
@@ -218,7 +220,7 @@ fn sarif_has_file_and_line_and_standard_input_works() {
     let scratch = Scratch::new();
     scratch.write("config/rbac#1.yaml", with_rule(&FINALIZERS_RULE.replace("update", "patch")));
     scratch.write("config/Chart.yaml", "apiVersion: v2\nname: cache");
-    let log = scratch.run("lint ./config -o sarif").json();
+    let log = scratch.run("lint ./config -v -o sarif").json();
     let (run, line) =
         (&log["runs"][0], 1 + BUNDLE[..BUNDLE.find(FINALIZERS_RULE).unwrap()].lines().count());
     assert_eq!(
@@ -229,6 +231,8 @@ fn sarif_has_file_and_line_and_standard_input_works() {
         run["results"][0]["locations"][0]["physicalLocation"],
         json!({"artifactLocation": {"uri": "config/rbac%231.yaml"}, "region": {"startLine": line}})
     );
+    let fingerprints = &run["results"][0]["partialFingerprints"];
+    assert_eq!(text(&fingerprints["primaryLocationLineHash"]), text(&fingerprints["ownerrefs/v1"]));
     assert_mentions(&run["invocations"].to_string(), &["Chart.yaml:1: skipped"]);
 
     let piped = outcome(

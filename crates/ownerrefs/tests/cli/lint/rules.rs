@@ -116,11 +116,12 @@ fn a_clean_result_says_what_it_left_out() {
     );
 
     scratch.write("binding.yaml", binding.to_string().replace(",\"namespace\":\"ops\"", ""));
+    assert_mentions(&scratch.run("lint binding.yaml").stderr, &["the role op is not in the input"]);
     assert_mentions(
-        &scratch.run("lint binding.yaml").stderr,
-        &["the role op is not in the input", "assumed to be in `default`"],
+        &scratch.run("lint role.yaml binding.yaml").stderr,
+        &["assumed to be in `default`"],
     );
-    assert!(!scratch.run("lint binding.yaml -n ops").stderr.contains("assumed"));
+    assert!(!scratch.run("lint role.yaml binding.yaml -n ops").stderr.contains("assumed"));
 
     scratch.write("other.yaml", account("op", None, "[]"));
     let replaced = scratch.run("lint role.yaml other.yaml");

@@ -8,18 +8,19 @@ use crate::{Scratch, each};
 
 const NONE: [&str; 0] = [];
 
-fn go(body: &str) -> String {
+pub fn go(body: &str) -> String {
     format!(
         r#"package main
 import (
 	cachev1 "example.com/cache/api/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	ctrl "sigs.k8s.io/controller-runtime"
+	ctrl "sigs.k8s.io/controller-runtime"; "example.com/tools/apply"
 )
 func Reconcile(cache *cachev1.Memcached, any ctrl.Object) {{
 	{body}
 }}
+func main() {{}}
 "#
     )
 }
@@ -28,7 +29,7 @@ fn lint_with(bundle: &str, body: &str) -> Value {
     let scratch = Scratch::new();
     scratch.write("op.yaml", bundle);
     scratch.write("src/main.go", go(body));
-    scratch.run("lint op.yaml --source src -o json").json()
+    scratch.run("lint op.yaml --source src -v -o json").json()
 }
 
 #[test]
@@ -76,7 +77,7 @@ fn absence_removes_the_guess_and_doubt_keeps_it() {
     scratch.write("op.yaml", with_rule(""));
     let no_go = scratch.run("lint op.yaml --source .");
     assert_eq!(no_go.code, 1);
-    assert_mentions(&no_go.stderr, &["holds no Go source"]);
+    assert_mentions(&no_go.stderr, &["holds no source that lint can read"]);
     let missing = scratch.run("lint op.yaml --source nowhere");
     assert_eq!(missing.code, 2);
     assert_mentions(&missing.stderr, &["cannot read the folder nowhere"]);
@@ -140,5 +141,38 @@ fn an_account_does_not_stand_in_for_an_operator_that_is_installed_apart() {
     let rules = "[{apiGroups: [cache.example.com, apps], resources: [memcacheds, deployments], verbs: [get, create]}]";
     scratch.write("examples/deployer.yaml", account("deployer", None, rules));
     let linted = super::folders::with_tools(&scratch, "lint .");
-    assert_eq!(linted.stdout, "no findings; 2 accounts judged, 0 findings hidden\n");
+    assert_eq!(
+        linted.stdout,
+        "no findings; 2 accounts judged, 0 findings hidden; source read: Go\n"
+    );
+}
+
+#[test]
+fn however_the_flag_is_set_it_is_found_or_is_possible() {
+    let set = |function: &str, option: &str| {
+        format!("ctrl.{function}(cache, &appsv1.Deployment{{}}, s, {option})")
+    };
+    let (owner, controller) = ("SetOwnerReference", "SetControllerReference");
+    let builder =
+        r#"o := ctrl.OwnerReference(); o.WithKind("Memcached"); o.WithBlockOwnerDeletion(true)"#;
+    for (body, expected) in [
+        (format!("o := ctrl.WithBlockOwnerDeletion(true); {}", set(owner, "o")), &["likely"][..]),
+        (format!("o := ctrl.WithBlockOwnerDeletion(false); {}", set(controller, "o")), &[]),
+        (
+            format!(
+                "var b bool; flag.BoolVar(&b, n, true, h); {}",
+                set(controller, "ctrl.WithBlockOwnerDeletion(b)")
+            ),
+            &["possible"],
+        ),
+        (
+            r#"create(map[string]any{"kind": "Memcached", "blockOwnerDeletion": true})"#.into(),
+            &["likely"],
+        ),
+        (builder.into(), &["likely"]),
+        // A dependency that is handed the object may make it an owner.
+        ("apply.For(cache, &appsv1.Deployment{})".into(), &["possible"]),
+    ] {
+        assert_eq!(each(&lint_with(&with_rule(""), &body), "/likelihood"), expected, "{body}");
+    }
 }

@@ -71,7 +71,8 @@ fn sharing_a_uid() -> Vec<Value> {
 /// One PVC whose owners are all being deleted in the foreground, and the ClusterRole that owns those.
 fn many_owners(count: usize) -> Vec<Value> {
     let stored = |kind: &str, name: &str, owners: Vec<Value>| {
-        let metadata = json!({"name": name, "namespace": "shop", "uid": name, "ownerReferences": owners});
+        let metadata =
+            json!({"name": name, "namespace": "shop", "uid": name, "ownerReferences": owners});
         json!({"apiVersion": "v1", "kind": kind, "metadata": metadata})
     };
     let names = || (0..count).map(|index| format!("owner-{index}"));
@@ -81,7 +82,11 @@ fn many_owners(count: usize) -> Vec<Value> {
         owner["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z".into();
         owner
     });
-    let claim = stored("PersistentVolumeClaim", "disk", names().map(|it| blocking("v1", "ConfigMap", &it)).collect());
+    let claim = stored(
+        "PersistentVolumeClaim",
+        "disk",
+        names().map(|it| blocking("v1", "ConfigMap", &it)).collect(),
+    );
     owners.chain([claim, top()]).collect()
 }
 
@@ -101,7 +106,9 @@ pub fn run() {
         &[("audit", "terminating")],
     );
     let on_owners = [("audit", "data would be lost"), ("impact clusterrole/top", "dataLoss")];
-    for (input, count) in [("one PVC with 3,000 owners", 3000), ("one PVC with 30,000 owners", 30_000)] {
+    for (input, count) in
+        [("one PVC with 3,000 owners", 3000), ("one PVC with 30,000 owners", 30_000)]
+    {
         measure(input, many_owners(count), "JSON", &on_owners);
     }
 }
