@@ -53,6 +53,10 @@ fn each_printed_command_does_what_it_says() {
         &["would be kept by the deletion guard"],
     );
 
+    cluster.scratch.write_objects("export", &[handed[0].clone(), handed[2].clone()]);
+    let restore = || cluster.ownerrefs("check export --as ann --as-group system:masters");
+    assert_eq!(restore().stdout, "admitted: the policy admits 2 objects\n");
+
     api.delete(&namespace("field"), "Background").ok();
     for ([owner, ..], cascade) in
         [(&kept, "Foreground"), (&handed, "Background"), (&dropped, "Background")]
@@ -64,6 +68,7 @@ fn each_printed_command_does_what_it_says() {
     assert!(api.get(&kept[2]).ok()["metadata"]["ownerReferences"].is_null());
 
     let printed = audit(&cluster, "pvc/handed -n barn", "its owner ConfigMap \"handed\" is gone");
+    assert_mentions(&restore().stdout, &["error[ownerRecreated]", "gets a new UID"]);
     let (_, hand_over) =
         super::commands(&printed).find(|(step, _)| step.contains("To hand it")).unwrap();
     assert!(!cluster.shell(hand_over).output().unwrap().status.success());
