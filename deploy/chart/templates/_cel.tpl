@@ -35,7 +35,7 @@ The CEL itself is written in src/policy/rules.
 {{- $own := dict "otherChecks" (join " + " $checks | default "0") "isAlone" (eq (len .rules) 1 | toString) "repairs" (.repairs | default false | toString) -}}
 {{- $text := include "cel.fill" (dict "text" (include "cel.fill" (dict "text" .text "with" $own)) "with" .plan.placeholders) -}}
 {{- if gt (len $text) 100000 -}}
-  {{- fail "settings.ownerKinds or settings.exempt is too long: a CEL expression may hold 100,000 characters. List only the kinds that own other objects" -}}
+  {{- fail "settings.ownerKinds or settings.exempt is too long: a CEL expression may hold 100,000 characters. List only the kinds that own other objects, with `ownerrefs kinds --owners-only`" -}}
 {{- end -}}
 {{- $text -}}
 {{- end -}}
