@@ -117,7 +117,7 @@ page-tests: npm-package
 	$(NEED) $(if $(CHROMIUM),,chromium)
 	npm --prefix js test
 
-# PARTS=module, cluster, audit or lint runs one part.
+# PARTS names some of module, cluster, bursts, heartbeats, deletions, audit and lint.
 bench: annotated-policy.wasm
 	$(NEED) $(CLUSTER_TOOLS) time
 	scripts/build-wasm.sh baselines target/baselines/nothing.wasm
