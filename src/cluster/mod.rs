@@ -129,7 +129,7 @@ pub struct Query<'a> {
     pub api_version: &'a str,
     /// The kind.
     pub kind: &'a str,
-    /// `None` for a cluster-scoped kind.
+    /// `None` for a cluster-scoped kind, and for a list across all namespaces.
     pub namespace: Option<&'a str>,
     /// The dotted paths that will be read. A host may drop all else.
     pub fields: &'static [&'static str],

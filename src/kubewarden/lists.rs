@@ -43,7 +43,9 @@ impl<C: Cluster> Cluster for CarefulLists<'_, C> {
     async fn list(&self, query: &Query<'_>) -> Result<String, HostError> {
         // A get of any name fails at once where the list would hang.
         if !self.readable().contains(&kind_of(query)) {
-            self.get(query, PROBE_NAME).await?;
+            // The host wants a namespace for a namespaced kind, and ignores it for any other.
+            let namespace = query.namespace.or(Some(PROBE_NAME));
+            self.get(&Query { namespace, ..*query }, PROBE_NAME).await?;
         }
         self.cluster.list(query).await
     }

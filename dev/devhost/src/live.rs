@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 use kube::Client;
 use kubewarden_policy_sdk::host_capabilities::kubernetes::SubjectAccessReview;
 use owner_references_policy::kinds::Mapping;
@@ -86,6 +86,15 @@ impl Kubewarden {
         let Mapping { resource, namespaced, .. } = (self.live.mapping(api_version, kind).await)
             .with_context(|| format!("error finding resource {api_version} / {kind}"))?
             .with_context(|| format!("Cannot find resource {api_version}/{kind}"))?;
+        match call {
+            Call::Get { namespace: None, .. } if namespaced => {
+                bail!("Resource {api_version}/{kind} is namespaced, but no namespace was provided")
+            }
+            Call::ListNamespace { .. } if !namespaced => {
+                bail!("resource {api_version}/{kind} is cluster wide")
+            }
+            _ => {}
+        }
         let collection = Collection {
             api_version,
             resource: &resource,

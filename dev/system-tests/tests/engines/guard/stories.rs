@@ -62,6 +62,11 @@ pub fn the_top_of_a_cascade_is_refused(cluster: &Guarded) {
         return;
     }
 
+    // The dependents of a cluster-scoped owner can be in any namespace.
+    let role = admin.create(&object("rbac.authorization.k8s.io/v1", "ClusterRole", "", "top")).ok();
+    cluster.create(&bound_claim("anywhere", "data", &[&role]));
+    assert_mentions(admin.delete(&role, "Background").refusal(), &["\"anywhere/data\""]);
+
     let ways_on = [
         ("by-name", 1, "delete pvc pg-1 pg-2 --wait=false".into(), false),
         ("by-label", 3, format!("label pvc pg-1 pg-2 {LABEL}=false"), false),
