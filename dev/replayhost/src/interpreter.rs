@@ -5,7 +5,7 @@ use std::{error::Error, path::Path, sync::Arc, time::Duration};
 use anyhow::{Result, anyhow};
 use policy_host::module::{self, Module};
 use wapc::{HOST_NAMESPACE, ModuleState, WebAssemblyEngineProvider, wapc_functions::*};
-use wasmi::{Caller, Config, Engine, Extern, Linker, Memory, Store, TypedFunc};
+use wasmi::{Caller, CompilationMode, Config, Engine, Extern, Linker, Memory, Store, TypedFunc};
 
 /// An interpreter is too slow to be held to Kubewarden's clock, so a timeout limits instructions
 /// instead. This leaves room for a review of Kubewarden's largest size, 2 MB.
@@ -17,7 +17,9 @@ type Outcome<T> = Result<T, Box<dyn Error + Send + Sync>>;
 
 /// Loads the module at `path`. A call that does more work than fits into `timeout` is cut off.
 pub fn load(path: &Path, timeout: Duration) -> Result<Module> {
-    let engine = Engine::new(Config::default().consume_fuel(true));
+    // One request calls few of the module's functions, so each is validated when it is first called.
+    let engine =
+        Engine::new(Config::default().consume_fuel(true).compilation_mode(CompilationMode::Lazy));
     let module = wasmi::Module::new(&engine, module::read(path)?)
         .map_err(|error| anyhow!("{} is not a WebAssembly module: {error}", path.display()))?;
     Ok(Module::new(timeout, move |timeout| {

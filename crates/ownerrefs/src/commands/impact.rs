@@ -21,7 +21,7 @@ pub async fn run(arguments: &Impact, common: &Common) -> Result<Report> {
     // A command that fails before the pipe must not pass for a harmless change.
     ensure!(
         arguments.files.is_empty() || !listed.is_empty(),
-        "the input of -f holds no Kubernetes object"
+        "the input of -f holds no Kubernetes object that has a name"
     );
     let kept =
         (!arguments.keep.is_empty()).then(|| manifests(&arguments.keep, &mut notes)).transpose()?;
