@@ -1434,7 +1434,14 @@ rules:
       'system:serviceaccount:kube-system:namespace-controller', 'system:kube-controller-manager'])
     failsOpen: true
     name: cascading
-    objectSelector: null
+    objectSelector:
+      matchExpressions:
+      - key: pod-template-hash
+        operator: DoesNotExist
+      - key: statefulset.kubernetes.io/pod-name
+        operator: DoesNotExist
+      - key: pod-template-generation
+        operator: DoesNotExist
   getsKindsOf: null
   id: cascadingDeletion
   ignores: []

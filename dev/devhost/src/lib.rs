@@ -9,5 +9,6 @@ pub mod masks;
 pub mod meter;
 pub mod module;
 pub mod server;
+mod watches;
 
 pub use policy_host::{admission, calls, metadata, replay};

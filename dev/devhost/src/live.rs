@@ -17,6 +17,7 @@ use tokio::{runtime::Handle, sync::Mutex};
 use crate::{
     calls::{Backend, Call, not_found},
     masks::masked,
+    watches::Watches,
 };
 
 const CACHE_LIFETIME: Duration = Duration::from_secs(5);
@@ -31,19 +32,32 @@ struct Kubewarden {
     /// The lists that have been made before.
     watched: Mutex<HashSet<Call>>,
     first_list_delay: Duration,
+    watches: Option<Watches>,
+}
+
+/// How lists are served.
+#[derive(Default, clap::Args)]
+pub struct Lists {
+    /// Seconds that the first list of a kind takes longer, as on a cluster with many large CRDs
+    #[arg(long, default_value_t = 0)]
+    first_list_delay: u64,
+    /// Serve lists from watches, as Kubewarden does. They are faster, but can lag behind a test's writes
+    #[arg(long)]
+    watch: bool,
 }
 
 /// Connects. The backend blocks, so it must be called from outside `runtime`'s own threads.
-/// The first list of a kind takes `first_list_delay` longer, as the download of many large objects would.
-pub fn backend(runtime: &Handle, first_list_delay: Duration) -> Result<Backend> {
+pub fn backend(runtime: &Handle, lists: &Lists) -> Result<Backend> {
     let client = runtime.block_on(async {
         let mut config = kube::Config::infer().await?;
         config.default_retry = false;
         anyhow::Ok(Client::try_from(config)?)
     });
-    let live = Live::new(client.context("cannot connect to a cluster")?);
+    let client = client.context("cannot connect to a cluster")?;
+    let watches = lists.watch.then(|| Watches::new(client.clone()));
+    let (live, first_list_delay) = (Live::new(client), Duration::from_secs(lists.first_list_delay));
     let (reviews, gets, watched) = Default::default();
-    let host = Kubewarden { live, reviews, gets, watched, first_list_delay };
+    let host = Kubewarden { live, reviews, gets, watched, first_list_delay, watches };
     let runtime = runtime.clone();
     Ok(Arc::new(move |call| {
         runtime.block_on(host.cached(call)).map_err(|error| format!("{error:#}"))
@@ -62,7 +76,7 @@ impl Kubewarden {
         {
             return Ok(reply.clone());
         }
-        let reply = masked(call, self.answer(call).await?).to_string();
+        let reply = self.answer(call).await?.to_string();
         if let Some(cache) = &mut cache {
             cache.insert(call.clone(), (Instant::now(), reply.clone()));
         }
@@ -102,17 +116,21 @@ impl Kubewarden {
         };
         if let Call::Get { name, .. } = call {
             let object = self.live.get(&collection, name, Detail::Whole).await?;
-            return object.ok_or_else(|| anyhow!(not_found(api_version, kind, name, namespace)));
+            let absent = || anyhow!(not_found(api_version, kind, name, namespace));
+            return Ok(masked(call, object.ok_or_else(absent)?));
         }
         if self.watched.lock().await.insert(call.clone()) {
             tokio::time::sleep(self.first_list_delay).await;
         }
-        let items: Vec<Value> = match self.live.list(&collection, Detail::Whole, |page| page).await
-        {
+        let listed = match &self.watches {
+            Some(watches) => watches.list(call, &collection).await,
+            None => (self.live.list(&collection, Detail::Whole, |page: Vec<Value>| page).await)
+                .map(|items| masked(call, json!({"items": items}))),
+        };
+        match listed {
             // Kubewarden waits for a watch that never starts.
             Err(error) if is_forbidden(&error) => std::future::pending().await,
-            listed => listed?,
-        };
-        Ok(json!({"items": items}))
+            listed => Ok(listed?),
+        }
     }
 }

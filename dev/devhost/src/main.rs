@@ -13,7 +13,7 @@ use clap::{Args, Parser};
 use devhost::{
     admission::Policy,
     calls::{ContextAwareResource, Host},
-    live,
+    live::{self, Lists},
     module::{self, EVALUATION_TIMEOUT, Module},
     server::Server,
 };
@@ -47,9 +47,8 @@ struct Serve {
     port: u16,
     #[arg(long, default_value_t = 2)]
     workers: usize,
-    /// Seconds that the first list of a kind takes longer, as on a cluster with many large CRDs
-    #[arg(long, default_value_t = 0)]
-    first_list_delay: u64,
+    #[command(flatten)]
+    lists: Lists,
     /// Seconds after which an evaluation is cut off, unless its policy sets timeoutEvalSeconds
     #[arg(long, default_value_t = EVALUATION_TIMEOUT.as_secs())]
     policy_timeout: u64,
@@ -66,7 +65,7 @@ fn main() -> ExitCode {
 
 fn run(arguments: Run) -> Result<()> {
     let runtime = Runtime::new()?;
-    arguments.execute(module::load, || live::backend(runtime.handle(), Duration::ZERO))
+    arguments.execute(module::load, || live::backend(runtime.handle(), &Lists::default()))
 }
 
 fn serve(arguments: Serve) -> Result<()> {
@@ -85,7 +84,7 @@ fn serve(arguments: Serve) -> Result<()> {
         Duration::from_secs(arguments.policy_timeout),
     )?));
     let runtime = Runtime::new()?;
-    let backend = live::backend(runtime.handle(), Duration::from_secs(arguments.first_list_delay))?;
+    let backend = live::backend(runtime.handle(), &arguments.lists)?;
     let mut policies = BTreeMap::new();
     for (name, spec) in read_yaml::<BTreeMap<String, Spec>>(&arguments.policies)? {
         let host = Host { readable: spec.context_aware_resources, backend: backend.clone() };

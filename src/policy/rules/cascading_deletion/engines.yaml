@@ -5,6 +5,13 @@ furtherPolicies:
     objectSelector: {matchLabels: {owner-references-policy/protect: "true"}}
   - name: cascading
     failsOpen: true
+    # A webhook's rules cannot leave pods out, and a condition is evaluated only after the pod has been converted.
+    # These labels are tested before that. Kubernetes puts them on the pods of Deployments, StatefulSets and DaemonSets.
+    objectSelector:
+      matchExpressions:
+        - {key: pod-template-hash, operator: DoesNotExist}
+        - {key: statefulset.kubernetes.io/pod-name, operator: DoesNotExist}
+        - {key: pod-template-generation, operator: DoesNotExist}
     couldObject: >-
       !(request.resource.resource + '.' + request.resource.group in ['pods.', 'events.', 'events.events.k8s.io',
       'leases.coordination.k8s.io']) && !$isCollector

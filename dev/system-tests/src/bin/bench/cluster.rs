@@ -65,7 +65,7 @@ impl Setup {
             wait_for_plugin(&plane.api, &crds);
             (None, None)
         } else if manifests.iter().any(is_policy) {
-            (Some(Installation::with_timeouts(&plane, &manifests, &[])), None)
+            (Some(Installation::with_timeouts(&plane, &manifests, &["--watch"])), None)
         } else {
             (None, Some(AdmissionPolicies::new(&plane.api, &manifests)))
         };

@@ -58,11 +58,15 @@ pub fn run() {
             let values = json!({"engine": engine, "variant": "enforce", "settings": settings});
             Setup::new(mode, render_values(&values), [None; 2])
         });
-        let [off, on] = medians(&setups, &ordinary_pod(), 1500);
-        let (ratio, is_met) = (on / off, verdict(on / off <= MOST_SLOWDOWN));
-        println!(
-            "| `{engine}` | a Pod | {off:.2} ms | {on:.2} ms | {ratio:.2} times | {MOST_SLOWDOWN}{is_met} |"
-        );
+        let mut of_deployment = ordinary_pod();
+        of_deployment["metadata"]["labels"]["pod-template-hash"] = "5d4f7c9b8".into();
+        for (name, pod) in [("a Deployment's Pod", of_deployment), ("a bare Pod", ordinary_pod())] {
+            let [off, on] = medians(&setups, &pod, 1000);
+            let (ratio, is_met) = (on / off, verdict(on / off <= MOST_SLOWDOWN));
+            println!(
+                "| `{engine}` | {name} | {off:.2} ms | {on:.2} ms | {ratio:.2} times | {MOST_SLOWDOWN}{is_met} |"
+            );
+        }
 
         setups.iter().for_each(add_claims);
         let [off, on] = medians(&setups, &config_map("shop", "owner"), 50);

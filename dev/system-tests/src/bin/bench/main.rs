@@ -31,5 +31,5 @@ fn table(columns: &[&str]) {
 }
 
 fn verdict(is_met: bool) -> &'static str {
-    if is_met { "" } else { " (MISSED)" }
+    if is_met { "" } else { " (missed)" }
 }
