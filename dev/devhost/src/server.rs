@@ -11,7 +11,7 @@ use std::{
 };
 
 use anyhow::Result;
-use http_body_util::{BodyExt, Full, Limited};
+use http_body_util::{BodyExt, Full};
 use hyper::{
     Request, Response, StatusCode,
     body::{Bytes, Incoming},
@@ -97,8 +97,11 @@ impl Server {
         let name = path.strip_prefix("/validate/").filter(|name| self.policies.contains_key(*name));
         let name = name.ok_or(StatusCode::NOT_FOUND)?.to_owned();
         self.reviews.fetch_add(1, Ordering::Relaxed);
-        let body = Limited::new(request.into_body(), MAX_REVIEW_BYTES).collect().await;
-        let body = body.map_err(|_| StatusCode::PAYLOAD_TOO_LARGE)?.to_bytes();
+        // It is read whole, or a client that is still sending would see a broken pipe and no status.
+        let body = request.collect().await.map_err(|_| StatusCode::BAD_REQUEST)?.to_bytes();
+        if body.len() > MAX_REVIEW_BYTES {
+            return Err(StatusCode::PAYLOAD_TOO_LARGE);
+        }
         let review: Value = serde_json::from_slice(&body).map_err(|_| StatusCode::BAD_REQUEST)?;
 
         let _worker = self.workers.acquire().await;
