@@ -1,19 +1,25 @@
 //! The API server, as one request sees it.
 
 use anyhow::{Context, Result};
-use owner_references_policy::cluster::{Access, Cluster, DiscoveredKind, HostError, Query, User};
+use owner_references_policy::{
+    cluster::{Access, Cluster, DiscoveredKind, HostError, Query, User},
+    policy::{Request, request::Operation},
+};
 use ownerrefs_kube::{Identity, Live};
 use tokio::{
-    sync::Semaphore,
+    sync::{OnceCell, Semaphore, SemaphorePermit},
     time::{Instant, timeout_at},
 };
 
 /// Each call under way holds a connection, and its buffers.
 const MAX_CONCURRENT_CALLS: usize = 32;
+/// A deletion may list thousands of objects, so a burst of them must leave calls and memory for the writes.
+const MAX_LISTING_DELETIONS: usize = 4;
 
 pub struct ApiServer {
     live: Live,
     calls: Semaphore,
+    listing_deletions: Semaphore,
 }
 
 impl ApiServer {
@@ -28,15 +34,27 @@ impl ApiServer {
         Ok(Self {
             live: Live::new(config.try_into()?),
             calls: Semaphore::new(MAX_CONCURRENT_CALLS),
+            listing_deletions: Semaphore::new(MAX_LISTING_DELETIONS),
         })
+    }
+
+    pub fn for_request<'a>(
+        &'a self,
+        request: &'a Request,
+        identity: Identity,
+        deadline: Instant,
+    ) -> ForRequest<'a> {
+        ForRequest { api_server: self, request, identity, deadline, turn_to_list: OnceCell::new() }
     }
 }
 
 pub struct ForRequest<'a> {
-    pub api_server: &'a ApiServer,
-    pub requester: &'a User,
-    pub identity: Identity,
-    pub deadline: Instant,
+    api_server: &'a ApiServer,
+    request: &'a Request,
+    identity: Identity,
+    deadline: Instant,
+    /// A deletion holds this from its first list until its verdict, as it does the listed objects.
+    turn_to_list: OnceCell<SemaphorePermit<'a>>,
 }
 
 impl ForRequest<'_> {
@@ -59,7 +77,7 @@ impl ForRequest<'_> {
 impl Cluster for ForRequest<'_> {
     async fn review(&self, user: &User, access: &Access) -> Result<bool, HostError> {
         let identity =
-            if user == self.requester { self.identity.clone() } else { Identity::default() };
+            if *user == self.request.user { self.identity.clone() } else { Identity::default() };
         self.in_time(self.api_server.live.review_with(user, identity, access)).await
     }
 
@@ -68,6 +86,12 @@ impl Cluster for ForRequest<'_> {
     }
 
     async fn list(&self, query: &Query<'_>) -> Result<String, HostError> {
+        if self.request.operation == Operation::Delete {
+            let turn =
+                self.turn_to_list.get_or_try_init(|| self.api_server.listing_deletions.acquire());
+            let busy = || HostError::Failed("too many deletions are being checked at once".into());
+            timeout_at(self.deadline, turn).await.ok().and_then(Result::ok).ok_or_else(busy)?;
+        }
         self.in_time(Cluster::list(&self.api_server.live, query)).await
     }
 

@@ -15,10 +15,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 
-use crate::{
-    cluster::{ApiServer, ForRequest},
-    health::Health,
-};
+use crate::{cluster::ApiServer, health::Health};
 
 /// Room for the references of an object of the largest size, twice and with their quotes escaped.
 const MAX_BODY_BYTES: usize = 8 << 20;
@@ -119,12 +116,8 @@ impl Provider {
             .map_err(|_| "malformed admission request: `userInfo` has a wrong `uid` or `extra`")?;
         let settings = settings.map(|sent| self.completed(sent)).transpose()?;
         let settings = settings.as_ref().unwrap_or(&self.settings);
-        let cluster = ForRequest {
-            api_server: &self.api_server,
-            requester: &request.user,
-            identity: user_info.unwrap_or_default(),
-            deadline,
-        };
+        let cluster =
+            self.api_server.for_request(&request, user_info.unwrap_or_default(), deadline);
         let decision = evaluate(&request, settings, &cluster).await;
         self.health.count(&decision);
         let Response { refusal, warnings, .. } = Response::new(&request, settings, &decision);

@@ -81,12 +81,15 @@ impl Cluster for Live {
 
     async fn list(&self, query: &Query<'_>) -> Result<String, HostError> {
         let mapping = self.mapping_for(query).await?;
-        let mask = |page: Vec<Value>| page.into_iter().map(|it| masked(it, query.fields)).collect();
+        // As text, an item takes far less memory.
+        let mask = |page: Vec<Value>| {
+            page.into_iter().map(|it| masked(it, query.fields).to_string()).collect()
+        };
         let items: Vec<_> = self
             .list(&collection(query, &mapping), detail(query), mask)
             .await
             .map_err(host_error)?;
-        Ok(json!({"items": items}).to_string())
+        Ok(format!(r#"{{"items":[{}]}}"#, items.join(",")))
     }
 }
 

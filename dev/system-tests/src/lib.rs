@@ -4,6 +4,7 @@ pub mod admission_policies;
 pub mod authorizer;
 pub mod budgets;
 pub mod chart;
+pub mod gatekeeper;
 pub mod hosts;
 pub mod installation;
 pub mod requests;

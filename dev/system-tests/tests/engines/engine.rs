@@ -4,11 +4,10 @@ use serde_json::{Value, json};
 use system_tests::{
     admission_policies::AdmissionPolicies,
     chart::{CHART, render_chart},
+    gatekeeper::{deployment::required_values, webhook::Webhook},
     installation::Installation,
 };
 use testkit::control_plane::ControlPlane;
-
-use crate::gatekeeper::{deployment::required_values, webhook::Webhook};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Engine {

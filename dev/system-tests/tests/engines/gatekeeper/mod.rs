@@ -1,9 +1,5 @@
-//! The shipped Rego in `regorus`, against the provider from the built image and a real API server.
-//! `regorus` and its `external_data` stand in for Gatekeeper.
+//! The shipped Rego and the provider, against a real API server.
 
-mod constraints;
-pub mod deployment;
 mod outages;
 mod provider;
 mod verdicts;
-pub mod webhook;

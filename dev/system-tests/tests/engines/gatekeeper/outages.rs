@@ -1,6 +1,7 @@
 //! A cluster must recover while the provider is down, and while Gatekeeper is.
 
 use serde_json::json;
+use system_tests::gatekeeper::{deployment::render, webhook::Webhook};
 use testkit::{
     assert_mentions,
     control_plane::{ADMIN, ControlPlane, Plugin},
@@ -9,8 +10,6 @@ use testkit::{
     process::{command, output},
     until,
 };
-
-use super::{deployment::render, webhook::Webhook};
 
 #[test]
 fn a_cluster_can_recover_from_each_outage() {

@@ -3,29 +3,48 @@
 use std::{fs, sync::Barrier, thread};
 
 use serde_json::{Value, json};
-use system_tests::chart::only;
+use system_tests::{
+    chart::only,
+    gatekeeper::deployment::{
+        Authority, Deployed, GATEKEEPER, container, mount, mount_certificates, render,
+    },
+};
 use testkit::{
     api::{Api, Reply},
     assert_mentions,
+    cases::reference_to,
     control_plane::{ControlPlane, Plugin},
     in_parallel,
-    objects::{blocking, rule, tenant},
+    objects::{blocking, claim, config_map, owned, rule, tenant},
     process::{command, free_port, output},
     text, until,
 };
 
-use super::{
-    deployment::{Authority, Deployed, GATEKEEPER, container, mount, mount_certificates, render},
-    verdicts::creation,
-};
+use super::verdicts::creation;
+
+fn send(client: &Api, request: &Value) -> Reply {
+    client.send("POST", "/validate", &json!({"request": {"keys": [request.to_string()]}}))
+}
 
 fn ask(client: &Api, user: &str, owner: &str) -> Reply {
-    let key = creation(json!({"username": user}), &[blocking("v1", "Pod", owner)]).to_string();
-    client.send("POST", "/validate", &json!({"request": {"keys": [key]}}))
+    send(client, &creation(json!({"username": user}), &[blocking("v1", "Pod", owner)]))
 }
 
 fn refusal(reply: Reply) -> String {
     reply.ok()["response"]["items"][0]["value"]["refusal"].as_str().unwrap().into()
+}
+
+fn process_file(provider: &Deployed, name: &str) -> String {
+    fs::read_to_string(format!("/proc/{}/{name}", provider.daemon.id())).unwrap()
+}
+
+#[track_caller]
+fn assert_under_64_mib(provider: &Deployed) {
+    let status = process_file(provider, "status");
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+    let kibibytes: u64 = peak.split_whitespace().next().unwrap().parse().unwrap();
+    println!("peak memory: {kibibytes} KiB");
+    assert!(kibibytes < 64 << 10);
 }
 
 #[test]
@@ -43,14 +62,8 @@ fn it_answers_200_concurrent_requests_in_under_64_mib_and_counts_them() {
         assert_mentions(&pair[1], &["other may not block", "pods/finalizers"]);
     }
 
-    let process =
-        |file| fs::read_to_string(format!("/proc/{}/{file}", provider.daemon.id())).unwrap();
-    let status = process("status");
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-    let kibibytes: u64 = peak.split_whitespace().next().unwrap().parse().unwrap();
-    println!("peak memory: {kibibytes} KiB");
-    assert!(kibibytes < 64 << 10);
-    assert!(!process("maps").contains(".so"), "the image holds no libraries");
+    assert_under_64_mib(&provider);
+    assert!(!process_file(&provider, "maps").contains(".so"), "the image holds no libraries");
     assert_mentions(
         text(&provider.health().get_path("/metrics").ok()),
         &[
@@ -61,6 +74,46 @@ fn it_answers_200_concurrent_requests_in_under_64_mib_and_counts_them() {
 }
 
 #[test]
+fn writes_go_on_beside_200_concurrent_deletions_that_each_list_1000_claims() {
+    let plane = ControlPlane::start(Plugin::Off);
+    let admin = &plane.api;
+    tenant(admin, "shop", &[rule("", "pods/finalizers", &["update"])]);
+    let owner = admin.create(&config_map("shop", "owner")).ok();
+    in_parallel(4, &Vec::from_iter(0..1000), |index| {
+        let mut claim = owned(claim("shop", &format!("c{index}")), &[reference_to(&owner, false)]);
+        claim["spec"]["volumeName"] = "volume".into();
+        admin.create(&claim).ok();
+    });
+    let objects = render(json!({"settings": {"cascadingDeletion": "deny"}}));
+    let provider = Deployed::new(&plane, &objects);
+    let client = provider.as_gatekeeper();
+    let deletion = json!({
+        "uid": "request", "operation": "DELETE", "userInfo": {"username": "ann"},
+        "kind": {"group": "", "version": "v1", "kind": "ConfigMap"},
+        "resource": {"group": "", "version": "v1", "resource": "configmaps"},
+        "namespace": "shop", "name": "owner", "oldObject": owner,
+    });
+
+    let delete = |_: &()| send(&client, &deletion).ok()["response"]["items"][0]["value"].clone();
+    let verdicts = thread::scope(|scope| {
+        let deletions = scope.spawn(|| in_parallel(200, &[(); 200], delete));
+        until("the deletions to end", || {
+            assert_eq!(refusal(ask(&client, "shop", "p")), "");
+            deletions.is_finished()
+        });
+        deletions.join().unwrap()
+    });
+    // How many get their turn in time depends on the machine.
+    let (refused, late): (Vec<_>, Vec<_>) = verdicts.iter().partition(|it| it["refusal"] != "");
+    assert!(!refused.is_empty(), "no deletion was checked in time");
+    assert_mentions(text(&refused[0]["refusal"]), &["would also delete PersistentVolumeClaims"]);
+    for verdict in late {
+        assert_mentions(text(&verdict["warnings"][0]), &["could not check what deleting"]);
+    }
+    assert_under_64_mib(&provider);
+}
+
+#[test]
 fn only_gatekeeper_may_ask_and_certificates_are_renewed_in_place() {
     let plane = ControlPlane::start(Plugin::Off);
     let mut provider = Deployed::new(&plane, &render(json!({})));
@@ -68,7 +121,7 @@ fn only_gatekeeper_may_ask_and_certificates_are_renewed_in_place() {
     ask(&provider.client(Some(&former)), "ann", "p").ok();
     for stranger in [
         None,
-        Some(Authority::new().issue(GATEKEEPER)),
+        Some(Authority::generate().issue(GATEKEEPER)),
         Some(provider.authority.issue("other.svc")),
     ] {
         assert_eq!(ask(&provider.client(stranger.as_ref()), "ann", "p").code, 0);
@@ -134,11 +187,11 @@ fn it_does_not_start_with_settings_or_files_that_cannot_work() {
         ),
         ("settings/settings.json", r#"{"exempts":{}}"#, "unknown field `exempts`"),
         ("client/ca.crt", "", "--client-ca-file holds no PEM certificate"),
-        ("tls/tls.key", &Authority::new().issue("other").1, "do not make a pair"),
+        ("tls/tls.key", &Authority::generate().issue("other").1, "do not make a pair"),
     ] {
         let root = tempfile::TempDir::new().unwrap();
         mount(&root, "settings/settings.json", "{}");
-        mount_certificates(&root, &Authority::new());
+        mount_certificates(&root, &Authority::generate());
         mount(&root, file, contents);
         let ended = container(&root, &objects, free_port(), free_port()).output().unwrap();
         assert_eq!(ended.status.code(), Some(1));

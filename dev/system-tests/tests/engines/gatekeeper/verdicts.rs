@@ -5,6 +5,10 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 use system_tests::{
     authorizer::start_with_cloud_authorizer,
+    gatekeeper::{
+        constraints::{Constraints, Outcome},
+        deployment::{Authority, Deployed, render},
+    },
     requests::{admission_request, generate_for_every_rule},
 };
 use testkit::{
@@ -16,11 +20,6 @@ use testkit::{
     objects::*,
     process::free_port,
     seed, until, yaml,
-};
-
-use super::{
-    constraints::{Constraints, Outcome},
-    deployment::{Authority, Deployed, render},
 };
 
 /// The creation of a Secret in `shop`.
@@ -138,7 +137,7 @@ fn the_rego_asks_only_when_it_must_and_each_answer_serves_one_request() {
 }
 
 fn provider_that_is_down() -> Api {
-    let certificate = Authority::new().issue("nowhere").0;
+    let certificate = Authority::generate().issue("nowhere").0;
     Api::new(format!("https://127.0.0.1:{}", free_port()), &certificate, "")
 }
 

@@ -5,7 +5,6 @@ use std::{fs, path::PathBuf, process::Command, sync::LazyLock};
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
 use serde_json::{Value, json};
-use system_tests::chart::{only, render_values};
 use tempfile::TempDir;
 use testkit::{
     api::Api,
@@ -16,13 +15,17 @@ use testkit::{
     text,
 };
 
+use crate::chart::{only, render_values};
+
+/// The name in Gatekeeper's client certificate.
 pub const GATEKEEPER: &str = "gatekeeper-webhook-service.gatekeeper-system.svc";
 
 /// A certificate authority.
 pub struct Authority(CertifiedIssuer<'static, KeyPair>);
 
 impl Authority {
-    pub fn new() -> Self {
+    /// One with a new key.
+    pub fn generate() -> Self {
         let mut parameters = CertificateParams::default();
         parameters
             .distinguished_name
@@ -48,22 +51,27 @@ pub fn render(values: Value) -> Vec<Value> {
 
 /// The time limit is as long as the chart allows, so that a slow machine fails no test.
 pub fn required_values() -> Value {
-    static CA: LazyLock<String> = LazyLock::new(|| Authority::new().0.pem());
+    static CA: LazyLock<String> = LazyLock::new(|| Authority::generate().0.pem());
     json!({"engine": "gatekeeper", "variant": "enforce", "timeoutSeconds": 30, "gatekeeper": {
         "image": {"repository": "registry.test/provider"},
         "tls": {"secretName": "tls", "caBundle": *CA},
     }})
 }
 
+/// A running provider.
 pub struct Deployed {
+    /// Its process.
     pub daemon: Daemon,
+    /// It signs the certificates of both the provider and its clients.
     pub authority: Authority,
+    /// Where it serves `/validate`.
     pub port: u16,
     health_port: u16,
     root: TempDir,
 }
 
 impl Deployed {
+    /// Creates the chart's `objects`, apart from Gatekeeper's own kinds, and starts the container.
     pub fn new(plane: &ControlPlane, objects: &[Value]) -> Self {
         let is_gatekeepers = |object: &Value| text(&object["apiVersion"]).contains("gatekeeper.sh");
         plane.api.ensure(&[namespace("gatekeeper-system")]);
@@ -74,7 +82,7 @@ impl Deployed {
         }
         plane.api.wait_for_rbac();
 
-        let (root, authority) = (TempDir::new().unwrap(), Authority::new());
+        let (root, authority) = (TempDir::new().unwrap(), Authority::generate());
         let (port, health_port) = (free_port(), free_port());
         let settings = text(&only(objects, "ConfigMap")["data"]["settings.json"]);
         mount(&root, "settings/settings.json", settings);
@@ -99,35 +107,41 @@ impl Deployed {
         )
     }
 
+    /// A client that the provider accepts.
     pub fn as_gatekeeper(&self) -> Api {
         self.client(Some(&self.authority.issue(GATEKEEPER)))
     }
 
+    /// A client of the probes and the metrics.
     pub fn health(&self) -> Api {
         Api::new(format!("http://127.0.0.1:{}", self.health_port), &self.authority.0.pem(), "")
     }
 
     /// Replaces the serving certificate and the client CA.
     pub fn rotate(&mut self) {
-        self.authority = Authority::new();
+        self.authority = Authority::generate();
         mount_certificates(&self.root, &self.authority);
     }
 
+    /// Replaces the serving key with text that is no key.
     pub fn spoil_the_key(&self) {
         mount(&self.root, "tls/tls.key", "hunter2");
     }
 
+    /// What it has printed so far.
     pub fn log(&self) -> String {
         fs::read_to_string(self.root.path().join("log")).unwrap()
     }
 }
 
+/// Writes a file of the container's volumes.
 pub fn mount(root: &TempDir, file: &str, contents: &str) {
     let path = root.path().join("etc/provider").join(file);
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     fs::write(path, contents).unwrap();
 }
 
+/// Writes a serving certificate from `authority`, and trusts its clients.
 pub fn mount_certificates(root: &TempDir, authority: &Authority) {
     let (certificate, key) = authority.issue("127.0.0.1");
     mount(root, "tls/tls.crt", &certificate);

@@ -1,15 +1,15 @@
 //! Gatekeeper's webhook, as its chart registers it for the values that we document.
 
 use serde_json::{Value, json};
-use system_tests::{
-    chart::only,
-    installation::{register, remove},
-};
 use testkit::{api::Api, control_plane::ControlPlane, items, server::Server, yaml};
 
 use super::{
     constraints::{Constraints, Outcome},
     deployment::Deployed,
+};
+use crate::{
+    chart::only,
+    installation::{register, remove},
 };
 
 /// Dropping this removes the webhook.
@@ -17,11 +17,14 @@ pub struct Webhook {
     api: Api,
     /// Its configuration, and the objects that the next installation would have under the same name.
     pub created: Vec<Value>,
+    /// `None` while Gatekeeper is down.
     pub gatekeeper: Option<Server>,
+    /// `None` while the provider is down.
     pub provider: Option<Deployed>,
 }
 
 impl Webhook {
+    /// Starts both servers for the chart's `objects`, and registers the webhook.
     pub fn new(plane: &ControlPlane, objects: &[Value]) -> Self {
         let provider = Deployed::new(plane, objects);
         let constraints = Constraints::new(objects, provider.as_gatekeeper());

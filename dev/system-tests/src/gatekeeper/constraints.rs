@@ -7,16 +7,20 @@ use std::{
 
 use regorus::Engine;
 use serde_json::{Value, json};
-use system_tests::chart::only;
 use testkit::{api::Api, items, text};
+
+use crate::chart::only;
 
 /// What the requester is told.
 #[derive(Debug, Default, PartialEq)]
 pub struct Outcome {
+    /// The message of a constraint on `deny`.
     pub refusal: Option<String>,
+    /// The messages of the others.
     pub warnings: Vec<String>,
 }
 
+/// The template and its constraints, compiled.
 pub struct Constraints {
     engine: Engine,
     constraints: Vec<Value>,
@@ -25,6 +29,7 @@ pub struct Constraints {
 }
 
 impl Constraints {
+    /// Reads them from the chart's `objects`. Their `external_data` asks `provider`.
     pub fn new(objects: &[Value], provider: Api) -> Self {
         let source =
             &only(objects, "ConstraintTemplate")["spec"]["targets"][0]["code"][0]["source"];
@@ -47,6 +52,7 @@ impl Constraints {
         Self { engine, constraints: constraints.cloned().collect(), cache }
     }
 
+    /// Judges an admission request by every constraint.
     pub fn review(&self, request: &Value) -> Outcome {
         let (mut request, mut outcome) = (request.clone(), Outcome::default());
         // As Gatekeeper does.
