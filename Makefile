@@ -118,7 +118,7 @@ page-tests: npm-package
 	npm --prefix js test
 
 # PARTS names some of module, cluster, bursts, heartbeats, deletions, audit and lint.
-bench: annotated-policy.wasm
+bench: annotated-policy.wasm image
 	$(NEED) $(CLUSTER_TOOLS) time
 	scripts/build-wasm.sh baselines target/baselines/nothing.wasm
 	scripts/build-wasm.sh baselines target/baselines/usual.wasm --features usual

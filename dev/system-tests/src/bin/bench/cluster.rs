@@ -13,6 +13,7 @@ use system_tests::{
     admission_policies::AdmissionPolicies,
     budgets::ordinary_pod,
     chart::{is_policy, kustomize, render, render_values},
+    gatekeeper::webhook::Webhook,
     installation::Installation,
 };
 use testkit::{
@@ -44,7 +45,7 @@ pub struct Setup {
     /// The writers, each with a token of its own.
     clients: [Api; 2],
     pod: Value,
-    _installed: (Option<Installation>, Option<AdmissionPolicies>),
+    _installed: Box<dyn Send + Sync>,
     pub plane: ControlPlane,
 }
 
@@ -61,13 +62,15 @@ impl Setup {
         let clients = [("kube-system", "replicaset-controller"), ("shop", "operator")].map(
             |(namespace, name)| plane.api.with_token(&plane.service_account_token(namespace, name)),
         );
-        let installed = if manifests.is_empty() {
+        let installed: Box<dyn Send + Sync> = if manifests.is_empty() {
             wait_for_plugin(&plane.api, &crds);
-            (None, None)
+            Box::new(())
         } else if manifests.iter().any(is_policy) {
-            (Some(Installation::with_timeouts(&plane, &manifests, &["--watch"])), None)
+            Box::new(Installation::with_timeouts(&plane, &manifests, &["--watch"]))
+        } else if manifests.iter().any(|it| it["kind"] == "ConstraintTemplate") {
+            Box::new(Webhook::new(&plane, &manifests))
         } else {
-            (None, Some(AdmissionPolicies::new(&plane.api, &manifests)))
+            Box::new(AdmissionPolicies::new(&plane.api, &manifests))
         };
         Self { name, targets, clients, pod: ordinary_pod(), _installed: installed, plane }
     }

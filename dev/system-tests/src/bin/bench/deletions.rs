@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use serde_json::{Value, json};
-use system_tests::{budgets::ordinary_pod, chart::render_values};
+use system_tests::{budgets::ordinary_pod, chart::render_values, gatekeeper::deployment};
 use testkit::{
     cases::reference_to,
     in_parallel,
@@ -52,11 +52,13 @@ fn add_claims(setup: &Setup) {
 
 pub fn run() {
     table(&["engine", "deletion of", "guard off", "guard on", "difference", "target"]);
-    for engine in ["kubewarden", "kubernetes"] {
+    for engine in ["kubewarden", "gatekeeper", "kubernetes"] {
         let setups = ["ignore", "deny"].map(|mode| {
             let settings = json!({"cascadingDeletion": mode, "crdDeletion": mode});
             let values = json!({"engine": engine, "variant": "enforce", "settings": settings});
-            Setup::new(mode, render_values(&values), [None; 2])
+            let render =
+                if engine == "gatekeeper" { deployment::render } else { |it| render_values(&it) };
+            Setup::new(mode, render(values), [None; 2])
         });
         let mut of_deployment = ordinary_pod();
         of_deployment["metadata"]["labels"]["pod-template-hash"] = "5d4f7c9b8".into();
