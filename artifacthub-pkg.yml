@@ -6,12 +6,13 @@ annotations:
     - apiVersion: apiregistration.k8s.io/v1
       kind: APIService
     - apiVersion: v1
+      kind: Namespace
+    - apiVersion: v1
       kind: Pod
     - apiVersion: v1
       kind: PersistentVolumeClaim
     - apiVersion: apps/v1
       kind: StatefulSet
-  kubewarden/hidden-ui: "true"
   kubewarden/mutation: "true"
   kubewarden/questions-ui: |
     questions:
@@ -29,8 +30,8 @@ annotations:
       variable: blockOwnerDeletion
     - default: ignore
       description: >-
-        What to do about a deletion that would take a protected object, such as a bound
-        PersistentVolumeClaim, without naming it.
+        What to do about a deletion that would take a locked object, or a guarded one
+        such as a PersistentVolumeClaim without naming it.
       group: Settings
       label: cascadingDeletion
       options:
@@ -90,7 +91,7 @@ annotations:
       variable: claimsInUse
     - default: ignore
       description: >-
-        What to do about deleting a CustomResourceDefinition that may have instances,
+        What to do about deleting a CustomResourceDefinition, and so its instances,
         unless its label releases it.
       group: Settings
       label: crdDeletion
@@ -101,12 +102,10 @@ annotations:
       required: false
       type: enum
       variable: crdDeletion
-    - default:
-      - apiVersion: v1
-        kind: Pod
-      description: >-
+    - description: >-
         The kinds of owners with which an object is meant to go. `cascadingDeletion`
-        does not protect an unlabelled object whose owners are all of these kinds.
+        does not protect an unlabelled object whose owners are all of these kinds. An
+        ephemeral volume and a scaled-down replica's claim go with their pod without an entry.
       group: Settings
       label: disposableOwners
       required: false
@@ -234,9 +233,7 @@ annotations:
     - default:
       - apiVersion: v1
         kind: PersistentVolumeClaim
-      description: >-
-        The kinds whose objects `cascadingDeletion` protects without a label. A
-        PersistentVolumeClaim counts once it has been bound.
+      description: The kinds whose objects `cascadingDeletion` protects without a label.
       group: Settings
       label: protectedKinds
       required: false
@@ -287,18 +284,96 @@ annotations:
         variable: kind
       type: sequence[
       variable: verifyOwners
-  kubewarden/resources: "*"
+  kubewarden/resources: Pod, Deployment, StatefulSet, Job, ConfigMap, Secret, Service, PersistentVolumeClaim
   kubewarden/rules: |
     - apiGroups:
-      - "*"
+      - ""
       apiVersions:
-      - "*"
+      - v1
       operations:
       - CREATE
       - UPDATE
-      - DELETE
       resources:
-      - "*/*"
+      - configmaps
+      - namespaces
+      - persistentvolumeclaims
+      - persistentvolumes
+      - pods
+      - secrets
+      - serviceaccounts
+      - services
+    - apiGroups:
+      - apps
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - controllerrevisions
+      - daemonsets
+      - deployments
+      - replicasets
+      - statefulsets
+    - apiGroups:
+      - autoscaling
+      apiVersions:
+      - v2
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - horizontalpodautoscalers
+    - apiGroups:
+      - batch
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - cronjobs
+      - jobs
+    - apiGroups:
+      - networking.k8s.io
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - ingresses
+      - networkpolicies
+    - apiGroups:
+      - policy
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - poddisruptionbudgets
+    - apiGroups:
+      - rbac.authorization.k8s.io
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - clusterrolebindings
+      - clusterroles
+      - rolebindings
+      - roles
+    - apiGroups:
+      - storage.k8s.io
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - storageclasses
 containersImages:
 - image: registry.example.com/owner-references-policy:v0.1.0
   name: policy
@@ -308,7 +383,12 @@ description: >-
   can keep volumes out of cascading deletions
 displayName: Owner References
 install: |
-  Apply a Kustomize variant or the Helm chart from the repository's `deploy/` folder. Do not use `kwctl scaffold manifest`: its manifest has no `matchConditions`, and deadlocks the policy server.
+  ```sh
+  kwctl pull registry://registry.example.com/owner-references-policy:v0.1.0
+  kwctl scaffold manifest --type ClusterAdmissionPolicy registry://registry.example.com/owner-references-policy:v0.1.0 | kubectl apply -f -
+  ```
+
+  The Helm chart adds custom dependents, bursts, and writes that go on while the policy server is down.
 keywords:
 - ownerReferences
 - blockOwnerDeletion

@@ -97,7 +97,7 @@ OPERATOR=system:serviceaccount:shop:operator
   request=examples/guard/request.json
   evaluate '{"cascadingDeletion":"deny"}' --allow-context-aware --replay-host-capabilities-interactions examples/guard/replay.yml
   expect '[.allowed, .status.code]' '[false,403]'
-  expect .status.message 'deleting Cluster "pg" would also delete PersistentVolumeClaims "pg-1" and "pg-2": delete them by name first, keep them with --cascade=orphan, or label them owner-references-policy/protect=false'
+  expect .status.message 'deleting Cluster "pg" would also delete PersistentVolumeClaims "pg-1" and "pg-2": to keep them, use --cascade=orphan, or leave the Cluster and annotate its manifest with helm.sh/resource-policy: keep, argocd.argoproj.io/sync-options: Prune=false,Delete=false or kustomize.toolkit.fluxcd.io/prune: disabled; to let them go, label them owner-references-policy/protect=false'
 }
 
 @test "admits an orphaning deletion with no cluster" {

@@ -14,8 +14,8 @@ questions:
   variable: blockOwnerDeletion
 - default: ignore
   description: >-
-    What to do about a deletion that would take a protected object, such as a bound PersistentVolumeClaim, without naming
-    it.
+    What to do about a deletion that would take a locked object, or a guarded one such as a PersistentVolumeClaim without
+    naming it.
   group: Settings
   label: cascadingDeletion
   options:
@@ -70,7 +70,7 @@ questions:
   type: enum
   variable: claimsInUse
 - default: ignore
-  description: What to do about deleting a CustomResourceDefinition that may have instances, unless its label releases it.
+  description: What to do about deleting a CustomResourceDefinition, and so its instances, unless its label releases it.
   group: Settings
   label: crdDeletion
   options:
@@ -80,12 +80,9 @@ questions:
   required: false
   type: enum
   variable: crdDeletion
-- default:
-  - apiVersion: v1
-    kind: Pod
-  description: >-
+- description: >-
     The kinds of owners with which an object is meant to go. `cascadingDeletion` does not protect an unlabelled object
-    whose owners are all of these kinds.
+    whose owners are all of these kinds. An ephemeral volume and a scaled-down replica's claim go with their pod without an entry.
   group: Settings
   label: disposableOwners
   required: false
@@ -203,9 +200,7 @@ questions:
 - default:
   - apiVersion: v1
     kind: PersistentVolumeClaim
-  description: >-
-    The kinds whose objects `cascadingDeletion` protects without a label. A PersistentVolumeClaim counts once it has been
-    bound.
+  description: The kinds whose objects `cascadingDeletion` protects without a label.
   group: Settings
   label: protectedKinds
   required: false

@@ -53,15 +53,6 @@ namespace := review.object.metadata.name if {
 
 protect_label := object.get(review.oldObject, ["metadata", "labels", "owner-references-policy/protect"], "")
 
-release := "label it owner-references-policy/protect=false"
-
-deleted_in_words := sprintf("%s %s", [review.kind.kind, json.marshal(review.oldObject.metadata.name)])
-
-is_standing if {
-  review.operation == "DELETE"
-  object.get(review.oldObject.metadata, "deletionTimestamp", null) == null
-}
-
 is_collector if {
   review.operation == "DELETE"
   review.userInfo.username in {
@@ -75,7 +66,7 @@ is_exempt_requester if regex.match(input.parameters.exempt.users, review.userInf
 
 is_exempt_requester if regex.match(input.parameters.exempt.groups, review.userInfo.groups[_])
 
-# An entry for all of kube-system would otherwise end every protection.
+# An entry for all of kube-system must not cover the garbage collector's deletions.
 is_exempt if {
   is_exempt_requester
   not is_collector
@@ -98,8 +89,6 @@ is_out_of_scope if {
 
 is_out_of_scope if namespace in input.parameters.exceptNamespaces
 
-applies contains refusal.rule if some refusal in certain_refusals
-
 must_ask if {
   # Gatekeeper's audit has no operation, UID or user.
   review.uid != ""
@@ -118,22 +107,11 @@ excerpt(item) := {
   "spec": {"volumeClaimTemplates": claim_templates(item)},
 } if is_object(item)
 
-deleted_spec := object.filter(review.oldObject.spec, ["volumeName"]) if {
-  is_resource("", "persistentvolumeclaims")
-} else := {
-  "group": review.oldObject.spec.group,
-  "names": {"kind": review.oldObject.spec.names.kind},
-  "versions": [object.filter(version, ["name", "served"]) | some version in review.oldObject.spec.versions],
-} if {
-  is_resource("apiextensions.k8s.io", "customresourcedefinitions")
-} else := {}
-
 objects := {"options": object.get(review, "options", null), "oldObject": {
   "metadata": object.union(
     object.filter(review.oldObject.metadata, ["name", "namespace", "uid", "ownerReferences", "finalizers", "deletionTimestamp"]),
     {"labels": {"owner-references-policy/protect": protect_label}},
   ),
-  "spec": deleted_spec,
 }} if {
   review.operation == "DELETE"
 } else := {field: excerpt(review[field]) | some field in ["object", "oldObject"]}
@@ -171,7 +149,7 @@ violation contains {"msg": warning} if {
   some warning in verdict.warnings
 }
 
-# Kubernetes' default roles give these what they need, and the provider's own node may wait for their pods.
+# Kubernetes' default roles give these controllers what they need, and the provider's own node may wait for their pods.
 is_workload_controller if review.userInfo.username == "system:kube-controller-manager"
 
 is_workload_controller if {
@@ -188,18 +166,10 @@ goes_on_unchecked if {
   is_workload_controller
 }
 
-# A deletion fails open, unless a rule objects to it without any look-up.
+# A deletion fails open, because the guard holds without the provider.
 goes_on_unchecked if {
   input.parameters.reports == "refusals"
   review.operation == "DELETE"
-}
-
-violation contains {"msg": refusal.msg} if {
-  input.parameters.reports == "refusals"
-  must_ask
-  not verdict
-  some refusal in certain_refusals
-  refusal.rule in input.parameters.rules
 }
 
 unchecked := "what this would also delete" if {

@@ -5,6 +5,7 @@ engine: kubewarden
 #   warn:    it is admitted with a warning.
 #   enforce: it is refused.
 #   repair:  blockOwnerDeletion is set to false if that makes the write acceptable. Otherwise it is refused.
+#   guard:   no write is checked. Only the deletion guard is installed, which needs no engine. See docs/guard.md.
 variant: warn
 
 # If this list is not empty, enforce and repair act only in these namespaces. All other writes get warnings.
@@ -17,9 +18,12 @@ settings: {}
 # docs/engines.md recommends a list, and says what that gives up.
 skipResources: []
 
-# With cascadingDeletion or crdDeletion: further kinds that the server may get and list, each an apiVersion and a kind.
-# It follows a cascade through owners of these kinds, and admits the deletion of their CRD once they have no objects.
-# It always reads StatefulSets and the protected kinds. A custom kind must also be in settings.ownerKinds.
+# Gives the policies rules with no wildcard: for the built-in resources that commonly have owners and for those of
+# settings.ownerKinds, less skipResources. GKE Autopilot needs this. docs/engines.md says what it gives up.
+onlyListedResources: false
+
+# For the guard's early refusal: further kinds of owners that the server may get and list, each an apiVersion and a kind.
+# It always reads Namespaces, StatefulSets and the protected kinds. A custom kind must also be in settings.ownerKinds.
 readableKinds: []
 
 # Writes in namespaces that this selector does not match are not checked at all.
@@ -28,7 +32,7 @@ namespaceSelector:
   matchExpressions: []
 
 # What happens to a write when the rules that are set to deny cannot be evaluated: Fail (the default) or Ignore.
-# Rules that are set to warn always fail open. With Gatekeeper, settings.onHostError applies instead.
+# Rules that are set to warn always fail open, and the guard needs no server. With Gatekeeper, settings.onHostError applies instead.
 failurePolicy: ""
 timeoutSeconds: 10
 
@@ -56,13 +60,17 @@ module:
 # The seconds after which Kubewarden stops an evaluation. Defaults to one second less than timeoutSeconds.
 timeoutEvalSeconds: null
 
+# Adds a policy for Kubewarden's audit scanner, which then reports invalid owner references on stored objects.
+backgroundAudit: false
+
 policyServer:
   # Recommended. Creates a PolicyServer for this policy alone, with a ServiceAccount of its own.
   create: false
-  # If create is true: the policy-server image that matches your Kubewarden controller.
+  # The policy-server image that matches your Kubewarden controller. `create` needs it. So does the guard's early
+  # refusal, which runs on a PolicyServer of its own, and is off without the image.
   image: ""
   replicas: 2
-  # If create is true: further fields of the PolicyServer's spec, such as imagePullSecret or verificationConfig.
+  # Further fields of each created PolicyServer's spec, such as imagePullSecret or verificationConfig.
   spec: {}
   # Where Kubewarden is installed.
   namespace: kubewarden

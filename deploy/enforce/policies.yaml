@@ -7,14 +7,13 @@ metadata:
   labels:
     app.kubernetes.io/name: owner-references-policy
 spec:
-  module: "registry://registry.example.com/owner-references-policy:v0.1.0"
+  module: {replaceThisMapWith: "registry://YOUR-REGISTRY/owner-references-policy:v0.1.0"}
   policyServer: "default"
   mode: protect
   mutating: false
   failurePolicy: Fail
   timeoutSeconds: 10
   timeoutEvalSeconds: 9
-  # The audit scanner's requests have no user.
   backgroundAudit: false
   settings:
     blockOwnerDeletion: deny
@@ -28,241 +27,101 @@ spec:
     - apiVersion: apiregistration.k8s.io/v1
       kind: APIService
   rules:
-    - apiGroups:
-      - '*'
-      apiVersions:
-      - '*'
-      operations:
-      - CREATE
-      - UPDATE
-      resources:
-      - '*/*'
+    - {apiGroups: ["*"], apiVersions: ["*"], resources: ["*/*"], operations: ["CREATE","UPDATE"]}
   matchConditions:
-    - expression: |-
-        (oldObject == null &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == 1) &&
-        object.metadata.ownerReferences[0].kind in {
-        "apps/v1":{"ControllerRevision":"controllerrevisions","DaemonSet":"daemonsets","Deployment":"deployments","ReplicaSet":"replicasets","StatefulSet":"statefulsets"},
-        "batch/v1":{"CronJob":"cronjobs","Job":"jobs"},
-        "v1":{"Binding":"bindings","ConfigMap":"configmaps","Endpoints":"endpoints","Event":"events","LimitRange":"limitranges","PersistentVolumeClaim":"persistentvolumeclaims","Pod":"pods","PodTemplate":"podtemplates","ReplicationController":"replicationcontrollers","ResourceQuota":"resourcequotas","Secret":"secrets","Service":"services","ServiceAccount":"serviceaccounts"},
-        "apps.openshift.io/v1":{"DeploymentConfig":"deploymentconfigs"},
-        "authorization.k8s.io/v1":{"LocalSubjectAccessReview":"localsubjectaccessreviews"},
-        "authorization.openshift.io/v1":{"Role":"roles","RoleBinding":"rolebindings"},
-        "autoscaling/v1":{"HorizontalPodAutoscaler":"horizontalpodautoscalers"},
-        "autoscaling/v2":{"HorizontalPodAutoscaler":"horizontalpodautoscalers"},
-        "build.openshift.io/v1":{"Build":"builds","BuildConfig":"buildconfigs"},
-        "coordination.k8s.io/v1":{"Lease":"leases"},
-        "discovery.k8s.io/v1":{"EndpointSlice":"endpointslices"},
-        "events.k8s.io/v1":{"Event":"events"},
-        "image.openshift.io/v1":{"ImageStream":"imagestreams","ImageStreamImage":"imagestreamimages","ImageStreamTag":"imagestreamtags","ImageTag":"imagetags"},
-        "networking.k8s.io/v1":{"Ingress":"ingresses","NetworkPolicy":"networkpolicies"},
-        "policy/v1":{"PodDisruptionBudget":"poddisruptionbudgets"},
-        "quota.openshift.io/v1":{"AppliedClusterResourceQuota":"appliedclusterresourcequotas"},
-        "rbac.authorization.k8s.io/v1":{"Role":"roles","RoleBinding":"rolebindings"},
-        "resource.k8s.io/v1":{"ResourceClaim":"resourceclaims","ResourceClaimTemplate":"resourceclaimtemplates"},
-        "route.openshift.io/v1":{"Route":"routes"},
-        "storage.k8s.io/v1":{"CSIStorageCapacity":"csistoragecapacities"},
-        "template.openshift.io/v1":{"Template":"templates","TemplateInstance":"templateinstances"},
-        }[?object.metadata.ownerReferences[0].apiVersion].orValue({}) ?
-        (
-        // blockOwnerDeletion
-        ((object.metadata.ownerReferences[0].?blockOwnerDeletion.orValue(false) == true) &&
-        !authorizer.group({
-        "apps/v1":"apps",
-        "batch/v1":"batch",
-        "v1":"",
-        "apps.openshift.io/v1":"apps.openshift.io",
-        "authorization.k8s.io/v1":"authorization.k8s.io",
-        "authorization.openshift.io/v1":"authorization.openshift.io",
-        "autoscaling/v1":"autoscaling",
-        "autoscaling/v2":"autoscaling",
-        "build.openshift.io/v1":"build.openshift.io",
-        "coordination.k8s.io/v1":"coordination.k8s.io",
-        "discovery.k8s.io/v1":"discovery.k8s.io",
-        "events.k8s.io/v1":"events.k8s.io",
-        "image.openshift.io/v1":"image.openshift.io",
-        "networking.k8s.io/v1":"networking.k8s.io",
-        "policy/v1":"policy",
-        "quota.openshift.io/v1":"quota.openshift.io",
-        "rbac.authorization.k8s.io/v1":"rbac.authorization.k8s.io",
-        "resource.k8s.io/v1":"resource.k8s.io",
-        "route.openshift.io/v1":"route.openshift.io",
-        "storage.k8s.io/v1":"storage.k8s.io",
-        "template.openshift.io/v1":"template.openshift.io",
-        }[object.metadata.ownerReferences[0].apiVersion]).resource({
-        "apps/v1":{"ControllerRevision":"controllerrevisions","DaemonSet":"daemonsets","Deployment":"deployments","ReplicaSet":"replicasets","StatefulSet":"statefulsets"},
-        "batch/v1":{"CronJob":"cronjobs","Job":"jobs"},
-        "v1":{"Binding":"bindings","ConfigMap":"configmaps","Endpoints":"endpoints","Event":"events","LimitRange":"limitranges","PersistentVolumeClaim":"persistentvolumeclaims","Pod":"pods","PodTemplate":"podtemplates","ReplicationController":"replicationcontrollers","ResourceQuota":"resourcequotas","Secret":"secrets","Service":"services","ServiceAccount":"serviceaccounts"},
-        "apps.openshift.io/v1":{"DeploymentConfig":"deploymentconfigs"},
-        "authorization.k8s.io/v1":{"LocalSubjectAccessReview":"localsubjectaccessreviews"},
-        "authorization.openshift.io/v1":{"Role":"roles","RoleBinding":"rolebindings"},
-        "autoscaling/v1":{"HorizontalPodAutoscaler":"horizontalpodautoscalers"},
-        "autoscaling/v2":{"HorizontalPodAutoscaler":"horizontalpodautoscalers"},
-        "build.openshift.io/v1":{"Build":"builds","BuildConfig":"buildconfigs"},
-        "coordination.k8s.io/v1":{"Lease":"leases"},
-        "discovery.k8s.io/v1":{"EndpointSlice":"endpointslices"},
-        "events.k8s.io/v1":{"Event":"events"},
-        "image.openshift.io/v1":{"ImageStream":"imagestreams","ImageStreamImage":"imagestreamimages","ImageStreamTag":"imagestreamtags","ImageTag":"imagetags"},
-        "networking.k8s.io/v1":{"Ingress":"ingresses","NetworkPolicy":"networkpolicies"},
-        "policy/v1":{"PodDisruptionBudget":"poddisruptionbudgets"},
-        "quota.openshift.io/v1":{"AppliedClusterResourceQuota":"appliedclusterresourcequotas"},
-        "rbac.authorization.k8s.io/v1":{"Role":"roles","RoleBinding":"rolebindings"},
-        "resource.k8s.io/v1":{"ResourceClaim":"resourceclaims","ResourceClaimTemplate":"resourceclaimtemplates"},
-        "route.openshift.io/v1":{"Route":"routes"},
-        "storage.k8s.io/v1":{"CSIStorageCapacity":"csistoragecapacities"},
-        "template.openshift.io/v1":{"Template":"templates","TemplateInstance":"templateinstances"},
-        }[object.metadata.ownerReferences[0].apiVersion][object.metadata.ownerReferences[0].kind]).subresource('finalizers').namespace(request.?namespace.orValue('')).name(object.metadata.ownerReferences[0].name).check('update').allowed() &&
-        !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed())
-        ) && !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) :
-        !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
+    - name: a-rule-could-object
+      expression: |-
         [{
-        "":{"binding":["Binding","","Namespaced","/v1"],"componentstatus":["ComponentStatus","componentstatuses","Cluster","/v1"],"configmap":["ConfigMap","","Namespaced","/v1"],"endpoints":["Endpoints","endpoints","Namespaced","/v1"],"event":["Event","","Namespaced","/v1"],"limitrange":["LimitRange","","Namespaced","/v1"],"namespace":["Namespace","","Cluster","/v1"],"node":["Node","","Cluster","/v1"],"persistentvolume":["PersistentVolume","","Cluster","/v1"],"persistentvolumeclaim":["PersistentVolumeClaim","","Namespaced","/v1"],"pod":["Pod","","Namespaced","/v1"],"podtemplate":["PodTemplate","","Namespaced","/v1"],"replicationcontroller":["ReplicationController","","Namespaced","/v1"],"resourcequota":["ResourceQuota","","Namespaced","/v1"],"secret":["Secret","","Namespaced","/v1"],"service":["Service","","Namespaced","/v1"],"serviceaccount":["ServiceAccount","","Namespaced","/v1"]},
-        "admissionregistration.k8s.io":{"mutatingadmissionpolicy":["MutatingAdmissionPolicy","mutatingadmissionpolicies","Cluster","/v1"],"mutatingadmissionpolicybinding":["MutatingAdmissionPolicyBinding","","Cluster","/v1"],"mutatingwebhookconfiguration":["MutatingWebhookConfiguration","","Cluster","/v1"],"validatingadmissionpolicy":["ValidatingAdmissionPolicy","validatingadmissionpolicies","Cluster","/v1"],"validatingadmissionpolicybinding":["ValidatingAdmissionPolicyBinding","","Cluster","/v1"],"validatingwebhookconfiguration":["ValidatingWebhookConfiguration","","Cluster","/v1"]},
-        "apiextensions.k8s.io":{"customresourcedefinition":["CustomResourceDefinition","","Cluster","/v1"]},
-        "apiregistration.k8s.io":{"apiservice":["APIService","","Cluster","/v1"]},
-        "apps":{"controllerrevision":["ControllerRevision","","Namespaced","/v1"],"daemonset":["DaemonSet","","Namespaced","/v1"],"deployment":["Deployment","","Namespaced","/v1"],"replicaset":["ReplicaSet","","Namespaced","/v1"],"statefulset":["StatefulSet","","Namespaced","/v1"]},
-        "apps.openshift.io":{"deploymentconfig":["DeploymentConfig","","Namespaced","/v1"]},
-        "authentication.k8s.io":{"selfsubjectreview":["SelfSubjectReview","","Cluster","/v1"],"tokenreview":["TokenReview","","Cluster","/v1"]},
-        "authorization.k8s.io":{"localsubjectaccessreview":["LocalSubjectAccessReview","","Namespaced","/v1"],"selfsubjectaccessreview":["SelfSubjectAccessReview","","Cluster","/v1"],"selfsubjectrulesreview":["SelfSubjectRulesReview","","Cluster","/v1"],"subjectaccessreview":["SubjectAccessReview","","Cluster","/v1"]},
-        "authorization.openshift.io":{"clusterrole":["ClusterRole","","Cluster","/v1"],"clusterrolebinding":["ClusterRoleBinding","","Cluster","/v1"],"role":["Role","","Namespaced","/v1"],"rolebinding":["RoleBinding","","Namespaced","/v1"]},
-        "autoscaling":{"horizontalpodautoscaler":["HorizontalPodAutoscaler","","Namespaced","/v1","/v2"]},
-        "batch":{"cronjob":["CronJob","","Namespaced","/v1"],"job":["Job","","Namespaced","/v1"]},
-        "build.openshift.io":{"build":["Build","","Namespaced","/v1"],"buildconfig":["BuildConfig","","Namespaced","/v1"]},
-        "certificates.k8s.io":{"certificatesigningrequest":["CertificateSigningRequest","","Cluster","/v1"]},
-        "coordination.k8s.io":{"lease":["Lease","","Namespaced","/v1"]},
-        "discovery.k8s.io":{"endpointslice":["EndpointSlice","","Namespaced","/v1"]},
-        "events.k8s.io":{"event":["Event","","Namespaced","/v1"]},
-        "flowcontrol.apiserver.k8s.io":{"flowschema":["FlowSchema","","Cluster","/v1"],"prioritylevelconfiguration":["PriorityLevelConfiguration","","Cluster","/v1"]},
-        "image.openshift.io":{"image":["Image","","Cluster","/v1"],"imagesignature":["ImageSignature","","Cluster","/v1"],"imagestream":["ImageStream","","Namespaced","/v1"],"imagestreamimage":["ImageStreamImage","","Namespaced","/v1"],"imagestreamtag":["ImageStreamTag","","Namespaced","/v1"],"imagetag":["ImageTag","","Namespaced","/v1"]},
-        "networking.k8s.io":{"ingress":["Ingress","ingresses","Namespaced","/v1"],"ingressclass":["IngressClass","ingressclasses","Cluster","/v1"],"ipaddress":["IPAddress","ipaddresses","Cluster","/v1"],"networkpolicy":["NetworkPolicy","networkpolicies","Namespaced","/v1"],"servicecidr":["ServiceCIDR","","Cluster","/v1"]},
-        "node.k8s.io":{"runtimeclass":["RuntimeClass","runtimeclasses","Cluster","/v1"]},
-        "oauth.openshift.io":{"oauthaccesstoken":["OAuthAccessToken","","Cluster","/v1"],"oauthauthorizetoken":["OAuthAuthorizeToken","","Cluster","/v1"],"oauthclient":["OAuthClient","","Cluster","/v1"],"oauthclientauthorization":["OAuthClientAuthorization","","Cluster","/v1"],"useroauthaccesstoken":["UserOAuthAccessToken","","Cluster","/v1"]},
-        "policy":{"poddisruptionbudget":["PodDisruptionBudget","","Namespaced","/v1"]},
-        "project.openshift.io":{"project":["Project","","Cluster","/v1"]},
-        "quota.openshift.io":{"appliedclusterresourcequota":["AppliedClusterResourceQuota","","Namespaced","/v1"]},
-        "rbac.authorization.k8s.io":{"clusterrole":["ClusterRole","","Cluster","/v1"],"clusterrolebinding":["ClusterRoleBinding","","Cluster","/v1"],"role":["Role","","Namespaced","/v1"],"rolebinding":["RoleBinding","","Namespaced","/v1"]},
-        "resource.k8s.io":{"deviceclass":["DeviceClass","deviceclasses","Cluster","/v1"],"resourceclaim":["ResourceClaim","","Namespaced","/v1"],"resourceclaimtemplate":["ResourceClaimTemplate","","Namespaced","/v1"],"resourceslice":["ResourceSlice","","Cluster","/v1"]},
-        "route.openshift.io":{"route":["Route","","Namespaced","/v1"]},
-        "scheduling.k8s.io":{"priorityclass":["PriorityClass","priorityclasses","Cluster","/v1"]},
-        "security.openshift.io":{"rangeallocation":["RangeAllocation","","Cluster","/v1"]},
-        "storage.k8s.io":{"csidriver":["CSIDriver","","Cluster","/v1"],"csinode":["CSINode","","Cluster","/v1"],"csistoragecapacity":["CSIStorageCapacity","csistoragecapacities","Namespaced","/v1"],"storageclass":["StorageClass","storageclasses","Cluster","/v1"],"volumeattachment":["VolumeAttachment","","Cluster","/v1"],"volumeattributesclass":["VolumeAttributesClass","volumeattributesclasses","Cluster","/v1"]},
-        "template.openshift.io":{"brokertemplateinstance":["BrokerTemplateInstance","","Cluster","/v1"],"template":["Template","","Namespaced","/v1"],"templateinstance":["TemplateInstance","","Namespaced","/v1"]},
-        "user.openshift.io":{"group":["Group","","Cluster","/v1"],"identity":["Identity","identities","Cluster","/v1"],"user":["User","","Cluster","/v1"],"useridentitymapping":["UserIdentityMapping","","Cluster","/v1"]},
-        }].exists(kinds,
-        // blockOwnerDeletion
-        ((optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]) != (oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
-        (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == size((oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([]))) &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 100 &&
-        optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).map(r, [r.uid,
-        r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
-        r.?blockOwnerDeletion.orValue(null)]) == (oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([])).map(r, [r.uid, r.apiVersion, r.kind, r.name,
-        r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))) &&
-        (!(size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 200 &&
-        size((oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([]))) <= 200 &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) * size((oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([]))) <= 1600) ||
-        ![optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).filter(r,
-        (r.?blockOwnerDeletion.orValue(false) == true)).filter(r, !(r.uid in (oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([])).map(stored,
-        (stored.?blockOwnerDeletion.orValue(false) == true), stored.uid) && (!(r.uid in (oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([])).map(stored,
-        !(stored.?blockOwnerDeletion.orValue(false) == true), stored.uid)) ||
-        ((size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 200 &&
-        size((oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([]))) <= 200 &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) * size((oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([]))) <= 1600) && [(oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([])).filter(stored, stored.uid in [r.uid])].exists(same,
-        (same[size(same) - 1].?blockOwnerDeletion.orValue(false) == true))))))].exists(blocking,
-        (size(blocking) <= 2 - (((oldObject != null &&
-        (optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]) != (oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
-        (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == size((oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([]))) &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 100 &&
-        optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).map(r, [r.uid,
-        r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
-        r.?blockOwnerDeletion.orValue(null)]) == (oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([])).map(r, [r.uid, r.apiVersion, r.kind, r.name,
-        r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)])))) ? 1 : 0)) ? blocking.all(r, (((size(r.apiVersion) + size(r.kind) <= 400) ?
-        [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['',
-        '', 'Cluster'])].filter(found, found[0] == r.kind && ('/' +
-        r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
-        authorizer.group((r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')).resource((entry[1] == '' ?
-        entry[0].lowerAscii() + 's' : entry[1])).subresource('finalizers').namespace(((entry[2] == 'Namespaced') ?
-        request.?namespace.orValue('') : '')).name(r.name).check('update').allowed()) || false)) :
-        (((oldObject != null &&
-        (optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]) != (oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
-        (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == size((oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([]))) &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 100 &&
-        optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).map(r, [r.uid,
-        r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
-        r.?blockOwnerDeletion.orValue(null)]) == (oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([])).map(r, [r.uid, r.apiVersion, r.kind, r.name,
-        r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)])))) ? 1 : 0)) < 2 && blocking.all(r, (size(r.apiVersion) + size(r.kind) <= 400) &&
-        r.kind == blocking[0].kind && r.apiVersion == blocking[0].apiVersion) && (((size(blocking[0].apiVersion) +
-        size(blocking[0].kind) <= 400) ? [kinds[?(blocking[0].apiVersion.contains('/') ?
-        blocking[0].apiVersion.split('/')[0] : '')][?blocking[0].kind.lowerAscii()].orValue(['', '',
-        'Cluster'])].filter(found, found[0] == blocking[0].kind && ('/' +
-        blocking[0].apiVersion.substring(blocking[0].apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
-        authorizer.group((blocking[0].apiVersion.contains('/') ? blocking[0].apiVersion.split('/')[0] :
-        '')).resource((entry[1] == '' ? entry[0].lowerAscii() + 's' :
-        entry[1])).subresource('finalizers').namespace(((entry[2] == 'Namespaced') ? request.?namespace.orValue('') :
-        '')).name('%any/name%').check('update').allowed()) || false)))) && !((oldObject == null &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == 1) &&
-        authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed())) ||
-        // changeOwners
-        ((oldObject != null &&
-        (optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]) != (oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
-        (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == size((oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([]))) &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 100 &&
-        optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).map(r, [r.uid,
-        r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
-        r.?blockOwnerDeletion.orValue(null)]) == (oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([])).map(r, [r.uid, r.apiVersion, r.kind, r.name,
-        r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)])))) &&
-        !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue('')).namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed())))
-      name: a-rule-could-object
-    - expression: |-
-        (oldObject == null &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == 1) ||
-        !(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]) != (oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
-        (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == size((oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([]))) &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 100 &&
-        optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).map(r, [r.uid,
-        r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
-        r.?blockOwnerDeletion.orValue(null)]) == (oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([])).map(r, [r.uid, r.apiVersion, r.kind, r.name,
-        r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))) ||
-        // changeOwners
-        ((oldObject != null &&
-        (optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]) != (oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
-        (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == size((oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([]))) &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 100 &&
-        optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).map(r, [r.uid,
-        r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
-        r.?blockOwnerDeletion.orValue(null)]) == (oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([])).map(r, [r.uid, r.apiVersion, r.kind, r.name,
-        r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)])))) &&
-        !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue('')).namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed()) ||
-        !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed()
-      name: not-an-administrator
+          "kinds": dyn({
+            "": {"Binding":["","/v1"],"ComponentStatus":["componentstatuses","Cluster","/v1"],"ConfigMap":["","/v1"],"Endpoints":["endpoints","/v1"],"Event":["","/v1"],"LimitRange":["","/v1"],"Namespace":["","Cluster","/v1"],"Node":["","Cluster","/v1"],"PersistentVolume":["","Cluster","/v1"],"PersistentVolumeClaim":["","/v1"],"Pod":["","/v1"],"PodTemplate":["","/v1"],"ReplicationController":["","/v1"],"ResourceQuota":["","/v1"],"Secret":["","/v1"],"Service":["","/v1"],"ServiceAccount":["","/v1"]},
+            "admissionregistration.k8s.io": {"MutatingAdmissionPolicy":["mutatingadmissionpolicies","Cluster","/v1"],"MutatingAdmissionPolicyBinding":["","Cluster","/v1"],"MutatingWebhookConfiguration":["","Cluster","/v1"],"ValidatingAdmissionPolicy":["validatingadmissionpolicies","Cluster","/v1"],"ValidatingAdmissionPolicyBinding":["","Cluster","/v1"],"ValidatingWebhookConfiguration":["","Cluster","/v1"]},
+            "apiextensions.k8s.io": {"CustomResourceDefinition":["","Cluster","/v1"]},
+            "apiregistration.k8s.io": {"APIService":["","Cluster","/v1"]},
+            "apps": {"ControllerRevision":["","/v1"],"DaemonSet":["","/v1"],"Deployment":["","/v1"],"ReplicaSet":["","/v1"],"StatefulSet":["","/v1"]},
+            "apps.openshift.io": {"DeploymentConfig":["","/v1"]},
+            "authentication.k8s.io": {"SelfSubjectReview":["","Cluster","/v1"],"TokenReview":["","Cluster","/v1"]},
+            "authorization.k8s.io": {"LocalSubjectAccessReview":["","/v1"],"SelfSubjectAccessReview":["","Cluster","/v1"],"SelfSubjectRulesReview":["","Cluster","/v1"],"SubjectAccessReview":["","Cluster","/v1"]},
+            "authorization.openshift.io": {"ClusterRole":["","Cluster","/v1"],"ClusterRoleBinding":["","Cluster","/v1"],"Role":["","/v1"],"RoleBinding":["","/v1"]},
+            "autoscaling": {"HorizontalPodAutoscaler":["","/v1","/v2"]},
+            "batch": {"CronJob":["","/v1"],"Job":["","/v1"]},
+            "build.openshift.io": {"Build":["","/v1"],"BuildConfig":["","/v1"]},
+            "certificates.k8s.io": {"CertificateSigningRequest":["","Cluster","/v1"]},
+            "coordination.k8s.io": {"Lease":["","/v1"]},
+            "discovery.k8s.io": {"EndpointSlice":["","/v1"]},
+            "events.k8s.io": {"Event":["","/v1"]},
+            "flowcontrol.apiserver.k8s.io": {"FlowSchema":["","Cluster","/v1"],"PriorityLevelConfiguration":["","Cluster","/v1"]},
+            "image.openshift.io": {"Image":["","Cluster","/v1"],"ImageSignature":["","Cluster","/v1"],"ImageStream":["","/v1"],"ImageStreamImage":["","/v1"],"ImageStreamTag":["","/v1"],"ImageTag":["","/v1"]},
+            "networking.k8s.io": {"IPAddress":["ipaddresses","Cluster","/v1"],"Ingress":["ingresses","/v1"],"IngressClass":["ingressclasses","Cluster","/v1"],"NetworkPolicy":["networkpolicies","/v1"],"ServiceCIDR":["","Cluster","/v1"]},
+            "node.k8s.io": {"RuntimeClass":["runtimeclasses","Cluster","/v1"]},
+            "oauth.openshift.io": {"OAuthAccessToken":["","Cluster","/v1"],"OAuthAuthorizeToken":["","Cluster","/v1"],"OAuthClient":["","Cluster","/v1"],"OAuthClientAuthorization":["","Cluster","/v1"],"UserOAuthAccessToken":["","Cluster","/v1"]},
+            "policy": {"PodDisruptionBudget":["","/v1"]},
+            "project.openshift.io": {"Project":["","Cluster","/v1"]},
+            "quota.openshift.io": {"AppliedClusterResourceQuota":["","/v1"]},
+            "rbac.authorization.k8s.io": {"ClusterRole":["","Cluster","/v1"],"ClusterRoleBinding":["","Cluster","/v1"],"Role":["","/v1"],"RoleBinding":["","/v1"]},
+            "resource.k8s.io": {"DeviceClass":["deviceclasses","Cluster","/v1"],"ResourceClaim":["","/v1"],"ResourceClaimTemplate":["","/v1"],"ResourceSlice":["","Cluster","/v1"]},
+            "route.openshift.io": {"Route":["","/v1"]},
+            "scheduling.k8s.io": {"PriorityClass":["priorityclasses","Cluster","/v1"]},
+            "security.openshift.io": {"RangeAllocation":["","Cluster","/v1"]},
+            "storage.k8s.io": {"CSIDriver":["","Cluster","/v1"],"CSINode":["","Cluster","/v1"],"CSIStorageCapacity":["csistoragecapacities","/v1"],"StorageClass":["storageclasses","Cluster","/v1"],"VolumeAttachment":["","Cluster","/v1"],"VolumeAttributesClass":["volumeattributesclasses","Cluster","/v1"]},
+            "template.openshift.io": {"BrokerTemplateInstance":["","Cluster","/v1"],"Template":["","/v1"],"TemplateInstance":["","/v1"]},
+            "user.openshift.io": {"Group":["","Cluster","/v1"],"Identity":["identities","Cluster","/v1"],"User":["","Cluster","/v1"],"UserIdentityMapping":["","Cluster","/v1"]},
+          }),
+        }].exists(settings,
+        [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
+        .exists(references,
+         [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
+         .exists(storedReferences,
+          [references != storedReferences &&
+           !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
+           (size(references) != size(storedReferences) || size(references) > 100 ||
+            references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
+            storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
+          .exists(referencesMayChange,
+           !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
+            ([!referencesMayChange || !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ? [] :
+             references.filter(r, r.?blockOwnerDeletion.orValue(false) == true && ![storedReferences.filter(stored, stored.uid in [r.uid])]
+              .exists(same, size(same) > 0 && same[size(same) - 1].?blockOwnerDeletion.orValue(false) == true))]
+             .exists(ownersToProve,
+              [2 - (((oldObject != null && referencesMayChange) ? 1 : 0))]
+              .exists(spareChecks,
+               referencesMayChange &&
+               !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600 &&
+                (size(ownersToProve) <= spareChecks || (spareChecks > 0 &&
+                 ownersToProve.all(r, size(r.apiVersion) + size(r.kind) <= 400 && r.kind == ownersToProve[0].kind && r.apiVersion == ownersToProve[0].apiVersion))) &&
+                (size(ownersToProve) <= spareChecks ? ownersToProve : [ownersToProve[0]]).all(owner,
+                 (!(size(owner.apiVersion) + size(owner.kind) <= 400) ? [] :
+                  [settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({})[?owner.kind].orValue([])]
+                  .filter(found, '/' + owner.apiVersion.substring(owner.apiVersion.indexOf('/') + 1) in found)).exists(entry,
+                  authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+                  .resource(entry[0] == '' ? owner.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
+                  .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
+                  .name(size(ownersToProve) <= spareChecks ? owner.name : '%any/name%').check('update').allowed()))) &&
+               !(oldObject == null && size(references) == 1 &&
+                authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed())))) ||
+            (oldObject != null && referencesMayChange &&
+             !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue(''))
+             .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed()))))))
+    - name: not-an-administrator
+      expression: |-
+        [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
+        .exists(references,
+         [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
+         .exists(storedReferences,
+          [references != storedReferences &&
+           !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
+           (size(references) != size(storedReferences) || size(references) > 100 ||
+            references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
+            storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
+          .exists(referencesMayChange,
+           (oldObject == null && size(references) == 1) || !referencesMayChange ||
+           (oldObject != null && referencesMayChange &&
+            !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue(''))
+            .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed()) ||
+           !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed())))
 ---
 apiVersion: policies.kubewarden.io/v1
 kind: ClusterAdmissionPolicy
@@ -271,15 +130,14 @@ metadata:
   labels:
     app.kubernetes.io/name: owner-references-policy
 spec:
-  module: "registry://registry.example.com/owner-references-policy:v0.1.0"
+  module: {replaceThisMapWith: "registry://YOUR-REGISTRY/owner-references-policy:v0.1.0"}
   policyServer: "default"
-  # In protect mode, a timeout would refuse the write.
+  # In protect mode, a timeout would refuse the request.
   mode: monitor
   mutating: false
   failurePolicy: Ignore
   timeoutSeconds: 10
   timeoutEvalSeconds: 9
-  # The audit scanner's requests have no user.
   backgroundAudit: false
   settings:
     blockOwnerDeletion: ignore
@@ -293,151 +151,82 @@ spec:
     - apiVersion: apiregistration.k8s.io/v1
       kind: APIService
   rules:
-    - apiGroups:
-      - '*'
-      apiVersions:
-      - '*'
-      operations:
-      - CREATE
-      - UPDATE
-      resources:
-      - '*/*'
-    - apiGroups:
-      - apps
-      apiVersions:
-      - '*'
-      operations:
-      - CREATE
-      - UPDATE
-      resources:
-      - statefulsets
+    - {apiGroups: ["apps"], apiVersions: ["v1"], resources: ["statefulsets"], operations: ["CREATE","UPDATE"]}
+    - {apiGroups: ["*"], apiVersions: ["*"], resources: ["*/*"], operations: ["CREATE","UPDATE"]}
   matchConditions:
-    - expression: |-
-        (oldObject == null &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == 1) &&
-        object.metadata.ownerReferences[0].kind in {
-        "apps/v1":{"ControllerRevision":"controllerrevisions","DaemonSet":"daemonsets","Deployment":"deployments","ReplicaSet":"replicasets","StatefulSet":"statefulsets"},
-        "batch/v1":{"CronJob":"cronjobs","Job":"jobs"},
-        "v1":{"Binding":"bindings","ConfigMap":"configmaps","Endpoints":"endpoints","Event":"events","LimitRange":"limitranges","PersistentVolumeClaim":"persistentvolumeclaims","Pod":"pods","PodTemplate":"podtemplates","ReplicationController":"replicationcontrollers","ResourceQuota":"resourcequotas","Secret":"secrets","Service":"services","ServiceAccount":"serviceaccounts"},
-        "apps.openshift.io/v1":{"DeploymentConfig":"deploymentconfigs"},
-        "authorization.k8s.io/v1":{"LocalSubjectAccessReview":"localsubjectaccessreviews"},
-        "authorization.openshift.io/v1":{"Role":"roles","RoleBinding":"rolebindings"},
-        "autoscaling/v1":{"HorizontalPodAutoscaler":"horizontalpodautoscalers"},
-        "autoscaling/v2":{"HorizontalPodAutoscaler":"horizontalpodautoscalers"},
-        "build.openshift.io/v1":{"Build":"builds","BuildConfig":"buildconfigs"},
-        "coordination.k8s.io/v1":{"Lease":"leases"},
-        "discovery.k8s.io/v1":{"EndpointSlice":"endpointslices"},
-        "events.k8s.io/v1":{"Event":"events"},
-        "image.openshift.io/v1":{"ImageStream":"imagestreams","ImageStreamImage":"imagestreamimages","ImageStreamTag":"imagestreamtags","ImageTag":"imagetags"},
-        "networking.k8s.io/v1":{"Ingress":"ingresses","NetworkPolicy":"networkpolicies"},
-        "policy/v1":{"PodDisruptionBudget":"poddisruptionbudgets"},
-        "quota.openshift.io/v1":{"AppliedClusterResourceQuota":"appliedclusterresourcequotas"},
-        "rbac.authorization.k8s.io/v1":{"Role":"roles","RoleBinding":"rolebindings"},
-        "resource.k8s.io/v1":{"ResourceClaim":"resourceclaims","ResourceClaimTemplate":"resourceclaimtemplates"},
-        "route.openshift.io/v1":{"Route":"routes"},
-        "storage.k8s.io/v1":{"CSIStorageCapacity":"csistoragecapacities"},
-        "template.openshift.io/v1":{"Template":"templates","TemplateInstance":"templateinstances"},
-        }[?object.metadata.ownerReferences[0].apiVersion].orValue({}) ?
-        (
-        // claimTemplates
-        (((request.resource.resource == 'statefulsets' && request.resource.group == 'apps') &&
-        request.?subResource.orValue('') == '' && (oldObject == null ||
-        object.?spec.?volumeClaimTemplates.orValue([]) != oldObject.?spec.?volumeClaimTemplates.orValue([]))) &&
-        (!(size(object.?spec.?volumeClaimTemplates.orValue([])) <= 50 &&
-        object.?spec.?volumeClaimTemplates.orValue([]).all(template,
-        size(template.?metadata.?ownerReferences.orValue([])) <= 50)) ||
-        object.?spec.?volumeClaimTemplates.orValue([]).exists(template,
-        template.?metadata.?ownerReferences.orValue([]).exists(r, (r.?blockOwnerDeletion.orValue(false) == true))))) ||
-        // invalidOwners
-        ((!has(object.metadata.namespace) || ((object.metadata.ownerReferences[0].kind == request.kind.kind &&
-        object.metadata.ownerReferences[0].name == (object == null ? oldObject :
-        object).?metadata.?name.orValue('')) || (size([]) > 0 &&
-        [].exists(verified,
-        verified.kind.lowerAscii() == object.metadata.ownerReferences[0].kind.lowerAscii())))) &&
-        (oldObject != null || !has(request.subResource)))
-        ) && !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) :
-        !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
+    - name: a-rule-could-object
+      expression: |-
         [{
-        "":{"binding":["Binding","","Namespaced","/v1"],"componentstatus":["ComponentStatus","componentstatuses","Cluster","/v1"],"configmap":["ConfigMap","","Namespaced","/v1"],"endpoints":["Endpoints","endpoints","Namespaced","/v1"],"event":["Event","","Namespaced","/v1"],"limitrange":["LimitRange","","Namespaced","/v1"],"namespace":["Namespace","","Cluster","/v1"],"node":["Node","","Cluster","/v1"],"persistentvolume":["PersistentVolume","","Cluster","/v1"],"persistentvolumeclaim":["PersistentVolumeClaim","","Namespaced","/v1"],"pod":["Pod","","Namespaced","/v1"],"podtemplate":["PodTemplate","","Namespaced","/v1"],"replicationcontroller":["ReplicationController","","Namespaced","/v1"],"resourcequota":["ResourceQuota","","Namespaced","/v1"],"secret":["Secret","","Namespaced","/v1"],"service":["Service","","Namespaced","/v1"],"serviceaccount":["ServiceAccount","","Namespaced","/v1"]},
-        "admissionregistration.k8s.io":{"mutatingadmissionpolicy":["MutatingAdmissionPolicy","mutatingadmissionpolicies","Cluster","/v1"],"mutatingadmissionpolicybinding":["MutatingAdmissionPolicyBinding","","Cluster","/v1"],"mutatingwebhookconfiguration":["MutatingWebhookConfiguration","","Cluster","/v1"],"validatingadmissionpolicy":["ValidatingAdmissionPolicy","validatingadmissionpolicies","Cluster","/v1"],"validatingadmissionpolicybinding":["ValidatingAdmissionPolicyBinding","","Cluster","/v1"],"validatingwebhookconfiguration":["ValidatingWebhookConfiguration","","Cluster","/v1"]},
-        "apiextensions.k8s.io":{"customresourcedefinition":["CustomResourceDefinition","","Cluster","/v1"]},
-        "apiregistration.k8s.io":{"apiservice":["APIService","","Cluster","/v1"]},
-        "apps":{"controllerrevision":["ControllerRevision","","Namespaced","/v1"],"daemonset":["DaemonSet","","Namespaced","/v1"],"deployment":["Deployment","","Namespaced","/v1"],"replicaset":["ReplicaSet","","Namespaced","/v1"],"statefulset":["StatefulSet","","Namespaced","/v1"]},
-        "apps.openshift.io":{"deploymentconfig":["DeploymentConfig","","Namespaced","/v1"]},
-        "authentication.k8s.io":{"selfsubjectreview":["SelfSubjectReview","","Cluster","/v1"],"tokenreview":["TokenReview","","Cluster","/v1"]},
-        "authorization.k8s.io":{"localsubjectaccessreview":["LocalSubjectAccessReview","","Namespaced","/v1"],"selfsubjectaccessreview":["SelfSubjectAccessReview","","Cluster","/v1"],"selfsubjectrulesreview":["SelfSubjectRulesReview","","Cluster","/v1"],"subjectaccessreview":["SubjectAccessReview","","Cluster","/v1"]},
-        "authorization.openshift.io":{"clusterrole":["ClusterRole","","Cluster","/v1"],"clusterrolebinding":["ClusterRoleBinding","","Cluster","/v1"],"role":["Role","","Namespaced","/v1"],"rolebinding":["RoleBinding","","Namespaced","/v1"]},
-        "autoscaling":{"horizontalpodautoscaler":["HorizontalPodAutoscaler","","Namespaced","/v1","/v2"]},
-        "batch":{"cronjob":["CronJob","","Namespaced","/v1"],"job":["Job","","Namespaced","/v1"]},
-        "build.openshift.io":{"build":["Build","","Namespaced","/v1"],"buildconfig":["BuildConfig","","Namespaced","/v1"]},
-        "certificates.k8s.io":{"certificatesigningrequest":["CertificateSigningRequest","","Cluster","/v1"]},
-        "coordination.k8s.io":{"lease":["Lease","","Namespaced","/v1"]},
-        "discovery.k8s.io":{"endpointslice":["EndpointSlice","","Namespaced","/v1"]},
-        "events.k8s.io":{"event":["Event","","Namespaced","/v1"]},
-        "flowcontrol.apiserver.k8s.io":{"flowschema":["FlowSchema","","Cluster","/v1"],"prioritylevelconfiguration":["PriorityLevelConfiguration","","Cluster","/v1"]},
-        "image.openshift.io":{"image":["Image","","Cluster","/v1"],"imagesignature":["ImageSignature","","Cluster","/v1"],"imagestream":["ImageStream","","Namespaced","/v1"],"imagestreamimage":["ImageStreamImage","","Namespaced","/v1"],"imagestreamtag":["ImageStreamTag","","Namespaced","/v1"],"imagetag":["ImageTag","","Namespaced","/v1"]},
-        "networking.k8s.io":{"ingress":["Ingress","ingresses","Namespaced","/v1"],"ingressclass":["IngressClass","ingressclasses","Cluster","/v1"],"ipaddress":["IPAddress","ipaddresses","Cluster","/v1"],"networkpolicy":["NetworkPolicy","networkpolicies","Namespaced","/v1"],"servicecidr":["ServiceCIDR","","Cluster","/v1"]},
-        "node.k8s.io":{"runtimeclass":["RuntimeClass","runtimeclasses","Cluster","/v1"]},
-        "oauth.openshift.io":{"oauthaccesstoken":["OAuthAccessToken","","Cluster","/v1"],"oauthauthorizetoken":["OAuthAuthorizeToken","","Cluster","/v1"],"oauthclient":["OAuthClient","","Cluster","/v1"],"oauthclientauthorization":["OAuthClientAuthorization","","Cluster","/v1"],"useroauthaccesstoken":["UserOAuthAccessToken","","Cluster","/v1"]},
-        "policy":{"poddisruptionbudget":["PodDisruptionBudget","","Namespaced","/v1"]},
-        "project.openshift.io":{"project":["Project","","Cluster","/v1"]},
-        "quota.openshift.io":{"appliedclusterresourcequota":["AppliedClusterResourceQuota","","Namespaced","/v1"]},
-        "rbac.authorization.k8s.io":{"clusterrole":["ClusterRole","","Cluster","/v1"],"clusterrolebinding":["ClusterRoleBinding","","Cluster","/v1"],"role":["Role","","Namespaced","/v1"],"rolebinding":["RoleBinding","","Namespaced","/v1"]},
-        "resource.k8s.io":{"deviceclass":["DeviceClass","deviceclasses","Cluster","/v1"],"resourceclaim":["ResourceClaim","","Namespaced","/v1"],"resourceclaimtemplate":["ResourceClaimTemplate","","Namespaced","/v1"],"resourceslice":["ResourceSlice","","Cluster","/v1"]},
-        "route.openshift.io":{"route":["Route","","Namespaced","/v1"]},
-        "scheduling.k8s.io":{"priorityclass":["PriorityClass","priorityclasses","Cluster","/v1"]},
-        "security.openshift.io":{"rangeallocation":["RangeAllocation","","Cluster","/v1"]},
-        "storage.k8s.io":{"csidriver":["CSIDriver","","Cluster","/v1"],"csinode":["CSINode","","Cluster","/v1"],"csistoragecapacity":["CSIStorageCapacity","csistoragecapacities","Namespaced","/v1"],"storageclass":["StorageClass","storageclasses","Cluster","/v1"],"volumeattachment":["VolumeAttachment","","Cluster","/v1"],"volumeattributesclass":["VolumeAttributesClass","volumeattributesclasses","Cluster","/v1"]},
-        "template.openshift.io":{"brokertemplateinstance":["BrokerTemplateInstance","","Cluster","/v1"],"template":["Template","","Namespaced","/v1"],"templateinstance":["TemplateInstance","","Namespaced","/v1"]},
-        "user.openshift.io":{"group":["Group","","Cluster","/v1"],"identity":["Identity","identities","Cluster","/v1"],"user":["User","","Cluster","/v1"],"useridentitymapping":["UserIdentityMapping","","Cluster","/v1"]},
-        }].exists(kinds,
-        // claimTemplates
-        (((request.resource.resource == 'statefulsets' && request.resource.group == 'apps') &&
-        request.?subResource.orValue('') == '' && (oldObject == null ||
-        object.?spec.?volumeClaimTemplates.orValue([]) != oldObject.?spec.?volumeClaimTemplates.orValue([]))) &&
-        (!(size(object.?spec.?volumeClaimTemplates.orValue([])) <= 50 &&
-        object.?spec.?volumeClaimTemplates.orValue([]).all(template,
-        size(template.?metadata.?ownerReferences.orValue([])) <= 50)) ||
-        object.?spec.?volumeClaimTemplates.orValue([]).exists(template,
-        template.?metadata.?ownerReferences.orValue([]).exists(r, (r.?blockOwnerDeletion.orValue(false) == true))))) ||
-        // invalidOwners
-        ((optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]) != (oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
-        (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == size((oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([]))) &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 100 &&
-        optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).map(r, [r.uid,
-        r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
-        r.?blockOwnerDeletion.orValue(null)]) == (oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([])).map(r, [r.uid, r.apiVersion, r.kind, r.name,
-        r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))) && (oldObject != null ||
-        !has(request.subResource)) &&
-        (!(size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 200 &&
-        size((oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([]))) <= 200 &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) * size((oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([]))) <= 1600) ||
-        optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).exists(r,
-        (!((size(r.apiVersion) + size(r.kind) <= 400) ? [kinds[?(r.apiVersion.contains('/') ?
-        r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['', '', 'Cluster'])].filter(found,
-        found[0] == r.kind && ('/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) :
-        []).exists(entry, !(entry[2] == 'Namespaced') || !(request.?namespace.orValue('') == '' ||
-        (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
-        (r.uid in [object.metadata.?uid.orValue('')]) || ((r.kind == request.kind.kind && r.name == (object == null ?
-        oldObject : object).?metadata.?name.orValue('')) || (size([]) > 0 &&
-        [].exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())))) && (!([r.uid,
-        r.apiVersion, r.kind, r.name] in (oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([])).map(stored, [stored.uid, stored.apiVersion, stored.kind,
-        stored.name])))))) ||
-        // finalizers
-        ((size((oldObject == null || (oldObject == null ? [] :
-        oldObject.?metadata.?finalizers.orValue([])) == optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([]) ?
-        [] : size((['orphan', 'foregroundDeletion'] + [])) * (size((oldObject == null ?
-        [] : oldObject.?metadata.?finalizers.orValue([]))) +
-        size(optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])) + 20) > 50000 ?
-        (['orphan', 'foregroundDeletion'] + []) : (['orphan', 'foregroundDeletion'] +
-        []).filter(finalizer, finalizer in (oldObject == null ? [] :
-        oldObject.?metadata.?finalizers.orValue([])) &&
-        !(finalizer in optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([]))))) > 0) &&
-        !authorizer.group(request.resource.group).resource(request.resource.resource).subresource('finalizers').namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('update').allowed())))
-      name: a-rule-could-object
+          "guardedFinalizers": dyn([]),
+          "kinds": dyn({
+            "": {"Binding":["","/v1"],"ComponentStatus":["componentstatuses","Cluster","/v1"],"ConfigMap":["","/v1"],"Endpoints":["endpoints","/v1"],"Event":["","/v1"],"LimitRange":["","/v1"],"Namespace":["","Cluster","/v1"],"Node":["","Cluster","/v1"],"PersistentVolume":["","Cluster","/v1"],"PersistentVolumeClaim":["","/v1"],"Pod":["","/v1"],"PodTemplate":["","/v1"],"ReplicationController":["","/v1"],"ResourceQuota":["","/v1"],"Secret":["","/v1"],"Service":["","/v1"],"ServiceAccount":["","/v1"]},
+            "admissionregistration.k8s.io": {"MutatingAdmissionPolicy":["mutatingadmissionpolicies","Cluster","/v1"],"MutatingAdmissionPolicyBinding":["","Cluster","/v1"],"MutatingWebhookConfiguration":["","Cluster","/v1"],"ValidatingAdmissionPolicy":["validatingadmissionpolicies","Cluster","/v1"],"ValidatingAdmissionPolicyBinding":["","Cluster","/v1"],"ValidatingWebhookConfiguration":["","Cluster","/v1"]},
+            "apiextensions.k8s.io": {"CustomResourceDefinition":["","Cluster","/v1"]},
+            "apiregistration.k8s.io": {"APIService":["","Cluster","/v1"]},
+            "apps": {"ControllerRevision":["","/v1"],"DaemonSet":["","/v1"],"Deployment":["","/v1"],"ReplicaSet":["","/v1"],"StatefulSet":["","/v1"]},
+            "apps.openshift.io": {"DeploymentConfig":["","/v1"]},
+            "authentication.k8s.io": {"SelfSubjectReview":["","Cluster","/v1"],"TokenReview":["","Cluster","/v1"]},
+            "authorization.k8s.io": {"LocalSubjectAccessReview":["","/v1"],"SelfSubjectAccessReview":["","Cluster","/v1"],"SelfSubjectRulesReview":["","Cluster","/v1"],"SubjectAccessReview":["","Cluster","/v1"]},
+            "authorization.openshift.io": {"ClusterRole":["","Cluster","/v1"],"ClusterRoleBinding":["","Cluster","/v1"],"Role":["","/v1"],"RoleBinding":["","/v1"]},
+            "autoscaling": {"HorizontalPodAutoscaler":["","/v1","/v2"]},
+            "batch": {"CronJob":["","/v1"],"Job":["","/v1"]},
+            "build.openshift.io": {"Build":["","/v1"],"BuildConfig":["","/v1"]},
+            "certificates.k8s.io": {"CertificateSigningRequest":["","Cluster","/v1"]},
+            "coordination.k8s.io": {"Lease":["","/v1"]},
+            "discovery.k8s.io": {"EndpointSlice":["","/v1"]},
+            "events.k8s.io": {"Event":["","/v1"]},
+            "flowcontrol.apiserver.k8s.io": {"FlowSchema":["","Cluster","/v1"],"PriorityLevelConfiguration":["","Cluster","/v1"]},
+            "image.openshift.io": {"Image":["","Cluster","/v1"],"ImageSignature":["","Cluster","/v1"],"ImageStream":["","/v1"],"ImageStreamImage":["","/v1"],"ImageStreamTag":["","/v1"],"ImageTag":["","/v1"]},
+            "networking.k8s.io": {"IPAddress":["ipaddresses","Cluster","/v1"],"Ingress":["ingresses","/v1"],"IngressClass":["ingressclasses","Cluster","/v1"],"NetworkPolicy":["networkpolicies","/v1"],"ServiceCIDR":["","Cluster","/v1"]},
+            "node.k8s.io": {"RuntimeClass":["runtimeclasses","Cluster","/v1"]},
+            "oauth.openshift.io": {"OAuthAccessToken":["","Cluster","/v1"],"OAuthAuthorizeToken":["","Cluster","/v1"],"OAuthClient":["","Cluster","/v1"],"OAuthClientAuthorization":["","Cluster","/v1"],"UserOAuthAccessToken":["","Cluster","/v1"]},
+            "policy": {"PodDisruptionBudget":["","/v1"]},
+            "project.openshift.io": {"Project":["","Cluster","/v1"]},
+            "quota.openshift.io": {"AppliedClusterResourceQuota":["","/v1"]},
+            "rbac.authorization.k8s.io": {"ClusterRole":["","Cluster","/v1"],"ClusterRoleBinding":["","Cluster","/v1"],"Role":["","/v1"],"RoleBinding":["","/v1"]},
+            "resource.k8s.io": {"DeviceClass":["deviceclasses","Cluster","/v1"],"ResourceClaim":["","/v1"],"ResourceClaimTemplate":["","/v1"],"ResourceSlice":["","Cluster","/v1"]},
+            "route.openshift.io": {"Route":["","/v1"]},
+            "scheduling.k8s.io": {"PriorityClass":["priorityclasses","Cluster","/v1"]},
+            "security.openshift.io": {"RangeAllocation":["","Cluster","/v1"]},
+            "storage.k8s.io": {"CSIDriver":["","Cluster","/v1"],"CSINode":["","Cluster","/v1"],"CSIStorageCapacity":["csistoragecapacities","/v1"],"StorageClass":["storageclasses","Cluster","/v1"],"VolumeAttachment":["","Cluster","/v1"],"VolumeAttributesClass":["volumeattributesclasses","Cluster","/v1"]},
+            "template.openshift.io": {"BrokerTemplateInstance":["","Cluster","/v1"],"Template":["","/v1"],"TemplateInstance":["","/v1"]},
+            "user.openshift.io": {"Group":["","Cluster","/v1"],"Identity":["identities","Cluster","/v1"],"User":["","Cluster","/v1"],"UserIdentityMapping":["","Cluster","/v1"]},
+          }),
+          "verifyOwners": dyn([]),
+        }].exists(settings,
+        [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
+        .exists(references,
+         [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
+         .exists(storedReferences,
+          [references != storedReferences &&
+           !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
+           (size(references) != size(storedReferences) || size(references) > 100 ||
+            references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
+            storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
+          .exists(referencesMayChange,
+           !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
+            (request.resource.resource == 'statefulsets' && request.resource.group == 'apps' && request.?subResource.orValue('') == '' && (oldObject == null ||
+             object.?spec.?volumeClaimTemplates.orValue([]) != oldObject.?spec.?volumeClaimTemplates.orValue([])) &&
+             (!(size(object.?spec.?volumeClaimTemplates.orValue([])) <= 50 &&
+              object.?spec.?volumeClaimTemplates.orValue([]).all(template, size(template.?metadata.?ownerReferences.orValue([])) <= 50)) ||
+              object.?spec.?volumeClaimTemplates.orValue([]).exists(template,
+               template.?metadata.?ownerReferences.orValue([]).exists(r, r.?blockOwnerDeletion.orValue(false) == true)))) ||
+            (referencesMayChange && (oldObject != null || !has(request.subResource)) &&
+             (!(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ||
+              references.exists(r, (!(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+               [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+               .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
+                !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
+               r.uid in [object.metadata.?uid.orValue('')] ||
+               (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
+               settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())) &&
+               !([r.uid, r.apiVersion, r.kind, r.name] in storedReferences.map(stored, [stored.uid, stored.apiVersion, stored.kind, stored.name]))))) ||
+            (size(oldObject == null ? [] : [oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])].map(before,
+             [optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])].map(after, before == after ? [] :
+              size(['orphan', 'foregroundDeletion'] + settings.guardedFinalizers) * (size(before) + size(after) + 20) > 50000 ?
+              ['orphan', 'foregroundDeletion'] + settings.guardedFinalizers :
+              (['orphan', 'foregroundDeletion'] + settings.guardedFinalizers).filter(name, name in before && !(name in after)))[0])[0]) > 0 &&
+             !authorizer.group(request.resource.group).resource(request.resource.resource).subresource('finalizers')
+             .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('update').allowed()))))))

@@ -13,12 +13,11 @@ validatingWebhookMatchConditions:
       !(request.resource.resource + '.' + request.resource.group in [
       'leases.coordination.k8s.io', 'nodes.', 'csinodes.storage.k8s.io', 'certificatesigningrequests.certificates.k8s.io'])
       && !('system:nodes' in request.userInfo.?groups.orValue([]))
-  # This matters only with values-for-deletions.yaml.
+  # This condition matters only with values-for-deletions.yaml.
   - name: not-a-routine-deletion
     expression: >-
       request.operation != 'DELETE' ||
-      !(request.resource.resource + '.' + request.resource.group in ['pods.', 'events.', 'events.events.k8s.io']) ||
-      oldObject.metadata.?labels[?'owner-references-policy/protect'].orValue('') == 'true'
+      !(request.resource.resource + '.' + request.resource.group in ['pods.', 'events.', 'events.events.k8s.io'])
 validatingWebhookExemptNamespacesLabels:
   # Add the namespace of your network plugin, if it is another.
   kubernetes.io/metadata.name: [kube-system]

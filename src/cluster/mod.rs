@@ -35,7 +35,8 @@ pub trait Cluster {
         None
     }
 
-    /// Whether listing CRDs costs so much that several more gets should be tried first.
+    /// Whether each distinct list starts a watch that is never closed, and may never return, as in Kubewarden.
+    /// The rules then prefer gets, and list across all namespaces.
     fn lists_are_costly(&self) -> bool {
         false
     }
@@ -51,9 +52,6 @@ pub struct DiscoveredKind {
     /// Whether objects of the kind live in a namespace.
     pub namespaced: bool,
 }
-
-#[doc(hidden)]
-pub use poll_once as now;
 
 /// The result of a future that never waits, as with a [`Cluster`] that answers synchronously.
 /// `None` if it does wait.

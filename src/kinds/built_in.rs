@@ -8,7 +8,6 @@ pub use super::{
 };
 
 /// The groups without a dot have only the table's versions left; `core` is a common mistake.
-#[doc(hidden)]
 pub const COMPLETE_GROUPS: [&str; 7] =
     ["", "apps", "autoscaling", "batch", "core", "extensions", "policy"];
 

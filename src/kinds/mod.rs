@@ -9,7 +9,6 @@ mod openshift;
 mod plural;
 mod table;
 
-#[doc(hidden)]
 pub use self::api_version::{group_of, join_api_version, owner_api};
 use self::crds::{CrdLookup, Wanted};
 pub(crate) use self::mapping::Resolution;
@@ -19,11 +18,6 @@ pub use self::{
     plural::conventional_plural,
 };
 use crate::cluster::{Cluster, Inquiry, Unanswered};
-
-#[doc(hidden)]
-pub fn best(mappings: impl Iterator<Item = Mapping>) -> Option<Mapping> {
-    Mapping::preferred(mappings)
-}
 
 /// Resolves the kinds of one request.
 pub(crate) struct Resolver<'a> {

@@ -6,11 +6,12 @@ mod advice;
 mod host;
 mod lists;
 #[cfg(feature = "kubewarden")]
+mod scanner;
+#[cfg(feature = "kubewarden")]
 mod splice;
 #[cfg(feature = "kubewarden")]
 mod wapc;
 
-#[doc(hidden)]
 pub use self::lists::CarefulLists;
 #[cfg(feature = "kubewarden")]
 pub use self::{

@@ -10,6 +10,7 @@ use super::{
     advice::KubewardenAdvice,
     host::{Host, HostCall},
     lists::CarefulLists,
+    scanner,
     splice::{self, Landmarks},
 };
 use crate::{
@@ -87,10 +88,15 @@ fn answer(payload: &[u8], host: HostCall) -> Result<Vec<u8>, Response> {
         read().map_err(|error| Response::malformed(&error))?;
     let settings =
         Settings::from_json(settings).map_err(|error| Response::misconfigured(&error))?;
-    let decision = poll_once(evaluate(&request, &settings, &CarefulLists::new(&Host(host))))
-        .ok_or_else(|| Response::refuse(500, &"the evaluation did not finish"))?;
-
+    let host = Host(host);
+    let cluster = CarefulLists::new(&host);
     let advice = KubewardenAdvice { user_name: &request.user.name, user_uid, user_extra };
+    let unfinished = || Response::refuse(500, &"the evaluation did not finish");
+    if scanner::is_scan(&request) {
+        let response = poll_once(scanner::judge(&request, &settings, &cluster, &advice));
+        return Ok(encode(&response.ok_or_else(unfinished)?));
+    }
+    let decision = poll_once(evaluate(&request, &settings, &cluster)).ok_or_else(unfinished)?;
     let mut json = encode(&Response::with_advice(&request, &settings, &decision, &advice));
     if !decision.repairs.is_empty() {
         json.pop();

@@ -69,7 +69,6 @@ pub(crate) struct WithMetadata {
 }
 
 /// The part of a StatefulSet's `spec` that holds references.
-#[doc(hidden)]
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct StatefulSetSpec {

@@ -1,14 +1,12 @@
 //! What the rules on DELETE read of a stored object. It holds none of the object's data.
 
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
 use super::{Metadata, OwnerReference};
 use crate::json::{Map, map, maps, or_default};
 
 /// A stored object.
 #[derive(Debug, Clone, Default)]
-#[non_exhaustive]
 pub struct Stored {
     /// The object's metadata.
     pub metadata: Metadata,
@@ -16,35 +14,23 @@ pub struct Stored {
     pub namespace: String,
     /// The label `owner-references-policy/protect`, if it is `true` or `false`.
     pub label: Option<bool>,
-    /// Whether a PersistentVolumeClaim names its volume, as it does from the moment that it is bound.
-    pub is_bound: bool,
-    /// The `apiVersion` and `kind` that a CustomResourceDefinition serves, if it serves any version.
-    pub defines: Option<(String, String)>,
 }
 
 impl Stored {
-    /// The fields to ask a host for. Only a PersistentVolumeClaim needs more than its metadata.
-    pub(crate) fn fields_of(kind: &str) -> &'static [&'static str] {
-        const FIELDS: &[&str] = &[
-            "spec.volumeName",
-            "metadata.deletionTimestamp",
-            "metadata.finalizers",
-            "metadata.labels",
-            "metadata.name",
-            "metadata.namespace",
-            "metadata.ownerReferences",
-            "metadata.uid",
-        ];
-        FIELDS.get(usize::from(kind != "PersistentVolumeClaim")..).unwrap_or_default()
-    }
+    /// The fields to ask a host for.
+    pub(crate) const FIELDS: &[&str] = &[
+        "metadata.deletionTimestamp",
+        "metadata.finalizers",
+        "metadata.labels",
+        "metadata.name",
+        "metadata.namespace",
+        "metadata.ownerReferences",
+        "metadata.uid",
+    ];
 
     /// Reads an object of any kind.
     pub(crate) fn from_json(json: &str) -> serde_json::Result<Self> {
-        let Map(WireObject { metadata, spec }) = serde_json::from_str(json)?;
-        // The spec of any other kind may have these fields in another shape.
-        let spec = spec.and_then(|spec| serde_json::from_str::<Map<WireSpec>>(spec.get()).ok());
-        let WireSpec { volume_name, group, names, versions } = spec.unwrap_or_default().0;
-        let served = versions.into_iter().find(|version| version.served);
+        let Map(WireObject { metadata }) = serde_json::from_str(json)?;
         let WireMetadata { name, uid, owner_references, finalizers, deletion_timestamp, .. } =
             metadata;
         Ok(Self {
@@ -58,19 +44,15 @@ impl Stored {
             },
             namespace: metadata.namespace,
             label: metadata.labels.protect.parse().ok(),
-            is_bound: !volume_name.is_empty(),
-            defines: served.map(|version| (format!("{group}/{}", version.name), names.kind)),
         })
     }
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct WireObject<'a> {
+struct WireObject {
     #[serde(deserialize_with = "map")]
     metadata: WireMetadata,
-    #[serde(borrow)]
-    spec: Option<&'a RawValue>,
 }
 
 #[derive(Default, Deserialize)]
@@ -96,29 +78,4 @@ struct WireMetadata {
 struct WireLabels {
     #[serde(rename = "owner-references-policy/protect", deserialize_with = "or_default")]
     protect: String,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct WireSpec {
-    #[serde(deserialize_with = "or_default")]
-    volume_name: String,
-    group: String,
-    #[serde(deserialize_with = "map")]
-    names: WireNames,
-    #[serde(deserialize_with = "maps")]
-    versions: Vec<WireVersion>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct WireNames {
-    kind: String,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct WireVersion {
-    name: String,
-    served: bool,
 }

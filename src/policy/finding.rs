@@ -9,6 +9,7 @@ pub use crate::{
 use crate::{
     cluster::{Access, HostError, Unanswered},
     object::OwnerReference,
+    policy::protection::Protection,
 };
 
 /// What a finding does to the request.
@@ -26,7 +27,6 @@ pub enum Effect {
 
 /// One objection. References to one kind that share a cause make one finding.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub struct Finding {
     /// The rule that objects.
     pub rule: Rule,
@@ -56,7 +56,6 @@ impl Finding {
 
 /// The part of a request that a finding is about.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub enum Subject {
     /// The object as a whole.
     Object,
@@ -95,7 +94,6 @@ impl Owners {
 
 /// Why a rule objects.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub enum Cause {
     /// An access review said no.
     NotPermitted(Box<Grant>),
@@ -115,21 +113,19 @@ pub enum Cause {
     TooManyQuestions(Option<Box<Grant>>),
     /// The host could not answer, so the rule has no verdict.
     Unchecked(Question, HostError),
-    /// A protected object would go by a DELETE that does not name it.
-    NotNamed,
-    /// The Namespace is labelled as protected.
-    ProtectedNamespace,
+    /// The object is guarded and the DELETE does not name it, or the object is locked.
+    Protected(Protection),
     /// The deletion would take these protected objects with it.
-    TakesProtected(Vec<Protected>),
+    TakesProtected(Vec<ProtectedObjects>),
     /// The host could not tell what the deletion would take with it. That never refuses the request.
     NotFollowed(NotFollowed),
-    /// The CustomResourceDefinition has this many instances, or the host cannot count them.
-    TakesInstances(Option<usize>),
+    /// The deletion of a CustomResourceDefinition would take its instances.
+    TakesInstances,
 }
 
 /// Protected objects of one kind.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Protected {
+pub struct ProtectedObjects {
     /// Their kind.
     pub kind: String,
     /// Their names, as `namespace/name` if they are outside the request's namespace.

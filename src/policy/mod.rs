@@ -6,11 +6,10 @@
 //!           Cluster
 //! ```
 //!
-//! The rules do no I/O. A front end parses a [`Request`], hands in a [`Cluster`](crate::Cluster),
+//! The rules do no I/O. A front end parses a [`Request`], hands in a [`Cluster`](crate::cluster::Cluster),
 //! awaits [`evaluate`], and puts the [`Decision`] into words with [`Response::new`].
-//! A type that a new rule may add to is `#[non_exhaustive]`.
 
-// Each module imports only from those above it.
+// Each module imports only from the modules above it.
 mod registry;
 
 pub mod request;
@@ -21,7 +20,7 @@ pub mod protection;
 
 pub mod finding;
 
-pub(crate) mod words;
+pub mod words;
 
 mod rules;
 
@@ -29,13 +28,11 @@ pub mod decision;
 
 pub mod response;
 
-#[doc(hidden)]
-pub use self::rules::garbage_collector;
 pub use self::{
     decision::{Decision, evaluate},
     registry::Rule,
     request::Request,
     response::Response,
+    rules::garbage_collector,
     settings::Settings,
-    words::{Advice, FailedCall},
 };

@@ -22,7 +22,6 @@ macro_rules! declare_rule {
     ($($variant:ident in $home:ident: $setting:ident,)*) => {
         /// A rule. Its [`id`](Rule::id) is stable, and is also its key in the settings.
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[non_exhaustive]
         pub enum Rule {
             $(#[doc = concat!("The rule of the setting `", stringify!($home), "`.")] $variant,)*
         }
@@ -32,7 +31,6 @@ macro_rules! declare_rule {
             pub const ALL: &[Self] = &[$(Self::$variant),*];
 
             /// The name of the rule's folder under `src/policy/rules`.
-            #[doc(hidden)]
             pub fn home(self) -> &'static str {
                 match self {
                     $(Self::$variant => stringify!($home),)*

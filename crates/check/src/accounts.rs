@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use owner_references_policy::{
     policy::Decision,
-    words::{printable, quoted},
+    text::{printable, quoted},
 };
 use ownerrefs_model::{rbac::Rbac, words::some_of};
 

@@ -6,7 +6,7 @@ use owner_references_policy::{
     kinds::{built_in, conventional_plural, group_of, split_api_version},
     object::OwnerReference,
     policy::{Decision, finding::Cause},
-    words::printable,
+    text::printable,
 };
 use ownerrefs_model::{
     Manifests,

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use owner_references_policy::{
     object::OwnerReference,
     policy::{self, Decision, Rule, finding::Cause},
-    words::quoted,
+    text::quoted,
 };
 use ownerrefs_model::{
     report::Id,

@@ -4,7 +4,7 @@ use owner_references_policy::{
     cluster::User,
     kinds::Mapping,
     policy::{Request, request::Resource},
-    words::{printable, quoted},
+    text::{printable, quoted},
 };
 use ownerrefs_model::{
     manifest::{Document, Error, Source},

@@ -16,7 +16,7 @@ mod validation;
 use std::collections::BTreeSet;
 
 use owner_references_policy::{
-    Cluster,
+    cluster::Cluster,
     object::OwnerReference,
     policy::{
         Decision, Request, Rule, Settings, evaluate,

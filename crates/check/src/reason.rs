@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use owner_references_policy::{
-    Cluster,
+    cluster::Cluster,
     cluster::{Access, HostError, Query, User},
     object::OwnerReference,
     policy::{
         Request, Rule, Settings, evaluate, finding::Cause, request::Operation, settings::Mode,
     },
-    words::printable,
+    text::printable,
 };
 use ownerrefs_model::recorder::Exchange;
 

@@ -1,7 +1,7 @@
 //! Fields that do not have the effect that was meant, because they are misspelt or indented wrongly.
 
 use jsonptr::Token;
-use owner_references_policy::words::printable;
+use owner_references_policy::text::printable;
 use ownerrefs_model::manifest::{Source, dotted};
 use serde_json::Value;
 

@@ -1,7 +1,7 @@
 //! What the API server's validation of `metadata` rejects, whoever asks.
 
 use owner_references_policy::{
-    kinds::split_api_version, object::OwnerReference, policy::Request, words::quoted,
+    kinds::split_api_version, object::OwnerReference, policy::Request, text::quoted,
 };
 use ownerrefs_model::{
     report::Id,

@@ -52,7 +52,7 @@ pub fn remaining(namespace: &Namespace) -> Vec<&str> {
 /// The kind and name of each object that the deletion guard has refused to the namespace controller.
 pub fn protected(namespace: &Namespace) -> Vec<(&str, &str)> {
     let failure = message(namespace, "NamespaceDeletionContentFailure").unwrap_or_default();
-    let refused = failure.match_indices("\" is protected, and goes only").filter_map(|(end, _)| {
+    let refused = failure.match_indices("\" is protected, and ").filter_map(|(end, _)| {
         let (before, name) = failure[..end].rsplit_once(" \"")?;
         Some((before.rsplit(' ').next()?, name))
     });

@@ -1,6 +1,6 @@
 //! The finalizers of Kubernetes and of its CSI sidecars, and what each waits for.
 
-use owner_references_policy::{claims::PVC_PROTECTION, words::quoted};
+use owner_references_policy::{object::pod::PVC_PROTECTION, text::quoted};
 use ownerrefs_model::{
     kinds::names::*,
     snapshot::{Graph, Object, details::Details},

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use owner_references_policy::{kinds::conventional_plural, words::is_unprintable};
+use owner_references_policy::{kinds::conventional_plural, text::is_unprintable};
 use ownerrefs_model::{kinds::Kinds, snapshot::ObjectName};
 use serde_json::{Value, json};
 

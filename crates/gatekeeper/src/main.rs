@@ -13,7 +13,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use owner_references_policy::{
     policy::{Rule, Settings, settings::Mode},
-    words::printable,
+    text::printable,
 };
 use tokio::{
     net::TcpListener,

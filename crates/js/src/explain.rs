@@ -6,7 +6,7 @@ use owner_references_policy::{
         Decision, Request, Rule, Settings, evaluate,
         settings::{Action, Mode},
     },
-    words::quoted,
+    text::quoted,
 };
 use ownerrefs_check::{
     AccountHint, Candidates, Input, Note, RbacNotes, Remarks, Verdict, check_against, review_in,

@@ -2,7 +2,7 @@
 
 use owner_references_policy::{
     cluster::{Access, Cluster, Query, User, poll_once},
-    words::printable,
+    text::printable,
 };
 use ownerrefs_model::{Manifests, manifest};
 use serde_json::{Value, json};

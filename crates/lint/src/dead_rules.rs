@@ -5,7 +5,8 @@ use std::collections::{BTreeSet, HashMap};
 use owner_references_policy::{
     cluster::Access,
     kinds::built_in::KUBERNETES,
-    words::{printable, quoted, role as describe_role},
+    policy::words::role as describe_role,
+    text::{printable, quoted},
 };
 use ownerrefs_model::{
     authorizer::{RoleRule, ScopedBinding},

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use owner_references_policy::words::printable;
+use owner_references_policy::text::printable;
 use ownerrefs_model::{
     authorizer::RoleRule,
     installation::role_name,

@@ -2,10 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use owner_references_policy::{
-    cluster::Access,
-    words::{printable, role},
-};
+use owner_references_policy::{cluster::Access, policy::words::role, text::printable};
 use ownerrefs_model::{
     installation::role_name,
     kinds::{GroupResource, Kinds},

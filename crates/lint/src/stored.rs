@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use owner_references_policy::words::{printable, quoted};
+use owner_references_policy::text::{printable, quoted};
 use ownerrefs_model::{
     kinds::{GroupResource, Kinds},
     report::{Evidence, Likelihood, Origin},

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use owner_references_policy::words::printable;
+use owner_references_policy::text::printable;
 use ownerrefs_model::{
     kinds::{GroupResource, Kinds},
     report::{Evidence, Finding, Id, Likelihood, MissingGrant, Origin, Subject},

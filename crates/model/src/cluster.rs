@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use owner_references_policy::{
     cluster::{Access, Cluster, HostError, Query, User},
-    kinds::group_of,
+    kinds::{built_in, group_of, split_api_version},
     policy::protection::LABEL,
 };
 use serde_json::{Value, json};
@@ -59,9 +59,7 @@ impl Manifests {
         if let Some(label) = metadata["labels"].get(LABEL) {
             kept["metadata"]["labels"] = json!({LABEL: label});
         }
-        if document.is("", "PersistentVolumeClaim") {
-            kept["spec"] = json!({"volumeName": value["spec"]["volumeName"]});
-        } else if document.is("", "Pod") {
+        if document.is("", "Pod") {
             kept["metadata"]["deletionGracePeriodSeconds"] =
                 metadata["deletionGracePeriodSeconds"].clone();
             kept["spec"] =
@@ -71,8 +69,7 @@ impl Manifests {
             kept["spec"] = json!({"service": value["spec"]["service"]});
         }
         let namespace = document.namespace_or(&self.default_namespace);
-        let mapping = self.catalog.mapping(document.text("/apiVersion"), document.text("/kind"));
-        if mapping.map_or(metadata["namespace"].is_string(), |mapping| mapping.namespaced) {
+        if self.is_namespaced(document).unwrap_or(metadata["namespace"].is_string()) {
             kept["metadata"]["namespace"] = namespace.into();
         }
         let key = [
@@ -83,6 +80,15 @@ impl Manifests {
         ];
         self.objects.insert(key.map(String::from), kept);
         Ok(())
+    }
+
+    /// `None` for a kind that is neither built in nor defined so far.
+    fn is_namespaced(&self, document: &Document) -> Option<bool> {
+        let (group, version) = split_api_version(document.text("/apiVersion"))?;
+        let kind = document.text("/kind");
+        let defined = || self.catalog.serving(group, version).find(|it| it.kind == kind);
+        let built_in = built_in::mapping(group, version, kind).map(|it| it.namespaced);
+        built_in.or_else(|| Some(defined()?.namespaced))
     }
 
     fn objects(&self, query: &Query<'_>, name: Option<&str>) -> impl Iterator<Item = &Value> {

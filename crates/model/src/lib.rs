@@ -5,7 +5,6 @@
 //! ```
 //!
 //! This crate holds the [`snapshot`] and the [`report`]. It does no I/O, so a browser can use it.
-//! Only what `ownerrefs-offline` re-exports is released.
 #![allow(missing_docs)]
 #![cfg_attr(not(test), deny(clippy::panic, clippy::unwrap_used))]
 
@@ -20,7 +19,6 @@ pub mod manifest;
 pub mod operator_source;
 pub mod rbac;
 pub mod recorder;
-mod released;
 pub mod report;
 pub mod selector;
 pub mod snapshot;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use owner_references_policy::{
     object::OwnerReference,
-    words::{printable, quoted},
+    text::{printable, quoted},
 };
 
 /// `1 file` or `2 files`.

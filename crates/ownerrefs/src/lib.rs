@@ -12,7 +12,7 @@ use std::{io, process::ExitCode};
 
 use anyhow::{Result, bail};
 use clap::{CommandFactory, Parser};
-use owner_references_policy::words::printable;
+use owner_references_policy::text::printable;
 
 use crate::{
     arguments::{Arguments, Command},

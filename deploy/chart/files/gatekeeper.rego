@@ -54,15 +54,6 @@ namespace := review.object.metadata.name if {
 
 protect_label := object.get(review.oldObject, ["metadata", "labels", "owner-references-policy/protect"], "")
 
-release := "label it owner-references-policy/protect=false"
-
-deleted_in_words := sprintf("%s %s", [review.kind.kind, json.marshal(review.oldObject.metadata.name)])
-
-is_standing if {
-  review.operation == "DELETE"
-  object.get(review.oldObject.metadata, "deletionTimestamp", null) == null
-}
-
 is_collector if {
   review.operation == "DELETE"
   review.userInfo.username in {
@@ -76,7 +67,7 @@ is_exempt_requester if regex.match(input.parameters.exempt.users, review.userInf
 
 is_exempt_requester if regex.match(input.parameters.exempt.groups, review.userInfo.groups[_])
 
-# An entry for all of kube-system would otherwise end every protection.
+# An entry for all of kube-system must not cover the garbage collector's deletions.
 is_exempt if {
   is_exempt_requester
   not is_collector
@@ -99,8 +90,6 @@ is_out_of_scope if {
 
 is_out_of_scope if namespace in input.parameters.exceptNamespaces
 
-applies contains refusal.rule if some refusal in certain_refusals
-
 must_ask if {
   # Gatekeeper's audit has no operation, UID or user.
   review.uid != ""
@@ -119,22 +108,11 @@ excerpt(item) := {
   "spec": {"volumeClaimTemplates": claim_templates(item)},
 } if is_object(item)
 
-deleted_spec := object.filter(review.oldObject.spec, ["volumeName"]) if {
-  is_resource("", "persistentvolumeclaims")
-} else := {
-  "group": review.oldObject.spec.group,
-  "names": {"kind": review.oldObject.spec.names.kind},
-  "versions": [object.filter(version, ["name", "served"]) | some version in review.oldObject.spec.versions],
-} if {
-  is_resource("apiextensions.k8s.io", "customresourcedefinitions")
-} else := {}
-
 objects := {"options": object.get(review, "options", null), "oldObject": {
   "metadata": object.union(
     object.filter(review.oldObject.metadata, ["name", "namespace", "uid", "ownerReferences", "finalizers", "deletionTimestamp"]),
     {"labels": {"owner-references-policy/protect": protect_label}},
   ),
-  "spec": deleted_spec,
 }} if {
   review.operation == "DELETE"
 } else := {field: excerpt(review[field]) | some field in ["object", "oldObject"]}
@@ -172,7 +150,7 @@ violation contains {"msg": warning} if {
   some warning in verdict.warnings
 }
 
-# Kubernetes' default roles give these what they need, and the provider's own node may wait for their pods.
+# Kubernetes' default roles give these controllers what they need, and the provider's own node may wait for their pods.
 is_workload_controller if review.userInfo.username == "system:kube-controller-manager"
 
 is_workload_controller if {
@@ -189,18 +167,10 @@ goes_on_unchecked if {
   is_workload_controller
 }
 
-# A deletion fails open, unless a rule objects to it without any look-up.
+# A deletion fails open, because the guard holds without the provider.
 goes_on_unchecked if {
   input.parameters.reports == "refusals"
   review.operation == "DELETE"
-}
-
-violation contains {"msg": refusal.msg} if {
-  input.parameters.reports == "refusals"
-  must_ask
-  not verdict
-  some refusal in certain_refusals
-  refusal.rule in input.parameters.rules
 }
 
 unchecked := "what this would also delete" if {
@@ -269,64 +239,23 @@ applies contains "claimsInUse" if {
 
 operations["cascadingDeletion"] := ["DELETE"]
 
-group_of(api_version) := split(api_version, "/")[0] if {
-  contains(api_version, "/")
-} else := ""
+is_likely_owner if is_resource("", "namespaces")
 
-is_among(kinds, group, kind) if {
-  some listed in kinds
-  listed.kind == kind
-  group_of(listed.apiVersion) == group
+is_likely_owner if is_resource("apps", "statefulsets")
+
+is_likely_owner if {
+  contains(resource_group, ".")
+  not endswith(resource_group, ".k8s.io")
 }
 
-is_disposable if {
-  count(stored_references) > 0
-  every reference in stored_references {
-    is_among(settings.disposableOwners, group_of(reference.apiVersion), reference.kind)
-  }
-}
-
-is_unbound_claim if {
-  is_resource("", "persistentvolumeclaims")
-  object.get(review.oldObject, ["spec", "volumeName"], "") == ""
-}
-
-is_protected if protect_label == "true"
-
-is_protected if {
-  protect_label != "false"
-  is_among(settings.protectedKinds, resource_group, review.kind.kind)
-  not is_disposable
-  not is_unbound_claim
-}
-
-is_unnamed if is_collector
-
-is_unnamed if object.get(review, "name", "") == ""
-
-loss := "goes only by a DELETE that names it: delete it by name, or" if {
-  is_unnamed
-  is_protected
-} else := "deleting it would delete everything in it: if that may go," if {
-  is_resource("", "namespaces")
-  protect_label == "true"
-}
-
-certain_refusals contains {"rule": "cascadingDeletion", "msg": message} if {
-  is_standing
-  message := sprintf("%s is protected, and %s %s", [deleted_in_words, loss, release])
+is_likely_owner if {
+  some listed in settings.readableKinds
+  listed.kind == review.kind.kind
+  regex.replace(listed.apiVersion, "/?[^/]*$", "") == resource_group
 }
 
 applies contains "cascadingDeletion" if {
   not is_collector
-  not [resource_group, review.resource.resource] in [["", "pods"], ["", "events"], ["events.k8s.io", "events"], ["coordination.k8s.io", "leases"]]
-}
-
-operations["crdDeletion"] := ["DELETE"]
-
-certain_refusals contains {"rule": "crdDeletion", "msg": message} if {
-  is_resource("apiextensions.k8s.io", "customresourcedefinitions")
-  is_standing
-  protect_label != "false"
-  message := sprintf("deleting %s would also delete any instances that it has: if they may go, %s", [deleted_in_words, release])
+  not is_resource("", "pods")
+  is_likely_owner
 }

@@ -1,10 +1,6 @@
-{{- $plan := dict "root" . -}}
-{{- include "policy.plan" $plan -}}
-{{- $values := $plan.values -}}
+{{- $release := include "policy.release" . | fromJson -}}
+{{- $values := $release.values -}}
 {{- if eq $values.engine "gatekeeper" -}}
-{{- if eq $values.variant "repair" -}}
-  {{- fail "variant repair: Gatekeeper cannot change owner references; use warn or enforce, or another engine" -}}
-{{- end -}}
 apiVersion: templates.gatekeeper.sh/v1
 kind: ConstraintTemplate
 metadata:
@@ -40,35 +36,36 @@ spec:
               {{- .Files.Get "files/gatekeeper.rego" | trim | nindent 14 }}
 
 {{- $exempt := dict -}}
-{{- range $field, $patterns := $plan.settings.exempt -}}
+{{- range $field, $patterns := $release.settings.exempt -}}
   {{- with include "policy.regex" $patterns }}{{ $_ := set $exempt $field . }}{{ end -}}
 {{- end -}}
-{{- with include "policy.skippedRegex" $plan }}{{ $_ := set $exempt "resources" . }}{{ end -}}
-{{- /* A constraint carries its own settings, since the provider's may still be those of other values. */ -}}
-{{- $settings := dict "forProvider" (omit (include "gatekeeper.settings" $plan | fromJson) "exempt" "ownerKinds") -}}
-{{- range $plan.facts.settingsInRego }}{{ $_ := set $settings . (get $plan.effective .) }}{{ end -}}
-{{- $everyRule := dict -}}
-{{- range $plan.policies }}{{ $everyRule = merge $everyRule .modes }}{{ end -}}
-{{- $admitsUnchecked := eq $plan.effective.onHostError "allow" -}}
+{{- $skipped := list -}}
+{{- range include "policy.skipped" $release | fromJsonArray -}}
+  {{- $parts := append (splitList "/" .resource) "" -}}
+  {{- $skipped = append $skipped (printf "%s.%s/%s" (index $parts 0) .group (index $parts 1)) -}}
+{{- end -}}
+{{- with include "policy.regex" $skipped }}{{ $_ := set $exempt "resources" . }}{{ end -}}
+{{- $forProvider := dict -}}
+{{- range $release.policies }}{{ if eq .role "warn" }}{{ $forProvider = omit .settings "exempt" "ownerKinds" }}{{ end }}{{ end -}}
+{{- /* The Rego tests who is exempt. The provider needs only the namespaces, for a cascade that reaches into one. */ -}}
+{{- with $release.settings.exempt.namespaces }}{{ $_ := set $forProvider "exempt" (dict "namespaces" .) }}{{ end -}}
 
-{{- range $policy := $plan.policies -}}
+{{- range $release.policies -}}
 {{- $warns := eq .role "warn" -}}
-{{- /* A constraint that refuses cannot also warn, so this one tells of what the other admits unchecked. */ -}}
-{{- $modes := $warns | ternary $everyRule .modes -}}
-{{- if and $modes $values.gatekeeper.constraints (not (and $warns .suffix)) }}
+{{- /* A constraint carries its own settings, since the provider's settings may still be those of other values. */ -}}
+{{- $settings := dict "forProvider" (mergeOverwrite (deepCopy $forProvider) .overrides) -}}
+{{- range $release.plan.settingsInRego }}{{ $_ := set $settings . (get $release.settings .) }}{{ end -}}
+{{- if and .modes $values.gatekeeper.constraints }}
 ---
 apiVersion: constraints.gatekeeper.sh/v1beta1
 kind: OwnerReferences
 metadata:
-  name: {{ include "policy.name" . }}
+  name: owner-references{{ if not .isMain }}-{{ .role }}{{ end }}{{ .suffix }}
   {{- include "policy.labels" . | nindent 2 }}
   annotations:
     # Gatekeeper makes this kind's CRD from the template above.
     argocd.argoproj.io/sync-options: SkipDryRunOnMissingResource=true
     argocd.argoproj.io/sync-wave: "1"
-    {{- with include "policy.guardAnnotation" (dict "plan" $plan "policy" .) }}
-    {{ . }}
-    {{- end }}
 spec:
   enforcementAction: {{ eq .role "enforce" | ternary "deny" "warn" }}
   match:
@@ -81,10 +78,10 @@ spec:
     {{- end }}
   parameters:
     provider: owner-references
-    rules: {{ keys $modes | sortAlpha | toJson }}
+    rules: {{ keys .modes | sortAlpha | toJson }}
     reports: {{ $warns | ternary "warnings" "refusals" }}
-    reportsFailure: {{ or $warns (not $admitsUnchecked) }}
-    {{- with get (dict "inside" "onlyNamespaces" "outside" "exceptNamespaces") .scope }}
+    reportsFailure: {{ or $warns (ne $release.settings.onHostError "allow") }}
+    {{- with and $values.enforcedNamespaces (get (dict "enforced" "onlyNamespaces" "unenforced" "exceptNamespaces") .scope) }}
     {{ . }}: {{ toJson $values.enforcedNamespaces }}
     {{- end }}
     {{- /* A server-side apply turns a map that loses its last key into a null, which the schema refuses. */}}

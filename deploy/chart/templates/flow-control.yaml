@@ -1,7 +1,6 @@
-{{- $plan := dict "root" . -}}
-{{- include "policy.plan" $plan -}}
-{{- $account := include "policy.serviceAccount" $plan -}}
-{{- if and $account $plan.values.flowSchema.create -}}
+{{- $release := include "policy.release" . | fromJson -}}
+{{- $server := (include "policy.servers" $release | fromJson).main -}}
+{{- if and $server $release.values.flowSchema.create -}}
 # ServiceAccounts share one priority level. A write holds a seat in it while it waits for the server,
 # so the server's own requests need seats that no such write can take.
 apiVersion: flowcontrol.apiserver.k8s.io/v1
@@ -32,9 +31,9 @@ spec:
     - subjects:
         - kind: ServiceAccount
           serviceAccount:
-            {{- fromJson $account | toYaml | nindent 12 }}
+            {{- toYaml $server.account | nindent 12 }}
       resourceRules:
-        {{- range include "policy.rbacRules" $plan | fromJsonArray }}
+        {{- range $server.rules }}
         - {{ merge (dict "clusterScope" true "namespaces" (list "*")) . | toYaml | nindent 10 | trim }}
         {{- end }}
       # API discovery.

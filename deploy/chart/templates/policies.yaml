@@ -1,84 +1,69 @@
-{{- $plan := dict "root" . -}}
-{{- include "policy.plan" $plan -}}
-{{- $values := $plan.values -}}
+{{- $release := include "policy.release" . | fromJson -}}
+{{- $values := $release.values -}}
 {{- if eq $values.engine "kubewarden" -}}
-{{- include "cel.prepare" $plan -}}
+{{- $expressions := .Files.Get "files/kubewarden.yaml" | fromYaml -}}
+{{- $servers := include "policy.servers" $release | fromJson -}}
 {{- $module := include "policy.imageReference" (dict "image" $values.module "key" "module" "target" "push" "chart" .Chart) -}}
-{{- $timeoutEval := $values.timeoutEvalSeconds | default (max 2 (sub $values.timeoutSeconds 1)) | int -}}
-{{- if gt $timeoutEval (int $values.timeoutSeconds) }}{{ fail "timeoutEvalSeconds: it may be at most timeoutSeconds" }}{{ end -}}
-{{- $policies := $plan.policies -}}
-{{- if eq $values.variant "warn" -}}
-  {{- /* These stay, with no rule, so that applying `warn` over another variant ends the refusals without any pruning. */ -}}
-  {{- $policies = prepend $policies (dict "role" "repair" "modes" dict "scope" "all" "suffix" "" "stays" true) -}}
-  {{- range $plan.policies }}{{ if eq .role "preview" -}}
-    {{- $policies = prepend $policies (dict "role" "enforce" "modes" dict "scope" "all" "suffix" .suffix) -}}
-  {{- end }}{{ end -}}
-{{- end -}}
-
-{{- range $policy := $policies -}}
-{{- $rules := .rules -}}
-{{- if or $rules .stays (eq .role "enforce") -}}
-{{- $settings := include "policy.settings" (dict "plan" $plan "modes" .modes) | fromJson -}}
-{{- if and (eq .role "repair") (not .refuses) }}{{ $_ := set $settings "onHostError" "allow" }}{{ end -}}
-{{- /* This only changes the words, since monitor mode drops a patch. */ -}}
-{{- if eq .role "after-repair" }}{{ $_ := set $settings "blockOwnerDeletion" "mutate" }}{{ end -}}
-{{- $readable := list -}}
-{{- range include "policy.reads" (dict "plan" $plan "modes" .modes) | fromJsonArray -}}
-  {{- $readable = append $readable (pick . "apiVersion" "kind") -}}
-{{- end }}
+{{- range $release.policies }}
+{{- $context := dict "release" $release "policy" . "expressions" $expressions }}
 ---
 apiVersion: policies.kubewarden.io/v1
 kind: ClusterAdmissionPolicy
 metadata:
   {{- /* A policy can move neither to another server nor from protect to monitor, so each gets another name. */}}
-  name: owner-references{{ if $values.policyServer.create }}-dedicated{{ end }}{{ if ne .role "enforce" }}-{{ .role }}{{ end }}{{ .suffix }}
+  name: owner-references{{ if and $values.policyServer.create (not .isEarlyRefusal) }}-dedicated{{ end }}{{ if ne .role "enforce" }}-{{ .role }}{{ end }}{{ .suffix }}
   {{- include "policy.labels" . | nindent 2 }}
-  {{- with include "policy.guardAnnotation" (dict "plan" $plan "policy" .) }}
-  annotations:
-    {{ . }}
-  {{- end }}
 spec:
   module: {{ print "registry://" $module | toJson }}
-  policyServer: {{ $values.policyServer.create | default false | ternary "owner-references" $values.policyServer.name | toJson }}
-  {{- if has .role (list "warn" "preview" "after-repair") }}
-  # In protect mode, a timeout would refuse the write.
-  mode: monitor
-  {{- else }}
+  policyServer: {{ (ternary $servers.earlyRefusal $servers.main .isEarlyRefusal).name | toJson }}
+  {{- if has .role (list "enforce" "repair") }}
   mode: protect
+  {{- else }}
+  # In protect mode, a timeout would refuse the request.
+  mode: monitor
   {{- end }}
   mutating: {{ eq .role "repair" }}
-  failurePolicy: {{ include "policy.failurePolicy" (dict "plan" $plan "policy" .) }}
+  failurePolicy: {{ .failurePolicy }}
   timeoutSeconds: {{ $values.timeoutSeconds }}
-  timeoutEvalSeconds: {{ $timeoutEval }}
-  # The audit scanner's requests have no user.
-  backgroundAudit: false
+  timeoutEvalSeconds: {{ $values.timeoutEvalSeconds | default (max 2 (sub $values.timeoutSeconds 1)) }}
+  backgroundAudit: {{ eq .role "audit" }}
   settings:
-    {{- toYaml $settings | nindent 4 }}
+    {{- toYaml .settings | nindent 4 }}
   contextAwareResources:
-    {{- uniq $readable | toYaml | nindent 4 }}
-  {{- with include "policy.namespaceExpressions" (dict "plan" $plan "policy" .) | fromJsonArray }}
+    {{- $kinds := list }}
+    {{- range include "policy.reads" $context | fromJsonArray }}{{ $kinds = append $kinds (pick . "apiVersion" "kind") }}{{ end }}
+    {{- uniq $kinds | toYaml | nindent 4 }}
+  {{- with .namespaceExpressions }}
   namespaceSelector:
     matchExpressions:
       {{- toYaml . | nindent 6 }}
   {{- end }}
-  {{- with .objectSelector }}
-  objectSelector: {{ toJson . }}
+  {{- if .isEarlyRefusal }}
+  # The pods of Deployments, StatefulSets and DaemonSets have these labels. The API server tests labels before it
+  # converts an object for the conditions, so their deletions take no longer.
+  objectSelector:
+    matchExpressions:
+      - {key: pod-template-hash, operator: DoesNotExist}
+      - {key: statefulset.kubernetes.io/pod-name, operator: DoesNotExist}
+      - {key: pod-template-generation, operator: DoesNotExist}
   {{- end }}
-  {{- if $rules }}
+  {{- if eq .role "audit" }}
+  # Only the audit scanner asks this policy. The scanner skips a wildcard, and ignores the conditions.
   rules:
-    {{- include "policy.resourceRules" $rules | fromJsonArray | toYaml | nindent 4 }}
+    {{- include "policy.namedRules" (dict "resources" $release.plan.listedResources "operations" (list "CREATE") "skipped" $values.skipResources) | trim | nindent 4 }}
   matchConditions:
-    {{- include "cel.matchConditions" (dict "plan" $plan "rules" $rules "policy" .) | fromJsonArray | toYaml | nindent 4 }}
+    - {name: never, expression: "false"}
+  {{- else if .modes }}
+  rules:
+    {{- include "policy.resourceRules" $context | trim | nindent 4 }}
+  matchConditions:
+    {{- include "cel.matchConditions" $context | trim | nindent 4 }}
   {{- else }}
   # No rule refuses, so this policy matches nothing.
   rules:
-    - apiGroups: [nothing.invalid]
-      apiVersions: [v1]
-      resources: [nothing]
-      operations: [CREATE]
+    - {apiGroups: [nothing.invalid], apiVersions: [v1], resources: [nothing], operations: [CREATE]}
   matchConditions:
     - {name: never, expression: "false"}
   {{- end }}
-{{- end -}}
-{{- end -}}
+{{- end }}
 {{- end }}

@@ -1,7 +1,6 @@
-{{- $plan := dict "root" . -}}
-{{- include "policy.plan" $plan -}}
-{{- if eq $plan.values.engine "gatekeeper" -}}
-{{- $values := required "gatekeeper: these values are missing; upgrade with --reset-then-reuse-values" $plan.values.gatekeeper -}}
+{{- $release := include "policy.release" . | fromJson -}}
+{{- if eq $release.values.engine "gatekeeper" -}}
+{{- $values := required "gatekeeper: these values are missing; upgrade with --reset-then-reuse-values" $release.values.gatekeeper -}}
 {{- $image := include "policy.imageReference" (dict "image" $values.image "key" "gatekeeper.image" "target" "push-image" "chart" .Chart) -}}
 {{- if eq (empty $values.tls.secretName) (empty $values.tls.issuerRef) -}}
   {{- fail "gatekeeper.tls: set either secretName, or issuerRef for cert-manager" -}}
@@ -16,8 +15,9 @@
 {{- $metadata := printf "name: %s\nnamespace: %s\n%s" $name (toJson $values.namespace) (include "policy.labels" .) -}}
 {{- $selector := dict "app.kubernetes.io/name" "owner-references-policy" "app.kubernetes.io/component" "provider" | toJson -}}
 {{- /* Two constraints may each wait for the provider, within Gatekeeper's one webhook call. */ -}}
-{{- $timeout := max 1 (div $plan.values.timeoutSeconds 3) -}}
-{{- $settings := include "gatekeeper.settings" $plan -}}
+{{- $timeout := max 1 (div $release.values.timeoutSeconds 3) -}}
+{{- $settings := "" -}}
+{{- range $release.policies }}{{ if eq .role "warn" }}{{ $settings = toJson .settings }}{{ end }}{{ end -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:

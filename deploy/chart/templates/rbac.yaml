@@ -1,25 +1,27 @@
-{{- $plan := dict "root" . -}}
-{{- include "policy.plan" $plan -}}
-{{- $account := include "policy.serviceAccount" $plan -}}
-{{- if and $account $plan.values.rbac.create -}}
+{{- $release := include "policy.release" . | fromJson -}}
+{{- if $release.values.rbac.create -}}
+{{- range $key, $server := include "policy.servers" $release | fromJson }}
+{{- $name := eq $key "main" | ternary "owner-references-policy" .name }}
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: owner-references-policy
+  name: {{ $name }}
   {{- include "policy.labels" . | nindent 2 }}
 rules:
-  {{- include "policy.rbacRules" $plan | fromJsonArray | toYaml | nindent 2 }}
+  {{- toYaml .rules | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
-  name: owner-references-policy
+  name: {{ $name }}
   {{- include "policy.labels" . | nindent 2 }}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
-  name: owner-references-policy
+  name: {{ $name }}
 subjects:
   - kind: ServiceAccount
-    {{- fromJson $account | toYaml | nindent 4 }}
+    {{- toYaml .account | nindent 4 }}
+{{- end }}
 {{- end }}

@@ -10,1279 +10,597 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     resourceRules:
-      - {"apiGroups":["*"],"apiVersions":["*"],"operations":["CREATE","UPDATE"],"resources":["*/*"]}
+      - {apiGroups: ["*"], apiVersions: ["*"], resources: ["*/*"], operations: ["CREATE","UPDATE"]}
     excludeResourceRules:
-      - {"apiGroups":["authentication.k8s.io"],"apiVersions":["*"],"operations":["*"],"resources":["*"]}
-      - {"apiGroups":["authorization.k8s.io"],"apiVersions":["*"],"operations":["*"],"resources":["*"]}
-      - {"apiGroups":["*"],"apiVersions":["*"],"operations":["*"],"resources":["*/scale"]}
-      - {"apiGroups":[""],"apiVersions":["*"],"operations":["*"],"resources":["pods/ephemeralcontainers"]}
-      - {"apiGroups":[""],"apiVersions":["*"],"operations":["*"],"resources":["pods/resize"]}
-      - {"apiGroups":["admissionregistration.k8s.io"],"apiVersions":["*"],"operations":["*"],"resources":["validatingadmissionpolicies/status"]}
-      - {"apiGroups":["apiregistration.k8s.io"],"apiVersions":["*"],"operations":["*"],"resources":["apiservices/status"]}
-      - {"apiGroups":["flowcontrol.apiserver.k8s.io"],"apiVersions":["*"],"operations":["*"],"resources":["flowschemas/status"]}
-      - {"apiGroups":["flowcontrol.apiserver.k8s.io"],"apiVersions":["*"],"operations":["*"],"resources":["prioritylevelconfigurations/status"]}
-      - {"apiGroups":["networking.k8s.io"],"apiVersions":["*"],"operations":["*"],"resources":["servicecidrs/status"]}
-      - {"apiGroups":["resource.k8s.io"],"apiVersions":["*"],"operations":["*"],"resources":["resourceclaims/status"]}
-      - {"apiGroups":["storage.k8s.io"],"apiVersions":["*"],"operations":["*"],"resources":["volumeattachments/status"]}
-      - {"apiGroups":[""],"apiVersions":["*"],"operations":["*"],"resources":["pods/status"]}
+      - {apiGroups: ["authentication.k8s.io"], apiVersions: ["*"], resources: ["*"], operations: ["*"]}
+      - {apiGroups: ["authorization.k8s.io"], apiVersions: ["*"], resources: ["*"], operations: ["*"]}
+      - {apiGroups: ["*"], apiVersions: ["*"], resources: ["*/scale"], operations: ["*"]}
+      - {apiGroups: [""], apiVersions: ["*"], resources: ["pods/ephemeralcontainers"], operations: ["*"]}
+      - {apiGroups: [""], apiVersions: ["*"], resources: ["pods/resize"], operations: ["*"]}
+      - {apiGroups: ["admissionregistration.k8s.io"], apiVersions: ["*"], resources: ["validatingadmissionpolicies/status"], operations: ["*"]}
+      - {apiGroups: ["apiregistration.k8s.io"], apiVersions: ["*"], resources: ["apiservices/status"], operations: ["*"]}
+      - {apiGroups: ["flowcontrol.apiserver.k8s.io"], apiVersions: ["*"], resources: ["flowschemas/status"], operations: ["*"]}
+      - {apiGroups: ["flowcontrol.apiserver.k8s.io"], apiVersions: ["*"], resources: ["prioritylevelconfigurations/status"], operations: ["*"]}
+      - {apiGroups: ["networking.k8s.io"], apiVersions: ["*"], resources: ["servicecidrs/status"], operations: ["*"]}
+      - {apiGroups: ["resource.k8s.io"], apiVersions: ["*"], resources: ["resourceclaims/status"], operations: ["*"]}
+      - {apiGroups: ["storage.k8s.io"], apiVersions: ["*"], resources: ["volumeattachments/status"], operations: ["*"]}
+      - {apiGroups: [""], apiVersions: ["*"], resources: ["pods/status"], operations: ["*"]}
   # Most writes end here, before the API server evaluates what follows.
   matchConditions:
-    - expression: |-
-        (oldObject == null &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == 1) &&
-        object.metadata.ownerReferences[0].kind in {
-        "apps/v1":{"ControllerRevision":"controllerrevisions","DaemonSet":"daemonsets","Deployment":"deployments","ReplicaSet":"replicasets","StatefulSet":"statefulsets"},
-        "batch/v1":{"CronJob":"cronjobs","Job":"jobs"},
-        "v1":{"Binding":"bindings","ConfigMap":"configmaps","Endpoints":"endpoints","Event":"events","LimitRange":"limitranges","PersistentVolumeClaim":"persistentvolumeclaims","Pod":"pods","PodTemplate":"podtemplates","ReplicationController":"replicationcontrollers","ResourceQuota":"resourcequotas","Secret":"secrets","Service":"services","ServiceAccount":"serviceaccounts"},
-        "apps.openshift.io/v1":{"DeploymentConfig":"deploymentconfigs"},
-        "authorization.k8s.io/v1":{"LocalSubjectAccessReview":"localsubjectaccessreviews"},
-        "authorization.openshift.io/v1":{"Role":"roles","RoleBinding":"rolebindings"},
-        "autoscaling/v1":{"HorizontalPodAutoscaler":"horizontalpodautoscalers"},
-        "autoscaling/v2":{"HorizontalPodAutoscaler":"horizontalpodautoscalers"},
-        "build.openshift.io/v1":{"Build":"builds","BuildConfig":"buildconfigs"},
-        "coordination.k8s.io/v1":{"Lease":"leases"},
-        "discovery.k8s.io/v1":{"EndpointSlice":"endpointslices"},
-        "events.k8s.io/v1":{"Event":"events"},
-        "image.openshift.io/v1":{"ImageStream":"imagestreams","ImageStreamImage":"imagestreamimages","ImageStreamTag":"imagestreamtags","ImageTag":"imagetags"},
-        "networking.k8s.io/v1":{"Ingress":"ingresses","NetworkPolicy":"networkpolicies"},
-        "policy/v1":{"PodDisruptionBudget":"poddisruptionbudgets"},
-        "quota.openshift.io/v1":{"AppliedClusterResourceQuota":"appliedclusterresourcequotas"},
-        "rbac.authorization.k8s.io/v1":{"Role":"roles","RoleBinding":"rolebindings"},
-        "resource.k8s.io/v1":{"ResourceClaim":"resourceclaims","ResourceClaimTemplate":"resourceclaimtemplates"},
-        "route.openshift.io/v1":{"Route":"routes"},
-        "storage.k8s.io/v1":{"CSIStorageCapacity":"csistoragecapacities"},
-        "template.openshift.io/v1":{"Template":"templates","TemplateInstance":"templateinstances"},
-        }[?object.metadata.ownerReferences[0].apiVersion].orValue({}) ?
-        (
-        // blockOwnerDeletion
-        ((object.metadata.ownerReferences[0].?blockOwnerDeletion.orValue(false) == true) &&
-        !authorizer.group({
-        "apps/v1":"apps",
-        "batch/v1":"batch",
-        "v1":"",
-        "apps.openshift.io/v1":"apps.openshift.io",
-        "authorization.k8s.io/v1":"authorization.k8s.io",
-        "authorization.openshift.io/v1":"authorization.openshift.io",
-        "autoscaling/v1":"autoscaling",
-        "autoscaling/v2":"autoscaling",
-        "build.openshift.io/v1":"build.openshift.io",
-        "coordination.k8s.io/v1":"coordination.k8s.io",
-        "discovery.k8s.io/v1":"discovery.k8s.io",
-        "events.k8s.io/v1":"events.k8s.io",
-        "image.openshift.io/v1":"image.openshift.io",
-        "networking.k8s.io/v1":"networking.k8s.io",
-        "policy/v1":"policy",
-        "quota.openshift.io/v1":"quota.openshift.io",
-        "rbac.authorization.k8s.io/v1":"rbac.authorization.k8s.io",
-        "resource.k8s.io/v1":"resource.k8s.io",
-        "route.openshift.io/v1":"route.openshift.io",
-        "storage.k8s.io/v1":"storage.k8s.io",
-        "template.openshift.io/v1":"template.openshift.io",
-        }[object.metadata.ownerReferences[0].apiVersion]).resource({
-        "apps/v1":{"ControllerRevision":"controllerrevisions","DaemonSet":"daemonsets","Deployment":"deployments","ReplicaSet":"replicasets","StatefulSet":"statefulsets"},
-        "batch/v1":{"CronJob":"cronjobs","Job":"jobs"},
-        "v1":{"Binding":"bindings","ConfigMap":"configmaps","Endpoints":"endpoints","Event":"events","LimitRange":"limitranges","PersistentVolumeClaim":"persistentvolumeclaims","Pod":"pods","PodTemplate":"podtemplates","ReplicationController":"replicationcontrollers","ResourceQuota":"resourcequotas","Secret":"secrets","Service":"services","ServiceAccount":"serviceaccounts"},
-        "apps.openshift.io/v1":{"DeploymentConfig":"deploymentconfigs"},
-        "authorization.k8s.io/v1":{"LocalSubjectAccessReview":"localsubjectaccessreviews"},
-        "authorization.openshift.io/v1":{"Role":"roles","RoleBinding":"rolebindings"},
-        "autoscaling/v1":{"HorizontalPodAutoscaler":"horizontalpodautoscalers"},
-        "autoscaling/v2":{"HorizontalPodAutoscaler":"horizontalpodautoscalers"},
-        "build.openshift.io/v1":{"Build":"builds","BuildConfig":"buildconfigs"},
-        "coordination.k8s.io/v1":{"Lease":"leases"},
-        "discovery.k8s.io/v1":{"EndpointSlice":"endpointslices"},
-        "events.k8s.io/v1":{"Event":"events"},
-        "image.openshift.io/v1":{"ImageStream":"imagestreams","ImageStreamImage":"imagestreamimages","ImageStreamTag":"imagestreamtags","ImageTag":"imagetags"},
-        "networking.k8s.io/v1":{"Ingress":"ingresses","NetworkPolicy":"networkpolicies"},
-        "policy/v1":{"PodDisruptionBudget":"poddisruptionbudgets"},
-        "quota.openshift.io/v1":{"AppliedClusterResourceQuota":"appliedclusterresourcequotas"},
-        "rbac.authorization.k8s.io/v1":{"Role":"roles","RoleBinding":"rolebindings"},
-        "resource.k8s.io/v1":{"ResourceClaim":"resourceclaims","ResourceClaimTemplate":"resourceclaimtemplates"},
-        "route.openshift.io/v1":{"Route":"routes"},
-        "storage.k8s.io/v1":{"CSIStorageCapacity":"csistoragecapacities"},
-        "template.openshift.io/v1":{"Template":"templates","TemplateInstance":"templateinstances"},
-        }[object.metadata.ownerReferences[0].apiVersion][object.metadata.ownerReferences[0].kind]).subresource('finalizers').namespace(request.?namespace.orValue('')).name(object.metadata.ownerReferences[0].name).check('update').allowed() &&
-        !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed())
-        ) && !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) :
-        !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
+    - name: a-rule-could-object
+      expression: |-
         [{
-        "":{"binding":["Binding","","Namespaced","/v1"],"componentstatus":["ComponentStatus","componentstatuses","Cluster","/v1"],"configmap":["ConfigMap","","Namespaced","/v1"],"endpoints":["Endpoints","endpoints","Namespaced","/v1"],"event":["Event","","Namespaced","/v1"],"limitrange":["LimitRange","","Namespaced","/v1"],"namespace":["Namespace","","Cluster","/v1"],"node":["Node","","Cluster","/v1"],"persistentvolume":["PersistentVolume","","Cluster","/v1"],"persistentvolumeclaim":["PersistentVolumeClaim","","Namespaced","/v1"],"pod":["Pod","","Namespaced","/v1"],"podtemplate":["PodTemplate","","Namespaced","/v1"],"replicationcontroller":["ReplicationController","","Namespaced","/v1"],"resourcequota":["ResourceQuota","","Namespaced","/v1"],"secret":["Secret","","Namespaced","/v1"],"service":["Service","","Namespaced","/v1"],"serviceaccount":["ServiceAccount","","Namespaced","/v1"]},
-        "admissionregistration.k8s.io":{"mutatingadmissionpolicy":["MutatingAdmissionPolicy","mutatingadmissionpolicies","Cluster","/v1"],"mutatingadmissionpolicybinding":["MutatingAdmissionPolicyBinding","","Cluster","/v1"],"mutatingwebhookconfiguration":["MutatingWebhookConfiguration","","Cluster","/v1"],"validatingadmissionpolicy":["ValidatingAdmissionPolicy","validatingadmissionpolicies","Cluster","/v1"],"validatingadmissionpolicybinding":["ValidatingAdmissionPolicyBinding","","Cluster","/v1"],"validatingwebhookconfiguration":["ValidatingWebhookConfiguration","","Cluster","/v1"]},
-        "apiextensions.k8s.io":{"customresourcedefinition":["CustomResourceDefinition","","Cluster","/v1"]},
-        "apiregistration.k8s.io":{"apiservice":["APIService","","Cluster","/v1"]},
-        "apps":{"controllerrevision":["ControllerRevision","","Namespaced","/v1"],"daemonset":["DaemonSet","","Namespaced","/v1"],"deployment":["Deployment","","Namespaced","/v1"],"replicaset":["ReplicaSet","","Namespaced","/v1"],"statefulset":["StatefulSet","","Namespaced","/v1"]},
-        "apps.openshift.io":{"deploymentconfig":["DeploymentConfig","","Namespaced","/v1"]},
-        "authentication.k8s.io":{"selfsubjectreview":["SelfSubjectReview","","Cluster","/v1"],"tokenreview":["TokenReview","","Cluster","/v1"]},
-        "authorization.k8s.io":{"localsubjectaccessreview":["LocalSubjectAccessReview","","Namespaced","/v1"],"selfsubjectaccessreview":["SelfSubjectAccessReview","","Cluster","/v1"],"selfsubjectrulesreview":["SelfSubjectRulesReview","","Cluster","/v1"],"subjectaccessreview":["SubjectAccessReview","","Cluster","/v1"]},
-        "authorization.openshift.io":{"clusterrole":["ClusterRole","","Cluster","/v1"],"clusterrolebinding":["ClusterRoleBinding","","Cluster","/v1"],"role":["Role","","Namespaced","/v1"],"rolebinding":["RoleBinding","","Namespaced","/v1"]},
-        "autoscaling":{"horizontalpodautoscaler":["HorizontalPodAutoscaler","","Namespaced","/v1","/v2"]},
-        "batch":{"cronjob":["CronJob","","Namespaced","/v1"],"job":["Job","","Namespaced","/v1"]},
-        "build.openshift.io":{"build":["Build","","Namespaced","/v1"],"buildconfig":["BuildConfig","","Namespaced","/v1"]},
-        "certificates.k8s.io":{"certificatesigningrequest":["CertificateSigningRequest","","Cluster","/v1"]},
-        "coordination.k8s.io":{"lease":["Lease","","Namespaced","/v1"]},
-        "discovery.k8s.io":{"endpointslice":["EndpointSlice","","Namespaced","/v1"]},
-        "events.k8s.io":{"event":["Event","","Namespaced","/v1"]},
-        "flowcontrol.apiserver.k8s.io":{"flowschema":["FlowSchema","","Cluster","/v1"],"prioritylevelconfiguration":["PriorityLevelConfiguration","","Cluster","/v1"]},
-        "image.openshift.io":{"image":["Image","","Cluster","/v1"],"imagesignature":["ImageSignature","","Cluster","/v1"],"imagestream":["ImageStream","","Namespaced","/v1"],"imagestreamimage":["ImageStreamImage","","Namespaced","/v1"],"imagestreamtag":["ImageStreamTag","","Namespaced","/v1"],"imagetag":["ImageTag","","Namespaced","/v1"]},
-        "networking.k8s.io":{"ingress":["Ingress","ingresses","Namespaced","/v1"],"ingressclass":["IngressClass","ingressclasses","Cluster","/v1"],"ipaddress":["IPAddress","ipaddresses","Cluster","/v1"],"networkpolicy":["NetworkPolicy","networkpolicies","Namespaced","/v1"],"servicecidr":["ServiceCIDR","","Cluster","/v1"]},
-        "node.k8s.io":{"runtimeclass":["RuntimeClass","runtimeclasses","Cluster","/v1"]},
-        "oauth.openshift.io":{"oauthaccesstoken":["OAuthAccessToken","","Cluster","/v1"],"oauthauthorizetoken":["OAuthAuthorizeToken","","Cluster","/v1"],"oauthclient":["OAuthClient","","Cluster","/v1"],"oauthclientauthorization":["OAuthClientAuthorization","","Cluster","/v1"],"useroauthaccesstoken":["UserOAuthAccessToken","","Cluster","/v1"]},
-        "policy":{"poddisruptionbudget":["PodDisruptionBudget","","Namespaced","/v1"]},
-        "project.openshift.io":{"project":["Project","","Cluster","/v1"]},
-        "quota.openshift.io":{"appliedclusterresourcequota":["AppliedClusterResourceQuota","","Namespaced","/v1"]},
-        "rbac.authorization.k8s.io":{"clusterrole":["ClusterRole","","Cluster","/v1"],"clusterrolebinding":["ClusterRoleBinding","","Cluster","/v1"],"role":["Role","","Namespaced","/v1"],"rolebinding":["RoleBinding","","Namespaced","/v1"]},
-        "resource.k8s.io":{"deviceclass":["DeviceClass","deviceclasses","Cluster","/v1"],"resourceclaim":["ResourceClaim","","Namespaced","/v1"],"resourceclaimtemplate":["ResourceClaimTemplate","","Namespaced","/v1"],"resourceslice":["ResourceSlice","","Cluster","/v1"]},
-        "route.openshift.io":{"route":["Route","","Namespaced","/v1"]},
-        "scheduling.k8s.io":{"priorityclass":["PriorityClass","priorityclasses","Cluster","/v1"]},
-        "security.openshift.io":{"rangeallocation":["RangeAllocation","","Cluster","/v1"]},
-        "storage.k8s.io":{"csidriver":["CSIDriver","","Cluster","/v1"],"csinode":["CSINode","","Cluster","/v1"],"csistoragecapacity":["CSIStorageCapacity","csistoragecapacities","Namespaced","/v1"],"storageclass":["StorageClass","storageclasses","Cluster","/v1"],"volumeattachment":["VolumeAttachment","","Cluster","/v1"],"volumeattributesclass":["VolumeAttributesClass","volumeattributesclasses","Cluster","/v1"]},
-        "template.openshift.io":{"brokertemplateinstance":["BrokerTemplateInstance","","Cluster","/v1"],"template":["Template","","Namespaced","/v1"],"templateinstance":["TemplateInstance","","Namespaced","/v1"]},
-        "user.openshift.io":{"group":["Group","","Cluster","/v1"],"identity":["Identity","identities","Cluster","/v1"],"user":["User","","Cluster","/v1"],"useridentitymapping":["UserIdentityMapping","","Cluster","/v1"]},
-        }].exists(kinds,
-        // blockOwnerDeletion
-        ((optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]) != (oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
-        (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == size((oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([]))) &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 100 &&
-        optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).map(r, [r.uid,
-        r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
-        r.?blockOwnerDeletion.orValue(null)]) == (oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([])).map(r, [r.uid, r.apiVersion, r.kind, r.name,
-        r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))) &&
-        (!(size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 200 &&
-        size((oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([]))) <= 200 &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) * size((oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([]))) <= 1600) ||
-        ![optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).filter(r,
-        (r.?blockOwnerDeletion.orValue(false) == true)).filter(r, !(r.uid in (oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([])).map(stored,
-        (stored.?blockOwnerDeletion.orValue(false) == true), stored.uid) && (!(r.uid in (oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([])).map(stored,
-        !(stored.?blockOwnerDeletion.orValue(false) == true), stored.uid)) ||
-        ((size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 200 &&
-        size((oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([]))) <= 200 &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) * size((oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([]))) <= 1600) && [(oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([])).filter(stored, stored.uid in [r.uid])].exists(same,
-        (same[size(same) - 1].?blockOwnerDeletion.orValue(false) == true))))))].exists(blocking,
-        (size(blocking) <= 2 - (((oldObject != null &&
-        (optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]) != (oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
-        (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == size((oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([]))) &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 100 &&
-        optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).map(r, [r.uid,
-        r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
-        r.?blockOwnerDeletion.orValue(null)]) == (oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([])).map(r, [r.uid, r.apiVersion, r.kind, r.name,
-        r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)])))) ? 1 : 0)) ? blocking.all(r, (((size(r.apiVersion) + size(r.kind) <= 400) ?
-        [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['',
-        '', 'Cluster'])].filter(found, found[0] == r.kind && ('/' +
-        r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
-        authorizer.group((r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')).resource((entry[1] == '' ?
-        entry[0].lowerAscii() + 's' : entry[1])).subresource('finalizers').namespace(((entry[2] == 'Namespaced') ?
-        request.?namespace.orValue('') : '')).name(r.name).check('update').allowed()) || ((((size(r.apiVersion) +
-        size(r.kind) <= 400) && r.kind.matches('^[A-Za-z0-9.-]+$') &&
-        r.apiVersion.matches('^([A-Za-z0-9.-]*/)?([A-Za-z0-9.-]*|__internal)$')) &&
-        kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['', '',
-        'Cluster'])[0] == '' && !r.kind.endsWith('List') && !((r.apiVersion.contains('/') ?
-        r.apiVersion.split('/')[0] : '') in ["","apps","autoscaling","batch","core","extensions","policy"] || ((r.apiVersion.contains('/') ?
-        r.apiVersion.split('/')[0] : '') + ('/' + r.apiVersion.substring(r.apiVersion.indexOf('/') +
-        1)) in ["/v1","admissionregistration.k8s.io/v1","apiextensions.k8s.io/v1","apiregistration.k8s.io/v1","apps/v1","authentication.k8s.io/v1","authorization.k8s.io/v1","autoscaling/v1","autoscaling/v2","batch/v1","certificates.k8s.io/v1","coordination.k8s.io/v1","discovery.k8s.io/v1","events.k8s.io/v1","flowcontrol.apiserver.k8s.io/v1","networking.k8s.io/v1","node.k8s.io/v1","policy/v1","rbac.authorization.k8s.io/v1","resource.k8s.io/v1","scheduling.k8s.io/v1","storage.k8s.io/v1"]))) && authorizer.group((r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] :
-        '')).resource((r.kind.lowerAscii().matches('(ss|us|is|as|os|ns|x|z|ch|sh)$') &&
-        !r.kind.lowerAscii().endsWith('ions') ? r.kind.lowerAscii() + 'es' : r.kind.lowerAscii().endsWith('s') ?
-        r.kind.lowerAscii() : r.kind.lowerAscii().matches('(^|[^aeiou])y$') ? r.kind.lowerAscii().substring(0,
-        size(r.kind.lowerAscii()) - 1) + 'ies' : r.kind.lowerAscii() +
-        's')).subresource('finalizers').namespace(request.?namespace.orValue('')).name(r.name).check('update').allowed()))) :
-        (((oldObject != null &&
-        (optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]) != (oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
-        (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == size((oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([]))) &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 100 &&
-        optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).map(r, [r.uid,
-        r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
-        r.?blockOwnerDeletion.orValue(null)]) == (oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([])).map(r, [r.uid, r.apiVersion, r.kind, r.name,
-        r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)])))) ? 1 : 0)) < 2 && blocking.all(r, (size(r.apiVersion) + size(r.kind) <= 400) &&
-        r.kind == blocking[0].kind && r.apiVersion == blocking[0].apiVersion) && (((size(blocking[0].apiVersion) +
-        size(blocking[0].kind) <= 400) ? [kinds[?(blocking[0].apiVersion.contains('/') ?
-        blocking[0].apiVersion.split('/')[0] : '')][?blocking[0].kind.lowerAscii()].orValue(['', '',
-        'Cluster'])].filter(found, found[0] == blocking[0].kind && ('/' +
-        blocking[0].apiVersion.substring(blocking[0].apiVersion.indexOf('/') + 1)) in found) : []).exists(entry,
-        authorizer.group((blocking[0].apiVersion.contains('/') ? blocking[0].apiVersion.split('/')[0] :
-        '')).resource((entry[1] == '' ? entry[0].lowerAscii() + 's' :
-        entry[1])).subresource('finalizers').namespace(((entry[2] == 'Namespaced') ? request.?namespace.orValue('') :
-        '')).name('%any/name%').check('update').allowed()) || ((((size(blocking[0].apiVersion) +
-        size(blocking[0].kind) <= 400) && blocking[0].kind.matches('^[A-Za-z0-9.-]+$') &&
-        blocking[0].apiVersion.matches('^([A-Za-z0-9.-]*/)?([A-Za-z0-9.-]*|__internal)$')) &&
-        kinds[?(blocking[0].apiVersion.contains('/') ? blocking[0].apiVersion.split('/')[0] :
-        '')][?blocking[0].kind.lowerAscii()].orValue(['', '', 'Cluster'])[0] == '' &&
-        !blocking[0].kind.endsWith('List') && !((blocking[0].apiVersion.contains('/') ?
-        blocking[0].apiVersion.split('/')[0] : '') in ["","apps","autoscaling","batch","core","extensions","policy"] || ((blocking[0].apiVersion.contains('/') ?
-        blocking[0].apiVersion.split('/')[0] : '') + ('/' +
-        blocking[0].apiVersion.substring(blocking[0].apiVersion.indexOf('/') + 1)) in ["/v1","admissionregistration.k8s.io/v1","apiextensions.k8s.io/v1","apiregistration.k8s.io/v1","apps/v1","authentication.k8s.io/v1","authorization.k8s.io/v1","autoscaling/v1","autoscaling/v2","batch/v1","certificates.k8s.io/v1","coordination.k8s.io/v1","discovery.k8s.io/v1","events.k8s.io/v1","flowcontrol.apiserver.k8s.io/v1","networking.k8s.io/v1","node.k8s.io/v1","policy/v1","rbac.authorization.k8s.io/v1","resource.k8s.io/v1","scheduling.k8s.io/v1","storage.k8s.io/v1"]))) &&
-        authorizer.group((blocking[0].apiVersion.contains('/') ? blocking[0].apiVersion.split('/')[0] :
-        '')).resource((blocking[0].kind.lowerAscii().matches('(ss|us|is|as|os|ns|x|z|ch|sh)$') &&
-        !blocking[0].kind.lowerAscii().endsWith('ions') ? blocking[0].kind.lowerAscii() + 'es' :
-        blocking[0].kind.lowerAscii().endsWith('s') ? blocking[0].kind.lowerAscii() :
-        blocking[0].kind.lowerAscii().matches('(^|[^aeiou])y$') ? blocking[0].kind.lowerAscii().substring(0,
-        size(blocking[0].kind.lowerAscii()) - 1) + 'ies' : blocking[0].kind.lowerAscii() +
-        's')).subresource('finalizers').namespace(request.?namespace.orValue('')).name('%any/name%').check('update').allowed()))))) &&
-        !((oldObject == null &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == 1) &&
-        authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed())) ||
-        // changeOwners
-        ((oldObject != null &&
-        (optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]) != (oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
-        (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == size((oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([]))) &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 100 &&
-        optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).map(r, [r.uid,
-        r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
-        r.?blockOwnerDeletion.orValue(null)]) == (oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([])).map(r, [r.uid, r.apiVersion, r.kind, r.name,
-        r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)])))) &&
-        !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue('')).namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed())))
-      name: a-rule-could-object
-    - expression: |-
-        (oldObject == null &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == 1) ||
-        !(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]) != (oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
-        (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == size((oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([]))) &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 100 &&
-        optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).map(r, [r.uid,
-        r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
-        r.?blockOwnerDeletion.orValue(null)]) == (oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([])).map(r, [r.uid, r.apiVersion, r.kind, r.name,
-        r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))) ||
-        // changeOwners
-        ((oldObject != null &&
-        (optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]) != (oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
-        (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == size((oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([]))) &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 100 &&
-        optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).map(r, [r.uid,
-        r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
-        r.?blockOwnerDeletion.orValue(null)]) == (oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([])).map(r, [r.uid, r.apiVersion, r.kind, r.name,
-        r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)])))) &&
-        !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue('')).namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed()) ||
-        !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed()
-      name: not-an-administrator
-  validations:
-  - expression: variables.deleteAnswer != 'no'
-    messageExpression: |-
-      variables.requesterInWords + ' may not change the owner references of ' + variables.objectInWords + ': it' +
-      (' needs a ' + (variables.requestNamespace == '' ? 'ClusterRole' : 'Role in namespace ' +
-      variables.requestNamespace) + ' with {apiGroups: [' +
-      (request.resource.group.matches('^[a-z][a-z0-9./-]*$') && !(request.resource.group in ['y', 'n', 'yes', 'no',
-      'on', 'off', 'true', 'false', 'null']) ? string(request.resource.group) :
-      strings.quote(request.resource.group)) + '], resources: [' + ((request.resource.resource +
-      (variables.subresource == '' ? '' : '/' + variables.subresource)).matches('^[a-z][a-z0-9./-]*$') &&
-      !((request.resource.resource + (variables.subresource == '' ? '' : '/' + variables.subresource)) in ['y',
-      'n', 'yes', 'no', 'on', 'off', 'true', 'false', 'null']) ? string((request.resource.resource +
-      (variables.subresource == '' ? '' : '/' + variables.subresource))) :
-      strings.quote((request.resource.resource + (variables.subresource == '' ? '' : '/' +
-      variables.subresource)))) + '], verbs: [' + 'delete' + ']}') + ', or leave them as they are'
-    reason: Forbidden
-  - expression: false || variables.deleteAnswer != 'failed'
-    messageExpression: |-
-      ('could not check ' + ('whether ' + variables.requesterInWords + ' may change the owner references of ' +
-      variables.objectInWords) + ': the authorizer failed; retry')
-    reason: Forbidden
-  - expression: variables.isWithinLimit
-    messageExpression: |-
-      ('too many owners to check: ' + variables.requesterInWords + (' needs a ' + ('' == '' ? 'ClusterRole' :
-      'Role in namespace ' + '') + ' with {apiGroups: [' + ('*'.matches('^[a-z][a-z0-9./-]*$') && !('*' in ['y',
-      'n', 'yes', 'no', 'on', 'off', 'true', 'false', 'null']) ? string('*') : strings.quote('*')) +
-      '], resources: [' + ('*/finalizers'.matches('^[a-z][a-z0-9./-]*$') && !('*/finalizers' in ['y', 'n', 'yes',
-      'no', 'on', 'off', 'true', 'false', 'null']) ? string('*/finalizers') : strings.quote('*/finalizers')) +
-      '], verbs: [' + 'update' + ']}') + ', which covers them all')
-    reason: Forbidden
-  - expression: (!(variables.answer0 in ['no', 'unserved']))
-    messageExpression: variables.refusals[?0].orValue('')
-    reason: Forbidden
-  - expression: (!(variables.answer1 in ['no', 'unserved']))
-    messageExpression: variables.refusals[?1].orValue('')
-    reason: Forbidden
-  - expression: (!(variables.answer2 in ['no', 'unserved']))
-    messageExpression: variables.refusals[?2].orValue('')
-    reason: Forbidden
-  - expression: (!(variables.answer3 in ['no', 'unserved']))
-    messageExpression: variables.refusals[?3].orValue('')
-    reason: Forbidden
-  - expression: (!(variables.answer4 in ['no', 'unserved']))
-    messageExpression: variables.refusals[?4].orValue('')
-    reason: Forbidden
-  - expression: (!(variables.answer5 in ['no', 'unserved']))
-    messageExpression: variables.refusals[?5].orValue('')
-    reason: Forbidden
-  - expression: (!(variables.answer6 in ['no', 'unserved']))
-    messageExpression: variables.refusals[?6].orValue('')
-    reason: Forbidden
-  - expression: (!(variables.answer7 in ['no', 'unserved']))
-    messageExpression: variables.refusals[?7].orValue('')
-    reason: Forbidden
-  - expression: (!(variables.answer8 in ['no', 'unserved']))
-    messageExpression: variables.refusals[?8].orValue('')
-    reason: Forbidden
-  - expression: (!(variables.answer9 in ['no', 'unserved']))
-    messageExpression: variables.refusals[?9].orValue('')
-    reason: Forbidden
-  - expression: (!(variables.answer10 in ['no', 'unserved']))
-    messageExpression: variables.refusals[?10].orValue('')
-    reason: Forbidden
-  - expression: (!(variables.answer11 in ['no', 'unserved']))
-    messageExpression: variables.refusals[?11].orValue('')
-    reason: Forbidden
-  - expression: (!(variables.answer12 in ['no', 'unserved']))
-    messageExpression: variables.refusals[?12].orValue('')
-    reason: Forbidden
-  - expression: (!(variables.answer13 in ['no', 'unserved']))
-    messageExpression: variables.refusals[?13].orValue('')
-    reason: Forbidden
-  - expression: (!(variables.answer14 in ['no', 'unserved']))
-    messageExpression: variables.refusals[?14].orValue('')
-    reason: Forbidden
-  - expression: (!(variables.answer15 in ['no', 'unserved']))
-    messageExpression: variables.refusals[?15].orValue('')
-    reason: Forbidden
-  - expression: variables.noCheckFailed
-    messageExpression: |-
-      ('could not check ' + ('whether ' + variables.requesterInWords + ' may block the deletion of its owners') +
-      ': the authorizer failed; retry')
-    reason: Forbidden
+          "kinds": dyn({
+            "": {"Binding":["","/v1"],"ComponentStatus":["componentstatuses","Cluster","/v1"],"ConfigMap":["","/v1"],"Endpoints":["endpoints","/v1"],"Event":["","/v1"],"LimitRange":["","/v1"],"Namespace":["","Cluster","/v1"],"Node":["","Cluster","/v1"],"PersistentVolume":["","Cluster","/v1"],"PersistentVolumeClaim":["","/v1"],"Pod":["","/v1"],"PodTemplate":["","/v1"],"ReplicationController":["","/v1"],"ResourceQuota":["","/v1"],"Secret":["","/v1"],"Service":["","/v1"],"ServiceAccount":["","/v1"]},
+            "admissionregistration.k8s.io": {"MutatingAdmissionPolicy":["mutatingadmissionpolicies","Cluster","/v1"],"MutatingAdmissionPolicyBinding":["","Cluster","/v1"],"MutatingWebhookConfiguration":["","Cluster","/v1"],"ValidatingAdmissionPolicy":["validatingadmissionpolicies","Cluster","/v1"],"ValidatingAdmissionPolicyBinding":["","Cluster","/v1"],"ValidatingWebhookConfiguration":["","Cluster","/v1"]},
+            "apiextensions.k8s.io": {"CustomResourceDefinition":["","Cluster","/v1"]},
+            "apiregistration.k8s.io": {"APIService":["","Cluster","/v1"]},
+            "apps": {"ControllerRevision":["","/v1"],"DaemonSet":["","/v1"],"Deployment":["","/v1"],"ReplicaSet":["","/v1"],"StatefulSet":["","/v1"]},
+            "apps.openshift.io": {"DeploymentConfig":["","/v1"]},
+            "authentication.k8s.io": {"SelfSubjectReview":["","Cluster","/v1"],"TokenReview":["","Cluster","/v1"]},
+            "authorization.k8s.io": {"LocalSubjectAccessReview":["","/v1"],"SelfSubjectAccessReview":["","Cluster","/v1"],"SelfSubjectRulesReview":["","Cluster","/v1"],"SubjectAccessReview":["","Cluster","/v1"]},
+            "authorization.openshift.io": {"ClusterRole":["","Cluster","/v1"],"ClusterRoleBinding":["","Cluster","/v1"],"Role":["","/v1"],"RoleBinding":["","/v1"]},
+            "autoscaling": {"HorizontalPodAutoscaler":["","/v1","/v2"]},
+            "batch": {"CronJob":["","/v1"],"Job":["","/v1"]},
+            "build.openshift.io": {"Build":["","/v1"],"BuildConfig":["","/v1"]},
+            "certificates.k8s.io": {"CertificateSigningRequest":["","Cluster","/v1"]},
+            "coordination.k8s.io": {"Lease":["","/v1"]},
+            "discovery.k8s.io": {"EndpointSlice":["","/v1"]},
+            "events.k8s.io": {"Event":["","/v1"]},
+            "flowcontrol.apiserver.k8s.io": {"FlowSchema":["","Cluster","/v1"],"PriorityLevelConfiguration":["","Cluster","/v1"]},
+            "image.openshift.io": {"Image":["","Cluster","/v1"],"ImageSignature":["","Cluster","/v1"],"ImageStream":["","/v1"],"ImageStreamImage":["","/v1"],"ImageStreamTag":["","/v1"],"ImageTag":["","/v1"]},
+            "networking.k8s.io": {"IPAddress":["ipaddresses","Cluster","/v1"],"Ingress":["ingresses","/v1"],"IngressClass":["ingressclasses","Cluster","/v1"],"NetworkPolicy":["networkpolicies","/v1"],"ServiceCIDR":["","Cluster","/v1"]},
+            "node.k8s.io": {"RuntimeClass":["runtimeclasses","Cluster","/v1"]},
+            "oauth.openshift.io": {"OAuthAccessToken":["","Cluster","/v1"],"OAuthAuthorizeToken":["","Cluster","/v1"],"OAuthClient":["","Cluster","/v1"],"OAuthClientAuthorization":["","Cluster","/v1"],"UserOAuthAccessToken":["","Cluster","/v1"]},
+            "policy": {"PodDisruptionBudget":["","/v1"]},
+            "project.openshift.io": {"Project":["","Cluster","/v1"]},
+            "quota.openshift.io": {"AppliedClusterResourceQuota":["","/v1"]},
+            "rbac.authorization.k8s.io": {"ClusterRole":["","Cluster","/v1"],"ClusterRoleBinding":["","Cluster","/v1"],"Role":["","/v1"],"RoleBinding":["","/v1"]},
+            "resource.k8s.io": {"DeviceClass":["deviceclasses","Cluster","/v1"],"ResourceClaim":["","/v1"],"ResourceClaimTemplate":["","/v1"],"ResourceSlice":["","Cluster","/v1"]},
+            "route.openshift.io": {"Route":["","/v1"]},
+            "scheduling.k8s.io": {"PriorityClass":["priorityclasses","Cluster","/v1"]},
+            "security.openshift.io": {"RangeAllocation":["","Cluster","/v1"]},
+            "storage.k8s.io": {"CSIDriver":["","Cluster","/v1"],"CSINode":["","Cluster","/v1"],"CSIStorageCapacity":["csistoragecapacities","/v1"],"StorageClass":["storageclasses","Cluster","/v1"],"VolumeAttachment":["","Cluster","/v1"],"VolumeAttributesClass":["volumeattributesclasses","Cluster","/v1"]},
+            "template.openshift.io": {"BrokerTemplateInstance":["","Cluster","/v1"],"Template":["","/v1"],"TemplateInstance":["","/v1"]},
+            "user.openshift.io": {"Group":["","Cluster","/v1"],"Identity":["identities","Cluster","/v1"],"User":["","Cluster","/v1"],"UserIdentityMapping":["","Cluster","/v1"]},
+          }),
+        }].exists(settings,
+        [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
+        .exists(references,
+         [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
+         .exists(storedReferences,
+          [references != storedReferences &&
+           !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
+           (size(references) != size(storedReferences) || size(references) > 100 ||
+            references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
+            storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
+          .exists(referencesMayChange,
+           !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
+            ([!referencesMayChange || !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ? [] :
+             references.filter(r, r.?blockOwnerDeletion.orValue(false) == true && ![storedReferences.filter(stored, stored.uid in [r.uid])]
+              .exists(same, size(same) > 0 && same[size(same) - 1].?blockOwnerDeletion.orValue(false) == true))]
+             .exists(ownersToProve,
+              [2 - (((oldObject != null && referencesMayChange) ? 1 : 0))]
+              .exists(spareChecks,
+               referencesMayChange &&
+               !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600 &&
+                (size(ownersToProve) <= spareChecks || (spareChecks > 0 &&
+                 ownersToProve.all(r, size(r.apiVersion) + size(r.kind) <= 400 && r.kind == ownersToProve[0].kind && r.apiVersion == ownersToProve[0].apiVersion))) &&
+                (size(ownersToProve) <= spareChecks ? ownersToProve : [ownersToProve[0]]).all(owner,
+                 (!(size(owner.apiVersion) + size(owner.kind) <= 400) ? [] :
+                  [settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({})[?owner.kind].orValue([])]
+                  .filter(found, '/' + owner.apiVersion.substring(owner.apiVersion.indexOf('/') + 1) in found)).exists(entry,
+                  authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+                  .resource(entry[0] == '' ? owner.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
+                  .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
+                  .name(size(ownersToProve) <= spareChecks ? owner.name : '%any/name%').check('update').allowed()) ||
+                 (size(owner.apiVersion) + size(owner.kind) <= 400 && owner.kind.matches('^[A-Za-z0-9.-]+$') &&
+                  owner.apiVersion.matches('^([A-Za-z0-9.-]*/)?([A-Za-z0-9.-]*|__internal)$') && size(owner.kind in settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({}) ? [owner.kind] :
+                   owner.kind.lowerAscii() != owner.kind ? [] :
+                   settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({}).filter(listed, listed.lowerAscii() == owner.kind)) == 0 && !owner.kind.endsWith('List') && !((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '') in ["","apps","autoscaling","batch","core","extensions","policy"] || (owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '') + ('/' + owner.apiVersion.substring(owner.apiVersion.indexOf('/') + 1)) in ["/v1","admissionregistration.k8s.io/v1","apiextensions.k8s.io/v1","apiregistration.k8s.io/v1","apps/v1","authentication.k8s.io/v1","authorization.k8s.io/v1","autoscaling/v1","autoscaling/v2","batch/v1","certificates.k8s.io/v1","coordination.k8s.io/v1","discovery.k8s.io/v1","events.k8s.io/v1","flowcontrol.apiserver.k8s.io/v1","networking.k8s.io/v1","node.k8s.io/v1","policy/v1","rbac.authorization.k8s.io/v1","resource.k8s.io/v1","scheduling.k8s.io/v1","storage.k8s.io/v1"]) &&
+                  authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+                  .resource(owner.kind.lowerAscii().matches('(ss|us|is|as|os|ns|x|z|ch|sh)$') && !owner.kind.lowerAscii().endsWith('ions') ? owner.kind.lowerAscii() + 'es' :
+                   owner.kind.lowerAscii().endsWith('s') ? owner.kind.lowerAscii() :
+                   owner.kind.lowerAscii().matches('(^|[^aeiou])y$') ? owner.kind.lowerAscii().substring(0, size(owner.kind.lowerAscii()) - 1) + 'ies' : owner.kind.lowerAscii() + 's').subresource('finalizers')
+                  .namespace(request.?namespace.orValue(''))
+                  .name(size(ownersToProve) <= spareChecks ? owner.name : '%any/name%').check('update').allowed()))) &&
+               !(oldObject == null && size(references) == 1 &&
+                authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed())))) ||
+            (oldObject != null && referencesMayChange &&
+             !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue(''))
+             .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed()))))))
+    - name: not-an-administrator
+      expression: |-
+        [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
+        .exists(references,
+         [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
+         .exists(storedReferences,
+          [references != storedReferences &&
+           !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
+           (size(references) != size(storedReferences) || size(references) > 100 ||
+            references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
+            storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
+          .exists(referencesMayChange,
+           (oldObject == null && size(references) == 1) || !referencesMayChange ||
+           (oldObject != null && referencesMayChange &&
+            !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue(''))
+            .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed()) ||
+           !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed())))
   variables:
-  - expression: optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])
-    name: references
-  - expression: 'oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])'
-    name: storedReferences
-  - expression: request.?subResource.orValue('')
-    name: subresource
-  - expression: |-
-      variables.references != variables.storedReferences && !(variables.subresource == 'status' &&
-      (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
-      size(variables.references) == size(variables.storedReferences) && size(variables.references) <= 5000 &&
-      variables.references.map(r, [r.uid, r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
-      r.?blockOwnerDeletion.orValue(null)]) == variables.storedReferences.map(r, [r.uid, r.apiVersion, r.kind,
-      r.name, r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))
-    name: referencesChange
-  - expression: oldObject != null && variables.referencesChange
-    name: needsDelete
-  - expression: request.?namespace.orValue('')
-    name: requestNamespace
-  - expression: |-
-      variables.needsDelete ?
-      [authorizer.group(request.resource.group).resource(request.resource.resource).subresource(variables.subresource).namespace(variables.requestNamespace).name(request.?name.orValue('')).check('delete')].map(made,
-      made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0] : 'yes'
-    name: deleteAnswer
-  - expression: request.userInfo.?username.orValue('')
-    name: requester
-  - expression: |-
-      (size(variables.requester) <= 253 &&
-      variables.requester.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(variables.requester) :
-      '(unprintable or too long)')
-    name: requesterInWords
-  - expression: '(object == null ? oldObject : object).?metadata.?name.orValue('''')'
-    name: objectName
-  - expression: |-
-      request.kind.kind + ' ' + strings.quote((size(variables.objectName) <= 253 &&
-      variables.objectName.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(variables.objectName) :
-      '(unprintable or too long)'))
-    name: objectInWords
-  - expression: size(variables.references) <= 1000 && size(variables.storedReferences)
-      <= 1000
-    name: listsFit
-  - expression: |-
-      !variables.referencesChange || variables.listsFit || !variables.references.exists(r,
-      (r.?blockOwnerDeletion.orValue(false) == true))
-    name: blockersFit
-  - expression: variables.references.filter(r, (r.?blockOwnerDeletion.orValue(false)
-      == true))
-    name: blockingReferences
-  - expression: variables.storedReferences.map(stored, (stored.?blockOwnerDeletion.orValue(false)
-      == true), stored.uid)
-    name: storedBlockingUids
-  - expression: variables.storedReferences.map(stored, !(stored.?blockOwnerDeletion.orValue(false)
-      == true), stored.uid)
-    name: storedLooseUids
-  - expression: |-
-      size(variables.references) <= 200 && size(variables.storedReferences) <= 200 &&
-      size(variables.references) * size(variables.storedReferences) <= 1600
-    name: listsAreShort
-  - expression: |-
-      variables.blockingReferences.filter(r, !(r.uid in variables.storedBlockingUids &&
-      (!(r.uid in variables.storedLooseUids) || (variables.listsAreShort &&
-      [variables.storedReferences.filter(stored, stored.uid in [r.uid])].exists(same,
-      (same[size(same) - 1].?blockOwnerDeletion.orValue(false) == true))))))
-    name: newlyBlocking
-  - expression: |-
-      !variables.referencesChange || !variables.listsFit ? [] :
-      size(variables.blockingReferences) * size(variables.storedReferences) > 640000 ?
-      variables.blockingReferences : variables.newlyBlocking
-    name: blockers
-  - expression: size(variables.blockers) <= 16
-    name: asksByName
-  - expression: |-
-      variables.blockers.map(r, {'apiVersion': string(r.apiVersion), 'kind': string(r.kind), 'name':
-      variables.asksByName ? string(r.name) : '%any/name%'})
-    name: questions0
-  - expression: variables.questions0.filter(question, question != variables.questions0[0])
-    name: questions1
-  - expression: variables.questions1.filter(question, question != variables.questions1[0])
-    name: questions2
-  - expression: variables.questions2.filter(question, question != variables.questions2[0])
-    name: questions3
-  - expression: variables.questions3.filter(question, question != variables.questions3[0])
-    name: questions4
-  - expression: variables.questions4.filter(question, question != variables.questions4[0])
-    name: questions5
-  - expression: variables.questions5.filter(question, question != variables.questions5[0])
-    name: questions6
-  - expression: variables.questions6.filter(question, question != variables.questions6[0])
-    name: questions7
-  - expression: variables.questions7.filter(question, question != variables.questions7[0])
-    name: questions8
-  - expression: variables.questions8.filter(question, question != variables.questions8[0])
-    name: questions9
-  - expression: variables.questions9.filter(question, question != variables.questions9[0])
-    name: questions10
-  - expression: variables.questions10.filter(question, question != variables.questions10[0])
-    name: questions11
-  - expression: variables.questions11.filter(question, question != variables.questions11[0])
-    name: questions12
-  - expression: variables.questions12.filter(question, question != variables.questions12[0])
-    name: questions13
-  - expression: variables.questions13.filter(question, question != variables.questions13[0])
-    name: questions14
-  - expression: variables.questions14.filter(question, question != variables.questions14[0])
-    name: questions15
-  - expression: '!variables.blockersFit || variables.questions15.exists(question, question
-      != variables.questions15[0])'
-    name: isOverLimit
-  - expression: authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed()
-    name: mayBlockAnything
-  - expression: '!variables.isOverLimit || variables.mayBlockAnything'
-    name: isWithinLimit
-  - expression: |-
-      {
-      "":{"binding":["Binding","","Namespaced","/v1"],"componentstatus":["ComponentStatus","componentstatuses","Cluster","/v1"],"configmap":["ConfigMap","","Namespaced","/v1"],"endpoints":["Endpoints","endpoints","Namespaced","/v1"],"event":["Event","","Namespaced","/v1"],"limitrange":["LimitRange","","Namespaced","/v1"],"namespace":["Namespace","","Cluster","/v1"],"node":["Node","","Cluster","/v1"],"persistentvolume":["PersistentVolume","","Cluster","/v1"],"persistentvolumeclaim":["PersistentVolumeClaim","","Namespaced","/v1"],"pod":["Pod","","Namespaced","/v1"],"podtemplate":["PodTemplate","","Namespaced","/v1"],"replicationcontroller":["ReplicationController","","Namespaced","/v1"],"resourcequota":["ResourceQuota","","Namespaced","/v1"],"secret":["Secret","","Namespaced","/v1"],"service":["Service","","Namespaced","/v1"],"serviceaccount":["ServiceAccount","","Namespaced","/v1"]},
-      "admissionregistration.k8s.io":{"mutatingadmissionpolicy":["MutatingAdmissionPolicy","mutatingadmissionpolicies","Cluster","/v1"],"mutatingadmissionpolicybinding":["MutatingAdmissionPolicyBinding","","Cluster","/v1"],"mutatingwebhookconfiguration":["MutatingWebhookConfiguration","","Cluster","/v1"],"validatingadmissionpolicy":["ValidatingAdmissionPolicy","validatingadmissionpolicies","Cluster","/v1"],"validatingadmissionpolicybinding":["ValidatingAdmissionPolicyBinding","","Cluster","/v1"],"validatingwebhookconfiguration":["ValidatingWebhookConfiguration","","Cluster","/v1"]},
-      "apiextensions.k8s.io":{"customresourcedefinition":["CustomResourceDefinition","","Cluster","/v1"]},
-      "apiregistration.k8s.io":{"apiservice":["APIService","","Cluster","/v1"]},
-      "apps":{"controllerrevision":["ControllerRevision","","Namespaced","/v1"],"daemonset":["DaemonSet","","Namespaced","/v1"],"deployment":["Deployment","","Namespaced","/v1"],"replicaset":["ReplicaSet","","Namespaced","/v1"],"statefulset":["StatefulSet","","Namespaced","/v1"]},
-      "apps.openshift.io":{"deploymentconfig":["DeploymentConfig","","Namespaced","/v1"]},
-      "authentication.k8s.io":{"selfsubjectreview":["SelfSubjectReview","","Cluster","/v1"],"tokenreview":["TokenReview","","Cluster","/v1"]},
-      "authorization.k8s.io":{"localsubjectaccessreview":["LocalSubjectAccessReview","","Namespaced","/v1"],"selfsubjectaccessreview":["SelfSubjectAccessReview","","Cluster","/v1"],"selfsubjectrulesreview":["SelfSubjectRulesReview","","Cluster","/v1"],"subjectaccessreview":["SubjectAccessReview","","Cluster","/v1"]},
-      "authorization.openshift.io":{"clusterrole":["ClusterRole","","Cluster","/v1"],"clusterrolebinding":["ClusterRoleBinding","","Cluster","/v1"],"role":["Role","","Namespaced","/v1"],"rolebinding":["RoleBinding","","Namespaced","/v1"]},
-      "autoscaling":{"horizontalpodautoscaler":["HorizontalPodAutoscaler","","Namespaced","/v1","/v2"]},
-      "batch":{"cronjob":["CronJob","","Namespaced","/v1"],"job":["Job","","Namespaced","/v1"]},
-      "build.openshift.io":{"build":["Build","","Namespaced","/v1"],"buildconfig":["BuildConfig","","Namespaced","/v1"]},
-      "certificates.k8s.io":{"certificatesigningrequest":["CertificateSigningRequest","","Cluster","/v1"]},
-      "coordination.k8s.io":{"lease":["Lease","","Namespaced","/v1"]},
-      "discovery.k8s.io":{"endpointslice":["EndpointSlice","","Namespaced","/v1"]},
-      "events.k8s.io":{"event":["Event","","Namespaced","/v1"]},
-      "flowcontrol.apiserver.k8s.io":{"flowschema":["FlowSchema","","Cluster","/v1"],"prioritylevelconfiguration":["PriorityLevelConfiguration","","Cluster","/v1"]},
-      "image.openshift.io":{"image":["Image","","Cluster","/v1"],"imagesignature":["ImageSignature","","Cluster","/v1"],"imagestream":["ImageStream","","Namespaced","/v1"],"imagestreamimage":["ImageStreamImage","","Namespaced","/v1"],"imagestreamtag":["ImageStreamTag","","Namespaced","/v1"],"imagetag":["ImageTag","","Namespaced","/v1"]},
-      "networking.k8s.io":{"ingress":["Ingress","ingresses","Namespaced","/v1"],"ingressclass":["IngressClass","ingressclasses","Cluster","/v1"],"ipaddress":["IPAddress","ipaddresses","Cluster","/v1"],"networkpolicy":["NetworkPolicy","networkpolicies","Namespaced","/v1"],"servicecidr":["ServiceCIDR","","Cluster","/v1"]},
-      "node.k8s.io":{"runtimeclass":["RuntimeClass","runtimeclasses","Cluster","/v1"]},
-      "oauth.openshift.io":{"oauthaccesstoken":["OAuthAccessToken","","Cluster","/v1"],"oauthauthorizetoken":["OAuthAuthorizeToken","","Cluster","/v1"],"oauthclient":["OAuthClient","","Cluster","/v1"],"oauthclientauthorization":["OAuthClientAuthorization","","Cluster","/v1"],"useroauthaccesstoken":["UserOAuthAccessToken","","Cluster","/v1"]},
-      "policy":{"poddisruptionbudget":["PodDisruptionBudget","","Namespaced","/v1"]},
-      "project.openshift.io":{"project":["Project","","Cluster","/v1"]},
-      "quota.openshift.io":{"appliedclusterresourcequota":["AppliedClusterResourceQuota","","Namespaced","/v1"]},
-      "rbac.authorization.k8s.io":{"clusterrole":["ClusterRole","","Cluster","/v1"],"clusterrolebinding":["ClusterRoleBinding","","Cluster","/v1"],"role":["Role","","Namespaced","/v1"],"rolebinding":["RoleBinding","","Namespaced","/v1"]},
-      "resource.k8s.io":{"deviceclass":["DeviceClass","deviceclasses","Cluster","/v1"],"resourceclaim":["ResourceClaim","","Namespaced","/v1"],"resourceclaimtemplate":["ResourceClaimTemplate","","Namespaced","/v1"],"resourceslice":["ResourceSlice","","Cluster","/v1"]},
-      "route.openshift.io":{"route":["Route","","Namespaced","/v1"]},
-      "scheduling.k8s.io":{"priorityclass":["PriorityClass","priorityclasses","Cluster","/v1"]},
-      "security.openshift.io":{"rangeallocation":["RangeAllocation","","Cluster","/v1"]},
-      "storage.k8s.io":{"csidriver":["CSIDriver","","Cluster","/v1"],"csinode":["CSINode","","Cluster","/v1"],"csistoragecapacity":["CSIStorageCapacity","csistoragecapacities","Namespaced","/v1"],"storageclass":["StorageClass","storageclasses","Cluster","/v1"],"volumeattachment":["VolumeAttachment","","Cluster","/v1"],"volumeattributesclass":["VolumeAttributesClass","volumeattributesclasses","Cluster","/v1"]},
-      "template.openshift.io":{"brokertemplateinstance":["BrokerTemplateInstance","","Cluster","/v1"],"template":["Template","","Namespaced","/v1"],"templateinstance":["TemplateInstance","","Namespaced","/v1"]},
-      "user.openshift.io":{"group":["Group","","Cluster","/v1"],"identity":["Identity","identities","Cluster","/v1"],"user":["User","","Cluster","/v1"],"useridentitymapping":["UserIdentityMapping","","Cluster","/v1"]},
-      }
-    name: kinds
-  - expression: |-
-      variables.isOverLimit ? [] : [variables.questions0, variables.questions1, variables.questions2,
-      variables.questions3, variables.questions4, variables.questions5, variables.questions6, variables.questions7,
-      variables.questions8, variables.questions9, variables.questions10, variables.questions11,
-      variables.questions12, variables.questions13, variables.questions14, variables.questions15].filter(left,
-      size(left) > 0).map(left, left[0]).map(q, [(!((size(q.apiVersion) + size(q.kind) <= 400) &&
-      q.kind.matches('^[A-Za-z0-9.-]+$') &&
-      q.apiVersion.matches('^([A-Za-z0-9.-]*/)?([A-Za-z0-9.-]*|__internal)$')) ? ['unserved', '', ''] :
-      ([variables.kinds[?(q.apiVersion.contains('/') ? q.apiVersion.split('/')[0] :
-      '')][?q.kind.lowerAscii()].orValue(['', '', 'Cluster'])].filter(found, found[0] != '' &&
-      (found[0] == q.kind || q.kind.lowerAscii() == q.kind)).map(found, [(('/' +
-      q.apiVersion.substring(q.apiVersion.indexOf('/') + 1)) in found || (('/' +
-      q.apiVersion.substring(q.apiVersion.indexOf('/') + 1)) in ['/', '/__internal'] &&
-      (q.apiVersion.contains('/') ? q.apiVersion.split('/')[0] : '') in variables.kinds) || (q.kind == 'List' &&
-      ((q.apiVersion.contains('/') ? q.apiVersion.split('/')[0] : '') + ('/' +
-      q.apiVersion.substring(q.apiVersion.indexOf('/') + 1)) in ["/v1","admissionregistration.k8s.io/v1","apiextensions.k8s.io/v1","apiregistration.k8s.io/v1","apps/v1","authentication.k8s.io/v1","authorization.k8s.io/v1","autoscaling/v1","autoscaling/v2","batch/v1","certificates.k8s.io/v1","coordination.k8s.io/v1","discovery.k8s.io/v1","events.k8s.io/v1","flowcontrol.apiserver.k8s.io/v1","networking.k8s.io/v1","node.k8s.io/v1","policy/v1","rbac.authorization.k8s.io/v1","resource.k8s.io/v1","scheduling.k8s.io/v1","storage.k8s.io/v1"]))) ? 'kind' : '',
-      string((found[1] == '' ? found[0].lowerAscii() + 's' : found[1])), string(found[2])]) +
-      (!q.kind.endsWith('List') ? [] : [variables.kinds[?(q.apiVersion.contains('/') ? q.apiVersion.split('/')[0] :
-      '')][?q.kind.substring(0, size(q.kind) - 4).lowerAscii()].orValue(['', '', 'Cluster'])].filter(found,
-      found[0] + 'List' == q.kind).map(found, [(('/' + q.apiVersion.substring(q.apiVersion.indexOf('/') +
-      1)) in found || (('/' + q.apiVersion.substring(q.apiVersion.indexOf('/') + 1)) in ['/', '/__internal'] &&
-      (q.apiVersion.contains('/') ? q.apiVersion.split('/')[0] : '') in variables.kinds) || (q.kind == 'List' &&
-      ((q.apiVersion.contains('/') ? q.apiVersion.split('/')[0] : '') + ('/' +
-      q.apiVersion.substring(q.apiVersion.indexOf('/') + 1)) in ["/v1","admissionregistration.k8s.io/v1","apiextensions.k8s.io/v1","apiregistration.k8s.io/v1","apps/v1","authentication.k8s.io/v1","authorization.k8s.io/v1","autoscaling/v1","autoscaling/v2","batch/v1","certificates.k8s.io/v1","coordination.k8s.io/v1","discovery.k8s.io/v1","events.k8s.io/v1","flowcontrol.apiserver.k8s.io/v1","networking.k8s.io/v1","node.k8s.io/v1","policy/v1","rbac.authorization.k8s.io/v1","resource.k8s.io/v1","scheduling.k8s.io/v1","storage.k8s.io/v1"]))) ? 'list' : '',
-      q.kind.lowerAscii() + 's', string(found[2])])) + [['',
-      (q.kind.lowerAscii().matches('(ss|us|is|as|os|ns|x|z|ch|sh)$') && !q.kind.lowerAscii().endsWith('ions') ?
-      q.kind.lowerAscii() + 'es' : q.kind.lowerAscii().endsWith('s') ? q.kind.lowerAscii() :
-      q.kind.lowerAscii().matches('(^|[^aeiou])y$') ? q.kind.lowerAscii().substring(0,
-      size(q.kind.lowerAscii()) - 1) + 'ies' : q.kind.lowerAscii() + 's'), 'Namespaced']])[0])].map(mapping,
-      { 'apiVersion': string(q.apiVersion), 'kind': string(q.kind), 'name': string(q.name), 'state':
-      mapping[0] != '' ? string(mapping[0]) : ((q.apiVersion.contains('/') ? q.apiVersion.split('/')[0] :
-      '') in ["","apps","autoscaling","batch","core","extensions","policy"] || ((q.apiVersion.contains('/') ? q.apiVersion.split('/')[0] : '') + ('/' +
-      q.apiVersion.substring(q.apiVersion.indexOf('/') + 1)) in ["/v1","admissionregistration.k8s.io/v1","apiextensions.k8s.io/v1","apiregistration.k8s.io/v1","apps/v1","authentication.k8s.io/v1","authorization.k8s.io/v1","autoscaling/v1","autoscaling/v2","batch/v1","certificates.k8s.io/v1","coordination.k8s.io/v1","discovery.k8s.io/v1","events.k8s.io/v1","flowcontrol.apiserver.k8s.io/v1","networking.k8s.io/v1","node.k8s.io/v1","policy/v1","rbac.authorization.k8s.io/v1","resource.k8s.io/v1","scheduling.k8s.io/v1","storage.k8s.io/v1"])) ? 'unserved' : 'guessed',
-      'resource': string(mapping[1]), 'scope': string(mapping[2])})[0])
-    name: owners
-  - expression: |-
-      size(variables.owners) <= 0 ? 'yes' : (variables.owners[0].state == 'unserved' ? (variables.mayBlockAnything ?
-      'yes' : 'unserved') : [authorizer.group((variables.owners[0].apiVersion.contains('/') ?
-      variables.owners[0].apiVersion.split('/')[0] :
-      '')).resource(variables.owners[0].resource).subresource('finalizers').namespace((variables.owners[0].scope == 'Namespaced' ?
-      variables.requestNamespace : '')).name(variables.owners[0].name).check('update')].map(made, made.allowed() ?
-      'yes' : made.errored() ? 'failed' : 'no')[0])
-    name: answer0
-  - expression: variables.requestNamespace == '' || (request.resource.resource == 'namespaces'
-      && request.resource.group == '')
-    name: isClusterScoped
-  - expression: |-
-      variables.owners.map(owner, variables.requesterInWords + ' may not block the deletion of ' +
-      ((size(owner.kind) <= 253 && owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
-      string(owner.kind) : '(unprintable or too long)') + (variables.asksByName ? ' ' +
-      strings.quote((size(owner.name) <= 253 && owner.name.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
-      string(owner.name) : '(unprintable or too long)')) : ' owners, which are too many to ask about by name')) +
-      ': ' + (owner.state == 'unserved' ? (((size(owner.apiVersion) <= 253 &&
-      owner.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(owner.apiVersion) :
-      '(unprintable or too long)') + ' ' + (size(owner.kind) <= 253 &&
-      owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(owner.kind) :
-      '(unprintable or too long)')) + ' is not served') + ': correct the reference or install the kind' +
-      ', or set blockOwnerDeletion to false' : 'it' + (' needs a ' + ((oldObject == null &&
-      variables.isClusterScoped ? '' : (owner.scope == 'Namespaced' ? variables.requestNamespace : '')) == '' ?
-      'ClusterRole' : 'Role in namespace ' + (oldObject == null && variables.isClusterScoped ? '' :
-      (owner.scope == 'Namespaced' ? variables.requestNamespace : ''))) + ' with {apiGroups: [' +
-      ((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '').matches('^[a-z][a-z0-9./-]*$') &&
-      !((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '') in ['y', 'n', 'yes', 'no', 'on',
-      'off', 'true', 'false', 'null']) ? string((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] :
-      '')) : strings.quote((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''))) +
-      '], resources: [' + ((owner.resource + '/finalizers').matches('^[a-z][a-z0-9./-]*$') && !((owner.resource +
-      '/finalizers') in ['y', 'n', 'yes', 'no', 'on', 'off', 'true', 'false', 'null']) ? string((owner.resource +
-      '/finalizers')) : strings.quote((owner.resource + '/finalizers'))) + '], verbs: [' + 'update' + ']}') +
-      ', or set blockOwnerDeletion to false' + (owner.state == 'list' ? ' (a list cannot be an owner)' :
-      owner.state != 'guessed' ? '' : ' (the resource name and scope are a guess: add ' +
-      ((size(owner.apiVersion) <= 253 && owner.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
-      string(owner.apiVersion) : '(unprintable or too long)') + ' ' + (size(owner.kind) <= 253 &&
-      owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(owner.kind) :
-      '(unprintable or too long)')) + ' to ownerKinds, unless it is not served)')))
-    name: refusals
-  - expression: |-
-      size(variables.owners) <= 1 ? 'yes' : (variables.owners[1].state == 'unserved' ? (variables.mayBlockAnything ?
-      'yes' : 'unserved') : [authorizer.group((variables.owners[1].apiVersion.contains('/') ?
-      variables.owners[1].apiVersion.split('/')[0] :
-      '')).resource(variables.owners[1].resource).subresource('finalizers').namespace((variables.owners[1].scope == 'Namespaced' ?
-      variables.requestNamespace : '')).name(variables.owners[1].name).check('update')].map(made, made.allowed() ?
-      'yes' : made.errored() ? 'failed' : 'no')[0])
-    name: answer1
-  - expression: |-
-      size(variables.owners) <= 2 ? 'yes' : (variables.owners[2].state == 'unserved' ? (variables.mayBlockAnything ?
-      'yes' : 'unserved') : [authorizer.group((variables.owners[2].apiVersion.contains('/') ?
-      variables.owners[2].apiVersion.split('/')[0] :
-      '')).resource(variables.owners[2].resource).subresource('finalizers').namespace((variables.owners[2].scope == 'Namespaced' ?
-      variables.requestNamespace : '')).name(variables.owners[2].name).check('update')].map(made, made.allowed() ?
-      'yes' : made.errored() ? 'failed' : 'no')[0])
-    name: answer2
-  - expression: |-
-      size(variables.owners) <= 3 ? 'yes' : (variables.owners[3].state == 'unserved' ? (variables.mayBlockAnything ?
-      'yes' : 'unserved') : [authorizer.group((variables.owners[3].apiVersion.contains('/') ?
-      variables.owners[3].apiVersion.split('/')[0] :
-      '')).resource(variables.owners[3].resource).subresource('finalizers').namespace((variables.owners[3].scope == 'Namespaced' ?
-      variables.requestNamespace : '')).name(variables.owners[3].name).check('update')].map(made, made.allowed() ?
-      'yes' : made.errored() ? 'failed' : 'no')[0])
-    name: answer3
-  - expression: |-
-      size(variables.owners) <= 4 ? 'yes' : (variables.owners[4].state == 'unserved' ? (variables.mayBlockAnything ?
-      'yes' : 'unserved') : [authorizer.group((variables.owners[4].apiVersion.contains('/') ?
-      variables.owners[4].apiVersion.split('/')[0] :
-      '')).resource(variables.owners[4].resource).subresource('finalizers').namespace((variables.owners[4].scope == 'Namespaced' ?
-      variables.requestNamespace : '')).name(variables.owners[4].name).check('update')].map(made, made.allowed() ?
-      'yes' : made.errored() ? 'failed' : 'no')[0])
-    name: answer4
-  - expression: |-
-      size(variables.owners) <= 5 ? 'yes' : (variables.owners[5].state == 'unserved' ? (variables.mayBlockAnything ?
-      'yes' : 'unserved') : [authorizer.group((variables.owners[5].apiVersion.contains('/') ?
-      variables.owners[5].apiVersion.split('/')[0] :
-      '')).resource(variables.owners[5].resource).subresource('finalizers').namespace((variables.owners[5].scope == 'Namespaced' ?
-      variables.requestNamespace : '')).name(variables.owners[5].name).check('update')].map(made, made.allowed() ?
-      'yes' : made.errored() ? 'failed' : 'no')[0])
-    name: answer5
-  - expression: |-
-      size(variables.owners) <= 6 ? 'yes' : (variables.owners[6].state == 'unserved' ? (variables.mayBlockAnything ?
-      'yes' : 'unserved') : [authorizer.group((variables.owners[6].apiVersion.contains('/') ?
-      variables.owners[6].apiVersion.split('/')[0] :
-      '')).resource(variables.owners[6].resource).subresource('finalizers').namespace((variables.owners[6].scope == 'Namespaced' ?
-      variables.requestNamespace : '')).name(variables.owners[6].name).check('update')].map(made, made.allowed() ?
-      'yes' : made.errored() ? 'failed' : 'no')[0])
-    name: answer6
-  - expression: |-
-      size(variables.owners) <= 7 ? 'yes' : (variables.owners[7].state == 'unserved' ? (variables.mayBlockAnything ?
-      'yes' : 'unserved') : [authorizer.group((variables.owners[7].apiVersion.contains('/') ?
-      variables.owners[7].apiVersion.split('/')[0] :
-      '')).resource(variables.owners[7].resource).subresource('finalizers').namespace((variables.owners[7].scope == 'Namespaced' ?
-      variables.requestNamespace : '')).name(variables.owners[7].name).check('update')].map(made, made.allowed() ?
-      'yes' : made.errored() ? 'failed' : 'no')[0])
-    name: answer7
-  - expression: |-
-      size(variables.owners) <= 8 ? 'yes' : (variables.owners[8].state == 'unserved' ? (variables.mayBlockAnything ?
-      'yes' : 'unserved') : [authorizer.group((variables.owners[8].apiVersion.contains('/') ?
-      variables.owners[8].apiVersion.split('/')[0] :
-      '')).resource(variables.owners[8].resource).subresource('finalizers').namespace((variables.owners[8].scope == 'Namespaced' ?
-      variables.requestNamespace : '')).name(variables.owners[8].name).check('update')].map(made, made.allowed() ?
-      'yes' : made.errored() ? 'failed' : 'no')[0])
-    name: answer8
-  - expression: |-
-      size(variables.owners) <= 9 ? 'yes' : (variables.owners[9].state == 'unserved' ? (variables.mayBlockAnything ?
-      'yes' : 'unserved') : [authorizer.group((variables.owners[9].apiVersion.contains('/') ?
-      variables.owners[9].apiVersion.split('/')[0] :
-      '')).resource(variables.owners[9].resource).subresource('finalizers').namespace((variables.owners[9].scope == 'Namespaced' ?
-      variables.requestNamespace : '')).name(variables.owners[9].name).check('update')].map(made, made.allowed() ?
-      'yes' : made.errored() ? 'failed' : 'no')[0])
-    name: answer9
-  - expression: |-
-      size(variables.owners) <= 10 ? 'yes' : (variables.owners[10].state == 'unserved' ?
-      (variables.mayBlockAnything ? 'yes' : 'unserved') :
-      [authorizer.group((variables.owners[10].apiVersion.contains('/') ?
-      variables.owners[10].apiVersion.split('/')[0] :
-      '')).resource(variables.owners[10].resource).subresource('finalizers').namespace((variables.owners[10].scope == 'Namespaced' ?
-      variables.requestNamespace : '')).name(variables.owners[10].name).check('update')].map(made, made.allowed() ?
-      'yes' : made.errored() ? 'failed' : 'no')[0])
-    name: answer10
-  - expression: |-
-      size(variables.owners) <= 11 ? 'yes' : (variables.owners[11].state == 'unserved' ?
-      (variables.mayBlockAnything ? 'yes' : 'unserved') :
-      [authorizer.group((variables.owners[11].apiVersion.contains('/') ?
-      variables.owners[11].apiVersion.split('/')[0] :
-      '')).resource(variables.owners[11].resource).subresource('finalizers').namespace((variables.owners[11].scope == 'Namespaced' ?
-      variables.requestNamespace : '')).name(variables.owners[11].name).check('update')].map(made, made.allowed() ?
-      'yes' : made.errored() ? 'failed' : 'no')[0])
-    name: answer11
-  - expression: |-
-      size(variables.owners) <= 12 ? 'yes' : (variables.owners[12].state == 'unserved' ?
-      (variables.mayBlockAnything ? 'yes' : 'unserved') :
-      [authorizer.group((variables.owners[12].apiVersion.contains('/') ?
-      variables.owners[12].apiVersion.split('/')[0] :
-      '')).resource(variables.owners[12].resource).subresource('finalizers').namespace((variables.owners[12].scope == 'Namespaced' ?
-      variables.requestNamespace : '')).name(variables.owners[12].name).check('update')].map(made, made.allowed() ?
-      'yes' : made.errored() ? 'failed' : 'no')[0])
-    name: answer12
-  - expression: |-
-      size(variables.owners) <= 13 ? 'yes' : (variables.owners[13].state == 'unserved' ?
-      (variables.mayBlockAnything ? 'yes' : 'unserved') :
-      [authorizer.group((variables.owners[13].apiVersion.contains('/') ?
-      variables.owners[13].apiVersion.split('/')[0] :
-      '')).resource(variables.owners[13].resource).subresource('finalizers').namespace((variables.owners[13].scope == 'Namespaced' ?
-      variables.requestNamespace : '')).name(variables.owners[13].name).check('update')].map(made, made.allowed() ?
-      'yes' : made.errored() ? 'failed' : 'no')[0])
-    name: answer13
-  - expression: |-
-      size(variables.owners) <= 14 ? 'yes' : (variables.owners[14].state == 'unserved' ?
-      (variables.mayBlockAnything ? 'yes' : 'unserved') :
-      [authorizer.group((variables.owners[14].apiVersion.contains('/') ?
-      variables.owners[14].apiVersion.split('/')[0] :
-      '')).resource(variables.owners[14].resource).subresource('finalizers').namespace((variables.owners[14].scope == 'Namespaced' ?
-      variables.requestNamespace : '')).name(variables.owners[14].name).check('update')].map(made, made.allowed() ?
-      'yes' : made.errored() ? 'failed' : 'no')[0])
-    name: answer14
-  - expression: |-
-      size(variables.owners) <= 15 ? 'yes' : (variables.owners[15].state == 'unserved' ?
-      (variables.mayBlockAnything ? 'yes' : 'unserved') :
-      [authorizer.group((variables.owners[15].apiVersion.contains('/') ?
-      variables.owners[15].apiVersion.split('/')[0] :
-      '')).resource(variables.owners[15].resource).subresource('finalizers').namespace((variables.owners[15].scope == 'Namespaced' ?
-      variables.requestNamespace : '')).name(variables.owners[15].name).check('update')].map(made, made.allowed() ?
-      'yes' : made.errored() ? 'failed' : 'no')[0])
-    name: answer15
-  - expression: |-
-      [variables.answer0, variables.answer1, variables.answer2, variables.answer3, variables.answer4,
-      variables.answer5, variables.answer6, variables.answer7, variables.answer8, variables.answer9,
-      variables.answer10, variables.answer11, variables.answer12, variables.answer13, variables.answer14,
-      variables.answer15]
-    name: answers
-  - expression: false || !('failed' in variables.answers)
-    name: noCheckFailed
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicy
-metadata:
-  name: owner-references-warn-claim-templates
-  labels:
-    app.kubernetes.io/name: owner-references-policy
-spec:
-  failurePolicy: Ignore
-  matchConstraints:
-    resourceRules:
-      - {"apiGroups":["apps"],"apiVersions":["*"],"operations":["CREATE","UPDATE"],"resources":["statefulsets"]}
-  # Most writes end here, before the API server evaluates what follows.
-  matchConditions:
-    - expression: |-
-        !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
-        // claimTemplates
-        (((request.resource.resource == 'statefulsets' && request.resource.group == 'apps') &&
-        request.?subResource.orValue('') == '' && (oldObject == null ||
-        object.?spec.?volumeClaimTemplates.orValue([]) != oldObject.?spec.?volumeClaimTemplates.orValue([]))) &&
-        (!(size(object.?spec.?volumeClaimTemplates.orValue([])) <= 50 &&
-        object.?spec.?volumeClaimTemplates.orValue([]).all(template,
-        size(template.?metadata.?ownerReferences.orValue([])) <= 50)) ||
-        object.?spec.?volumeClaimTemplates.orValue([]).exists(template,
-        template.?metadata.?ownerReferences.orValue([]).exists(r, (r.?blockOwnerDeletion.orValue(false) == true))))))
-      name: a-rule-could-object
-  auditAnnotations:
-  - key: grants
-    valueExpression: 'size(variables.grants) == 0 ? '''' : ''['' + variables.grants.join('','')
-      + '']'''
+    - name: settings
+      expression: |-
+        {
+          "kinds": dyn({
+            "": {"Binding":["","/v1"],"ComponentStatus":["componentstatuses","Cluster","/v1"],"ConfigMap":["","/v1"],"Endpoints":["endpoints","/v1"],"Event":["","/v1"],"LimitRange":["","/v1"],"Namespace":["","Cluster","/v1"],"Node":["","Cluster","/v1"],"PersistentVolume":["","Cluster","/v1"],"PersistentVolumeClaim":["","/v1"],"Pod":["","/v1"],"PodTemplate":["","/v1"],"ReplicationController":["","/v1"],"ResourceQuota":["","/v1"],"Secret":["","/v1"],"Service":["","/v1"],"ServiceAccount":["","/v1"]},
+            "admissionregistration.k8s.io": {"MutatingAdmissionPolicy":["mutatingadmissionpolicies","Cluster","/v1"],"MutatingAdmissionPolicyBinding":["","Cluster","/v1"],"MutatingWebhookConfiguration":["","Cluster","/v1"],"ValidatingAdmissionPolicy":["validatingadmissionpolicies","Cluster","/v1"],"ValidatingAdmissionPolicyBinding":["","Cluster","/v1"],"ValidatingWebhookConfiguration":["","Cluster","/v1"]},
+            "apiextensions.k8s.io": {"CustomResourceDefinition":["","Cluster","/v1"]},
+            "apiregistration.k8s.io": {"APIService":["","Cluster","/v1"]},
+            "apps": {"ControllerRevision":["","/v1"],"DaemonSet":["","/v1"],"Deployment":["","/v1"],"ReplicaSet":["","/v1"],"StatefulSet":["","/v1"]},
+            "apps.openshift.io": {"DeploymentConfig":["","/v1"]},
+            "authentication.k8s.io": {"SelfSubjectReview":["","Cluster","/v1"],"TokenReview":["","Cluster","/v1"]},
+            "authorization.k8s.io": {"LocalSubjectAccessReview":["","/v1"],"SelfSubjectAccessReview":["","Cluster","/v1"],"SelfSubjectRulesReview":["","Cluster","/v1"],"SubjectAccessReview":["","Cluster","/v1"]},
+            "authorization.openshift.io": {"ClusterRole":["","Cluster","/v1"],"ClusterRoleBinding":["","Cluster","/v1"],"Role":["","/v1"],"RoleBinding":["","/v1"]},
+            "autoscaling": {"HorizontalPodAutoscaler":["","/v1","/v2"]},
+            "batch": {"CronJob":["","/v1"],"Job":["","/v1"]},
+            "build.openshift.io": {"Build":["","/v1"],"BuildConfig":["","/v1"]},
+            "certificates.k8s.io": {"CertificateSigningRequest":["","Cluster","/v1"]},
+            "coordination.k8s.io": {"Lease":["","/v1"]},
+            "discovery.k8s.io": {"EndpointSlice":["","/v1"]},
+            "events.k8s.io": {"Event":["","/v1"]},
+            "flowcontrol.apiserver.k8s.io": {"FlowSchema":["","Cluster","/v1"],"PriorityLevelConfiguration":["","Cluster","/v1"]},
+            "image.openshift.io": {"Image":["","Cluster","/v1"],"ImageSignature":["","Cluster","/v1"],"ImageStream":["","/v1"],"ImageStreamImage":["","/v1"],"ImageStreamTag":["","/v1"],"ImageTag":["","/v1"]},
+            "networking.k8s.io": {"IPAddress":["ipaddresses","Cluster","/v1"],"Ingress":["ingresses","/v1"],"IngressClass":["ingressclasses","Cluster","/v1"],"NetworkPolicy":["networkpolicies","/v1"],"ServiceCIDR":["","Cluster","/v1"]},
+            "node.k8s.io": {"RuntimeClass":["runtimeclasses","Cluster","/v1"]},
+            "oauth.openshift.io": {"OAuthAccessToken":["","Cluster","/v1"],"OAuthAuthorizeToken":["","Cluster","/v1"],"OAuthClient":["","Cluster","/v1"],"OAuthClientAuthorization":["","Cluster","/v1"],"UserOAuthAccessToken":["","Cluster","/v1"]},
+            "policy": {"PodDisruptionBudget":["","/v1"]},
+            "project.openshift.io": {"Project":["","Cluster","/v1"]},
+            "quota.openshift.io": {"AppliedClusterResourceQuota":["","/v1"]},
+            "rbac.authorization.k8s.io": {"ClusterRole":["","Cluster","/v1"],"ClusterRoleBinding":["","Cluster","/v1"],"Role":["","/v1"],"RoleBinding":["","/v1"]},
+            "resource.k8s.io": {"DeviceClass":["deviceclasses","Cluster","/v1"],"ResourceClaim":["","/v1"],"ResourceClaimTemplate":["","/v1"],"ResourceSlice":["","Cluster","/v1"]},
+            "route.openshift.io": {"Route":["","/v1"]},
+            "scheduling.k8s.io": {"PriorityClass":["priorityclasses","Cluster","/v1"]},
+            "security.openshift.io": {"RangeAllocation":["","Cluster","/v1"]},
+            "storage.k8s.io": {"CSIDriver":["","Cluster","/v1"],"CSINode":["","Cluster","/v1"],"CSIStorageCapacity":["csistoragecapacities","/v1"],"StorageClass":["storageclasses","Cluster","/v1"],"VolumeAttachment":["","Cluster","/v1"],"VolumeAttributesClass":["volumeattributesclasses","Cluster","/v1"]},
+            "template.openshift.io": {"BrokerTemplateInstance":["","Cluster","/v1"],"Template":["","/v1"],"TemplateInstance":["","/v1"]},
+            "user.openshift.io": {"Group":["","Cluster","/v1"],"Identity":["identities","Cluster","/v1"],"User":["","Cluster","/v1"],"UserIdentityMapping":["","Cluster","/v1"]},
+          }),
+          "onHostError": dyn("deny"),
+        }
+    - name: references
+      expression: |-
+        optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])
+    - name: storedReferences
+      expression: |-
+        oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])
+    - name: subresource
+      expression: |-
+        request.?subResource.orValue('')
+    - name: referencesChange
+      expression: |-
+        variables.references != variables.storedReferences &&
+        !(variables.subresource == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
+        (size(variables.references) != size(variables.storedReferences) || size(variables.references) > 5000 ||
+         variables.references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+          r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
+         variables.storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+          r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))
+    - name: needsDelete
+      expression: |-
+        oldObject != null && variables.referencesChange
+    - name: requestNamespace
+      expression: |-
+        request.?namespace.orValue('')
+    - name: deleteAnswer
+      expression: |-
+        !variables.needsDelete ? 'yes' : [authorizer.group(request.resource.group).resource(request.resource.resource).subresource(variables.subresource)
+         .namespace(variables.requestNamespace).name(request.?name.orValue('')).check('delete')]
+        .map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0]
+    - name: requester
+      expression: |-
+        request.userInfo.?username.orValue('')
+    - name: requesterInWords
+      expression: |-
+        size(variables.requester) <= 253 && variables.requester.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+        string(variables.requester) : '(unprintable or too long)'
+    - name: objectName
+      expression: |-
+        (object == null ? oldObject : object).?metadata.?name.orValue('')
+    - name: objectInWords
+      expression: |-
+        request.kind.kind + ' ' + strings.quote(size(variables.objectName) <= 253 && variables.objectName.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+         string(variables.objectName) : '(unprintable or too long)')
+    - name: admitsUnchecked
+      expression: |-
+        variables.settings.onHostError == 'allow'
+    - name: listsFit
+      expression: |-
+        size(variables.references) <= 1000 && size(variables.storedReferences) <= 1000
+    - name: blockersFit
+      expression: |-
+        !variables.referencesChange || variables.listsFit || !variables.references.exists(r, r.?blockOwnerDeletion.orValue(false) == true)
+    - name: blockingReferences
+      expression: |-
+        variables.references.filter(r, r.?blockOwnerDeletion.orValue(false) == true)
+    - name: storedBlockingUids
+      expression: |-
+        variables.storedReferences.map(stored, stored.?blockOwnerDeletion.orValue(false) == true, stored.uid)
+    - name: storedLooseUids
+      expression: |-
+        variables.storedReferences.map(stored, !(stored.?blockOwnerDeletion.orValue(false) == true), stored.uid)
+    - name: listsAreShort
+      expression: |-
+        size(variables.references) <= 200 && size(variables.storedReferences) <= 200 && size(variables.references) * size(variables.storedReferences) <= 1600
+    - name: blockers
+      expression: |-
+        !variables.referencesChange || !variables.listsFit ? [] :
+        size(variables.blockingReferences) * size(variables.storedReferences) > 640000 ? variables.blockingReferences :
+        variables.blockingReferences.filter(r, !(r.uid in variables.storedBlockingUids && (!(r.uid in variables.storedLooseUids) ||
+         (variables.listsAreShort && [variables.storedReferences.filter(stored, stored.uid in [r.uid])]
+          .exists(same, size(same) > 0 && same[size(same) - 1].?blockOwnerDeletion.orValue(false) == true)))))
+    - name: places
+      expression: |-
+        [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]
+    - name: asksByName
+      expression: |-
+        size(variables.blockers) <= size(variables.places)
+    - name: questions
+      expression: |-
+        variables.blockers.map(r, {'apiVersion': string(r.apiVersion), 'kind': string(r.kind),
+         'name': variables.asksByName ? string(r.name) : '%any/name%'})
+    - name: questionsAfter1
+      expression: |-
+        variables.questions.filter(question, question != variables.questions[0])
+    - name: questionsAfter2
+      expression: |-
+        variables.questionsAfter1.filter(question, question != variables.questionsAfter1[0])
+    - name: questionsAfter3
+      expression: |-
+        variables.questionsAfter2.filter(question, question != variables.questionsAfter2[0])
+    - name: questionsAfter4
+      expression: |-
+        variables.questionsAfter3.filter(question, question != variables.questionsAfter3[0])
+    - name: questionsAfter5
+      expression: |-
+        variables.questionsAfter4.filter(question, question != variables.questionsAfter4[0])
+    - name: questionsAfter6
+      expression: |-
+        variables.questionsAfter5.filter(question, question != variables.questionsAfter5[0])
+    - name: questionsAfter7
+      expression: |-
+        variables.questionsAfter6.filter(question, question != variables.questionsAfter6[0])
+    - name: questionsAfter8
+      expression: |-
+        variables.questionsAfter7.filter(question, question != variables.questionsAfter7[0])
+    - name: questionsAfter9
+      expression: |-
+        variables.questionsAfter8.filter(question, question != variables.questionsAfter8[0])
+    - name: questionsAfter10
+      expression: |-
+        variables.questionsAfter9.filter(question, question != variables.questionsAfter9[0])
+    - name: questionsAfter11
+      expression: |-
+        variables.questionsAfter10.filter(question, question != variables.questionsAfter10[0])
+    - name: questionsAfter12
+      expression: |-
+        variables.questionsAfter11.filter(question, question != variables.questionsAfter11[0])
+    - name: questionsAfter13
+      expression: |-
+        variables.questionsAfter12.filter(question, question != variables.questionsAfter12[0])
+    - name: questionsAfter14
+      expression: |-
+        variables.questionsAfter13.filter(question, question != variables.questionsAfter13[0])
+    - name: questionsAfter15
+      expression: |-
+        variables.questionsAfter14.filter(question, question != variables.questionsAfter14[0])
+    - name: questionsLeft
+      expression: |-
+        variables.questionsAfter15.filter(question, question != variables.questionsAfter15[0])
+    - name: isOverLimit
+      expression: |-
+        !variables.blockersFit || size(variables.questionsLeft) > 0
+    - name: mayBlockAnything
+      expression: |-
+        authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed()
+    - name: isWithinLimit
+      expression: |-
+        !variables.isOverLimit || variables.mayBlockAnything
+    - name: askerInWords
+      expression: |-
+        variables.requesterInWords
+    - name: tooManyOwners
+      expression: |-
+        'too many owners to check: ' + variables.askerInWords +
+        ' needs a ClusterRole with {apiGroups: ["*"], resources: ["*/finalizers"], verbs: [update]}, which covers them all'
+    - name: firstQuestions
+      expression: |-
+        [variables.questions, variables.questionsAfter1, variables.questionsAfter2, variables.questionsAfter3,
+         variables.questionsAfter4, variables.questionsAfter5, variables.questionsAfter6, variables.questionsAfter7,
+         variables.questionsAfter8, variables.questionsAfter9, variables.questionsAfter10, variables.questionsAfter11,
+         variables.questionsAfter12, variables.questionsAfter13, variables.questionsAfter14, variables.questionsAfter15]
+        .filter(left, size(left) > 0).map(left, left[0])
+    - name: kubernetesApis
+      expression: |-
+        ["/v1","admissionregistration.k8s.io/v1","apiextensions.k8s.io/v1","apiregistration.k8s.io/v1","apps/v1","authentication.k8s.io/v1","authorization.k8s.io/v1","autoscaling/v1","autoscaling/v2","batch/v1","certificates.k8s.io/v1","coordination.k8s.io/v1","discovery.k8s.io/v1","events.k8s.io/v1","flowcontrol.apiserver.k8s.io/v1","networking.k8s.io/v1","node.k8s.io/v1","policy/v1","rbac.authorization.k8s.io/v1","resource.k8s.io/v1","scheduling.k8s.io/v1","storage.k8s.io/v1"]
+    - name: completeGroups
+      expression: |-
+        ["","apps","autoscaling","batch","core","extensions","policy"]
+    - name: owners
+      expression: |-
+        variables.isOverLimit ? [] : variables.firstQuestions.map(question,
+         [!(size(question.apiVersion) + size(question.kind) <= 400 && question.kind.matches('^[A-Za-z0-9.-]+$') &&
+          question.apiVersion.matches('^([A-Za-z0-9.-]*/)?([A-Za-z0-9.-]*|__internal)$')) ? ['unserved', '', ''] :
+          ((question.kind in variables.settings.kinds[?question.apiVersion.contains('/') ? question.apiVersion.split('/')[0] : ''].orValue({}) ? [question.kind] :
+           question.kind.lowerAscii() != question.kind ? [] :
+           variables.settings.kinds[?question.apiVersion.contains('/') ? question.apiVersion.split('/')[0] : ''].orValue({}).filter(listed, listed.lowerAscii() == question.kind)).map(listed, [variables.settings.kinds[?question.apiVersion.contains('/') ? question.apiVersion.split('/')[0] : ''].orValue({})[listed]].map(found,
+            ['/' + question.apiVersion.substring(question.apiVersion.indexOf('/') + 1) in found || '/' + question.apiVersion.substring(question.apiVersion.indexOf('/') + 1) in ['/', '/__internal'] ? 'kind' : '', string(found[0] == '' ? listed.lowerAscii() + 's' : found[0]), 'Cluster' in found ? 'Cluster' : 'Namespaced'])[0]) +
+           (!question.kind.endsWith('List') ? [] :
+            [variables.settings.kinds[?question.apiVersion.contains('/') ? question.apiVersion.split('/')[0] : ''].orValue({})[?question.kind.substring(0, size(question.kind) - 4)].orValue([])]
+            .filter(found, size(found) > 0)
+            .map(found, ['/' + question.apiVersion.substring(question.apiVersion.indexOf('/') + 1) in found || '/' + question.apiVersion.substring(question.apiVersion.indexOf('/') + 1) in ['/', '/__internal'] ? 'list' : '', question.kind.lowerAscii() + 's', 'Cluster' in found ? 'Cluster' : 'Namespaced'])) +
+           (question.kind != 'List' ? [] :
+            [[(question.apiVersion.contains('/') ? question.apiVersion.split('/')[0] : '') + ('/' + question.apiVersion.substring(question.apiVersion.indexOf('/') + 1)) in variables.kubernetesApis || ('/' + question.apiVersion.substring(question.apiVersion.indexOf('/') + 1) in ['/', '/__internal'] && (question.apiVersion.contains('/') ? question.apiVersion.split('/')[0] : '') in variables.settings.kinds) ?
+             'list' : '', 'lists', 'Cluster']]) +
+           [['', question.kind.lowerAscii().matches('(ss|us|is|as|os|ns|x|z|ch|sh)$') && !question.kind.lowerAscii().endsWith('ions') ? question.kind.lowerAscii() + 'es' :
+            question.kind.lowerAscii().endsWith('s') ? question.kind.lowerAscii() :
+            question.kind.lowerAscii().matches('(^|[^aeiou])y$') ? question.kind.lowerAscii().substring(0, size(question.kind.lowerAscii()) - 1) + 'ies' : question.kind.lowerAscii() + 's', 'Namespaced']])[0]].map(mapping, {
+          'apiVersion': string(question.apiVersion), 'kind': string(question.kind), 'name': string(question.name),
+          'state': mapping[0] != '' ? string(mapping[0]) : (question.apiVersion.contains('/') ? question.apiVersion.split('/')[0] : '') in variables.completeGroups || (question.apiVersion.contains('/') ? question.apiVersion.split('/')[0] : '') + ('/' + question.apiVersion.substring(question.apiVersion.indexOf('/') + 1)) in variables.kubernetesApis ? 'unserved' : 'guessed',
+          'resource': string(mapping[1]), 'scope': string(mapping[2])})[0])
+    - name: answer0
+      expression: |-
+        size(variables.owners) <= 0 ? 'yes' : [variables.owners[0]].map(owner,
+         owner.state == 'unserved' ? (variables.mayBlockAnything ? 'yes' : 'unserved') :
+         [authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+          .resource(owner.resource).subresource('finalizers')
+          .namespace(owner.scope == 'Namespaced' ? variables.requestNamespace : '')
+          .name(owner.name).check('update')]
+         .map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0])[0]
+    - name: isClusterScoped
+      expression: |-
+        variables.requestNamespace == '' || (request.resource.resource == 'namespaces' && request.resource.group == '')
+    - name: refusals
+      expression: |-
+        variables.owners.map(owner, variables.requesterInWords + ' may not block the deletion of ' +
+         ((size(owner.kind) <= 253 && owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+          string(owner.kind) : '(unprintable or too long)') + (!variables.asksByName ? ' owners, which are too many to ask about by name' :
+           ' ' + strings.quote(size(owner.name) <= 253 && owner.name.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+            string(owner.name) : '(unprintable or too long)'))) + ': ' +
+         (owner.state == 'unserved' ?
+          (size(owner.apiVersion) <= 253 && owner.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+           string(owner.apiVersion) : '(unprintable or too long)') + ' ' +
+          (size(owner.kind) <= 253 && owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+           string(owner.kind) : '(unprintable or too long)') + ' is not served' + ': correct the reference or install the kind' + ', or set blockOwnerDeletion to false' :
+          'it' + (' needs a ' + ((oldObject == null && variables.isClusterScoped ? '' : owner.scope == 'Namespaced' ? variables.requestNamespace : '') == '' ? 'ClusterRole' : 'Role in namespace ' + (oldObject == null && variables.isClusterScoped ? '' : owner.scope == 'Namespaced' ? variables.requestNamespace : '')) + ' with {apiGroups: [' +
+           ((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '').matches('^[a-z][a-z0-9./-]*$') && !((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '') in ['y', 'n', 'yes', 'no', 'on', 'off', 'true', 'false', 'null']) ?
+            string(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '') : strings.quote(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')) + '], resources: [' +
+           ((owner.resource + '/finalizers').matches('^[a-z][a-z0-9./-]*$') && !(owner.resource + '/finalizers' in ['y', 'n', 'yes', 'no', 'on', 'off', 'true', 'false', 'null']) ?
+            string(owner.resource + '/finalizers') : strings.quote(owner.resource + '/finalizers')) + '], verbs: [' + 'update' + ']}') +
+          ', or set blockOwnerDeletion to false' + (owner.state == 'list' ? ' (a list cannot be an owner)' : owner.state != 'guessed' ? '' :
+           ' (the resource name and scope are a guess: add ' + ((size(owner.apiVersion) <= 253 && owner.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+            string(owner.apiVersion) : '(unprintable or too long)') + ' ' +
+            (size(owner.kind) <= 253 && owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+             string(owner.kind) : '(unprintable or too long)')) + ' to ownerKinds, unless it is not served)')))
+    - name: answer1
+      expression: |-
+        size(variables.owners) <= 1 ? 'yes' : [variables.owners[1]].map(owner,
+         owner.state == 'unserved' ? (variables.mayBlockAnything ? 'yes' : 'unserved') :
+         [authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+          .resource(owner.resource).subresource('finalizers')
+          .namespace(owner.scope == 'Namespaced' ? variables.requestNamespace : '')
+          .name(owner.name).check('update')]
+         .map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0])[0]
+    - name: answer2
+      expression: |-
+        size(variables.owners) <= 2 ? 'yes' : [variables.owners[2]].map(owner,
+         owner.state == 'unserved' ? (variables.mayBlockAnything ? 'yes' : 'unserved') :
+         [authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+          .resource(owner.resource).subresource('finalizers')
+          .namespace(owner.scope == 'Namespaced' ? variables.requestNamespace : '')
+          .name(owner.name).check('update')]
+         .map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0])[0]
+    - name: answer3
+      expression: |-
+        size(variables.owners) <= 3 ? 'yes' : [variables.owners[3]].map(owner,
+         owner.state == 'unserved' ? (variables.mayBlockAnything ? 'yes' : 'unserved') :
+         [authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+          .resource(owner.resource).subresource('finalizers')
+          .namespace(owner.scope == 'Namespaced' ? variables.requestNamespace : '')
+          .name(owner.name).check('update')]
+         .map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0])[0]
+    - name: answer4
+      expression: |-
+        size(variables.owners) <= 4 ? 'yes' : [variables.owners[4]].map(owner,
+         owner.state == 'unserved' ? (variables.mayBlockAnything ? 'yes' : 'unserved') :
+         [authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+          .resource(owner.resource).subresource('finalizers')
+          .namespace(owner.scope == 'Namespaced' ? variables.requestNamespace : '')
+          .name(owner.name).check('update')]
+         .map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0])[0]
+    - name: answer5
+      expression: |-
+        size(variables.owners) <= 5 ? 'yes' : [variables.owners[5]].map(owner,
+         owner.state == 'unserved' ? (variables.mayBlockAnything ? 'yes' : 'unserved') :
+         [authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+          .resource(owner.resource).subresource('finalizers')
+          .namespace(owner.scope == 'Namespaced' ? variables.requestNamespace : '')
+          .name(owner.name).check('update')]
+         .map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0])[0]
+    - name: answer6
+      expression: |-
+        size(variables.owners) <= 6 ? 'yes' : [variables.owners[6]].map(owner,
+         owner.state == 'unserved' ? (variables.mayBlockAnything ? 'yes' : 'unserved') :
+         [authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+          .resource(owner.resource).subresource('finalizers')
+          .namespace(owner.scope == 'Namespaced' ? variables.requestNamespace : '')
+          .name(owner.name).check('update')]
+         .map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0])[0]
+    - name: answer7
+      expression: |-
+        size(variables.owners) <= 7 ? 'yes' : [variables.owners[7]].map(owner,
+         owner.state == 'unserved' ? (variables.mayBlockAnything ? 'yes' : 'unserved') :
+         [authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+          .resource(owner.resource).subresource('finalizers')
+          .namespace(owner.scope == 'Namespaced' ? variables.requestNamespace : '')
+          .name(owner.name).check('update')]
+         .map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0])[0]
+    - name: answer8
+      expression: |-
+        size(variables.owners) <= 8 ? 'yes' : [variables.owners[8]].map(owner,
+         owner.state == 'unserved' ? (variables.mayBlockAnything ? 'yes' : 'unserved') :
+         [authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+          .resource(owner.resource).subresource('finalizers')
+          .namespace(owner.scope == 'Namespaced' ? variables.requestNamespace : '')
+          .name(owner.name).check('update')]
+         .map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0])[0]
+    - name: answer9
+      expression: |-
+        size(variables.owners) <= 9 ? 'yes' : [variables.owners[9]].map(owner,
+         owner.state == 'unserved' ? (variables.mayBlockAnything ? 'yes' : 'unserved') :
+         [authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+          .resource(owner.resource).subresource('finalizers')
+          .namespace(owner.scope == 'Namespaced' ? variables.requestNamespace : '')
+          .name(owner.name).check('update')]
+         .map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0])[0]
+    - name: answer10
+      expression: |-
+        size(variables.owners) <= 10 ? 'yes' : [variables.owners[10]].map(owner,
+         owner.state == 'unserved' ? (variables.mayBlockAnything ? 'yes' : 'unserved') :
+         [authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+          .resource(owner.resource).subresource('finalizers')
+          .namespace(owner.scope == 'Namespaced' ? variables.requestNamespace : '')
+          .name(owner.name).check('update')]
+         .map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0])[0]
+    - name: answer11
+      expression: |-
+        size(variables.owners) <= 11 ? 'yes' : [variables.owners[11]].map(owner,
+         owner.state == 'unserved' ? (variables.mayBlockAnything ? 'yes' : 'unserved') :
+         [authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+          .resource(owner.resource).subresource('finalizers')
+          .namespace(owner.scope == 'Namespaced' ? variables.requestNamespace : '')
+          .name(owner.name).check('update')]
+         .map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0])[0]
+    - name: answer12
+      expression: |-
+        size(variables.owners) <= 12 ? 'yes' : [variables.owners[12]].map(owner,
+         owner.state == 'unserved' ? (variables.mayBlockAnything ? 'yes' : 'unserved') :
+         [authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+          .resource(owner.resource).subresource('finalizers')
+          .namespace(owner.scope == 'Namespaced' ? variables.requestNamespace : '')
+          .name(owner.name).check('update')]
+         .map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0])[0]
+    - name: answer13
+      expression: |-
+        size(variables.owners) <= 13 ? 'yes' : [variables.owners[13]].map(owner,
+         owner.state == 'unserved' ? (variables.mayBlockAnything ? 'yes' : 'unserved') :
+         [authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+          .resource(owner.resource).subresource('finalizers')
+          .namespace(owner.scope == 'Namespaced' ? variables.requestNamespace : '')
+          .name(owner.name).check('update')]
+         .map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0])[0]
+    - name: answer14
+      expression: |-
+        size(variables.owners) <= 14 ? 'yes' : [variables.owners[14]].map(owner,
+         owner.state == 'unserved' ? (variables.mayBlockAnything ? 'yes' : 'unserved') :
+         [authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+          .resource(owner.resource).subresource('finalizers')
+          .namespace(owner.scope == 'Namespaced' ? variables.requestNamespace : '')
+          .name(owner.name).check('update')]
+         .map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0])[0]
+    - name: answer15
+      expression: |-
+        size(variables.owners) <= 15 ? 'yes' : [variables.owners[15]].map(owner,
+         owner.state == 'unserved' ? (variables.mayBlockAnything ? 'yes' : 'unserved') :
+         [authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+          .resource(owner.resource).subresource('finalizers')
+          .namespace(owner.scope == 'Namespaced' ? variables.requestNamespace : '')
+          .name(owner.name).check('update')]
+         .map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0])[0]
+    - name: answers
+      expression: |-
+        [variables.answer0, variables.answer1, variables.answer2, variables.answer3,
+         variables.answer4, variables.answer5, variables.answer6, variables.answer7,
+         variables.answer8, variables.answer9, variables.answer10, variables.answer11,
+         variables.answer12, variables.answer13, variables.answer14, variables.answer15]
+    - name: noCheckFailed
+      expression: |-
+        variables.admitsUnchecked || !('failed' in variables.answers)
+    - name: uncheckedTopic
+      expression: |-
+        'whether ' + variables.requesterInWords + ' may block the deletion of its owners'
   validations:
-  - expression: variables.isWithinLimit
-    messageExpression: |-
-      ('too many owners to check: ' + variables.controller + (' needs a ' + ('' == '' ? 'ClusterRole' :
-      'Role in namespace ' + '') + ' with {apiGroups: [' + ('*'.matches('^[a-z][a-z0-9./-]*$') && !('*' in ['y',
-      'n', 'yes', 'no', 'on', 'off', 'true', 'false', 'null']) ? string('*') : strings.quote('*')) +
-      '], resources: [' + ('*/finalizers'.matches('^[a-z][a-z0-9./-]*$') && !('*/finalizers' in ['y', 'n', 'yes',
-      'no', 'on', 'off', 'true', 'false', 'null']) ? string('*/finalizers') : strings.quote('*/finalizers')) +
-      '], verbs: [' + 'update' + ']}') + ', which covers them all')
-    reason: Forbidden
-  - expression: (!(variables.answer0 in ['no', 'unserved']))
-    messageExpression: variables.refusals[?0].orValue('')
-    reason: Forbidden
-  - expression: (!(variables.answer1 in ['no', 'unserved']))
-    messageExpression: variables.refusals[?1].orValue('')
-    reason: Forbidden
-  - expression: (!(variables.answer2 in ['no', 'unserved']))
-    messageExpression: variables.refusals[?2].orValue('')
-    reason: Forbidden
-  - expression: (!(variables.answer3 in ['no', 'unserved']))
-    messageExpression: variables.refusals[?3].orValue('')
-    reason: Forbidden
-  - expression: (!(variables.answer4 in ['no', 'unserved']))
-    messageExpression: variables.refusals[?4].orValue('')
-    reason: Forbidden
-  - expression: (!(variables.answer5 in ['no', 'unserved']))
-    messageExpression: variables.refusals[?5].orValue('')
-    reason: Forbidden
-  - expression: (!(variables.answer6 in ['no', 'unserved']))
-    messageExpression: variables.refusals[?6].orValue('')
-    reason: Forbidden
-  - expression: (!(variables.answer7 in ['no', 'unserved']))
-    messageExpression: variables.refusals[?7].orValue('')
-    reason: Forbidden
-  - expression: (!(variables.answer8 in ['no', 'unserved']))
-    messageExpression: variables.refusals[?8].orValue('')
-    reason: Forbidden
-  - expression: (!(variables.answer9 in ['no', 'unserved']))
-    messageExpression: variables.refusals[?9].orValue('')
-    reason: Forbidden
-  - expression: (!(variables.answer10 in ['no', 'unserved']))
-    messageExpression: variables.refusals[?10].orValue('')
-    reason: Forbidden
-  - expression: (!(variables.answer11 in ['no', 'unserved']))
-    messageExpression: variables.refusals[?11].orValue('')
-    reason: Forbidden
-  - expression: (!(variables.answer12 in ['no', 'unserved']))
-    messageExpression: variables.refusals[?12].orValue('')
-    reason: Forbidden
-  - expression: (!(variables.answer13 in ['no', 'unserved']))
-    messageExpression: variables.refusals[?13].orValue('')
-    reason: Forbidden
-  - expression: (!(variables.answer14 in ['no', 'unserved']))
-    messageExpression: variables.refusals[?14].orValue('')
-    reason: Forbidden
-  - expression: (!(variables.answer15 in ['no', 'unserved']))
-    messageExpression: variables.refusals[?15].orValue('')
-    reason: Forbidden
-  - expression: variables.noCheckFailed
-    messageExpression: '(''could not check '' + ''the claim templates'' + '': the authorizer
-      failed; retry'')'
-    reason: Forbidden
-  variables:
-  - expression: request.?subResource.orValue('')
-    name: subresource
-  - expression: object.?spec.?volumeClaimTemplates.orValue([])
-    name: templates
-  - expression: |-
-      (request.resource.resource == 'statefulsets' && request.resource.group == 'apps') &&
-      variables.subresource == '' && (oldObject == null ||
-      variables.templates != oldObject.?spec.?volumeClaimTemplates.orValue([]))
-    name: templatesChange
-  - expression: |-
-      size(variables.templates) <= 50 && variables.templates.all(template,
-      size(template.?metadata.?ownerReferences.orValue([])) <= 50)
-    name: templatesAreFew
-  - expression: |-
-      variables.templatesChange && variables.templatesAreFew ? variables.templates.filter(template,
-      template.?metadata.?ownerReferences.orValue([]).exists(r, (r.?blockOwnerDeletion.orValue(false) == true))) :
-      []
-    name: blockingTemplates
-  - expression: |-
-      !variables.templatesChange || (variables.templatesAreFew ? size(variables.blockingTemplates) <= 16 :
-      size(variables.templates) <= 5000 && variables.templates.all(template,
-      size(template.?metadata.?ownerReferences.orValue([])) == 0))
-    name: blockersFit
-  - expression: |-
-      size(variables.blockingTemplates) <= 0 ? [] :
-      variables.blockingTemplates[0].?metadata.?ownerReferences.orValue([]).filter(r,
-      (r.?blockOwnerDeletion.orValue(false) == true))
-    name: blockersOfTemplate0
-  - expression: |-
-      size(variables.blockingTemplates) <= 1 ? [] :
-      variables.blockingTemplates[1].?metadata.?ownerReferences.orValue([]).filter(r,
-      (r.?blockOwnerDeletion.orValue(false) == true))
-    name: blockersOfTemplate1
-  - expression: |-
-      size(variables.blockingTemplates) <= 2 ? [] :
-      variables.blockingTemplates[2].?metadata.?ownerReferences.orValue([]).filter(r,
-      (r.?blockOwnerDeletion.orValue(false) == true))
-    name: blockersOfTemplate2
-  - expression: |-
-      size(variables.blockingTemplates) <= 3 ? [] :
-      variables.blockingTemplates[3].?metadata.?ownerReferences.orValue([]).filter(r,
-      (r.?blockOwnerDeletion.orValue(false) == true))
-    name: blockersOfTemplate3
-  - expression: |-
-      size(variables.blockingTemplates) <= 4 ? [] :
-      variables.blockingTemplates[4].?metadata.?ownerReferences.orValue([]).filter(r,
-      (r.?blockOwnerDeletion.orValue(false) == true))
-    name: blockersOfTemplate4
-  - expression: |-
-      size(variables.blockingTemplates) <= 5 ? [] :
-      variables.blockingTemplates[5].?metadata.?ownerReferences.orValue([]).filter(r,
-      (r.?blockOwnerDeletion.orValue(false) == true))
-    name: blockersOfTemplate5
-  - expression: |-
-      size(variables.blockingTemplates) <= 6 ? [] :
-      variables.blockingTemplates[6].?metadata.?ownerReferences.orValue([]).filter(r,
-      (r.?blockOwnerDeletion.orValue(false) == true))
-    name: blockersOfTemplate6
-  - expression: |-
-      size(variables.blockingTemplates) <= 7 ? [] :
-      variables.blockingTemplates[7].?metadata.?ownerReferences.orValue([]).filter(r,
-      (r.?blockOwnerDeletion.orValue(false) == true))
-    name: blockersOfTemplate7
-  - expression: |-
-      size(variables.blockingTemplates) <= 8 ? [] :
-      variables.blockingTemplates[8].?metadata.?ownerReferences.orValue([]).filter(r,
-      (r.?blockOwnerDeletion.orValue(false) == true))
-    name: blockersOfTemplate8
-  - expression: |-
-      size(variables.blockingTemplates) <= 9 ? [] :
-      variables.blockingTemplates[9].?metadata.?ownerReferences.orValue([]).filter(r,
-      (r.?blockOwnerDeletion.orValue(false) == true))
-    name: blockersOfTemplate9
-  - expression: |-
-      size(variables.blockingTemplates) <= 10 ? [] :
-      variables.blockingTemplates[10].?metadata.?ownerReferences.orValue([]).filter(r,
-      (r.?blockOwnerDeletion.orValue(false) == true))
-    name: blockersOfTemplate10
-  - expression: |-
-      size(variables.blockingTemplates) <= 11 ? [] :
-      variables.blockingTemplates[11].?metadata.?ownerReferences.orValue([]).filter(r,
-      (r.?blockOwnerDeletion.orValue(false) == true))
-    name: blockersOfTemplate11
-  - expression: |-
-      size(variables.blockingTemplates) <= 12 ? [] :
-      variables.blockingTemplates[12].?metadata.?ownerReferences.orValue([]).filter(r,
-      (r.?blockOwnerDeletion.orValue(false) == true))
-    name: blockersOfTemplate12
-  - expression: |-
-      size(variables.blockingTemplates) <= 13 ? [] :
-      variables.blockingTemplates[13].?metadata.?ownerReferences.orValue([]).filter(r,
-      (r.?blockOwnerDeletion.orValue(false) == true))
-    name: blockersOfTemplate13
-  - expression: |-
-      size(variables.blockingTemplates) <= 14 ? [] :
-      variables.blockingTemplates[14].?metadata.?ownerReferences.orValue([]).filter(r,
-      (r.?blockOwnerDeletion.orValue(false) == true))
-    name: blockersOfTemplate14
-  - expression: |-
-      size(variables.blockingTemplates) <= 15 ? [] :
-      variables.blockingTemplates[15].?metadata.?ownerReferences.orValue([]).filter(r,
-      (r.?blockOwnerDeletion.orValue(false) == true))
-    name: blockersOfTemplate15
-  - expression: |-
-      variables.blockersOfTemplate0 + variables.blockersOfTemplate1 + variables.blockersOfTemplate2 +
-      variables.blockersOfTemplate3 + variables.blockersOfTemplate4 + variables.blockersOfTemplate5 +
-      variables.blockersOfTemplate6 + variables.blockersOfTemplate7 + variables.blockersOfTemplate8 +
-      variables.blockersOfTemplate9 + variables.blockersOfTemplate10 + variables.blockersOfTemplate11 +
-      variables.blockersOfTemplate12 + variables.blockersOfTemplate13 + variables.blockersOfTemplate14 +
-      variables.blockersOfTemplate15
-    name: blockers
-  - expression: size(variables.blockers) <= 16
-    name: asksByName
-  - expression: |-
-      variables.blockers.map(r, {'apiVersion': string(r.apiVersion), 'kind': string(r.kind), 'name':
-      variables.asksByName ? string(r.name) : '%any/name%'})
-    name: questions0
-  - expression: variables.questions0.filter(question, question != variables.questions0[0])
-    name: questions1
-  - expression: variables.questions1.filter(question, question != variables.questions1[0])
-    name: questions2
-  - expression: variables.questions2.filter(question, question != variables.questions2[0])
-    name: questions3
-  - expression: variables.questions3.filter(question, question != variables.questions3[0])
-    name: questions4
-  - expression: variables.questions4.filter(question, question != variables.questions4[0])
-    name: questions5
-  - expression: variables.questions5.filter(question, question != variables.questions5[0])
-    name: questions6
-  - expression: variables.questions6.filter(question, question != variables.questions6[0])
-    name: questions7
-  - expression: variables.questions7.filter(question, question != variables.questions7[0])
-    name: questions8
-  - expression: variables.questions8.filter(question, question != variables.questions8[0])
-    name: questions9
-  - expression: variables.questions9.filter(question, question != variables.questions9[0])
-    name: questions10
-  - expression: variables.questions10.filter(question, question != variables.questions10[0])
-    name: questions11
-  - expression: variables.questions11.filter(question, question != variables.questions11[0])
-    name: questions12
-  - expression: variables.questions12.filter(question, question != variables.questions12[0])
-    name: questions13
-  - expression: variables.questions13.filter(question, question != variables.questions13[0])
-    name: questions14
-  - expression: variables.questions14.filter(question, question != variables.questions14[0])
-    name: questions15
-  - expression: '!variables.blockersFit || variables.questions15.exists(question, question
-      != variables.questions15[0])'
-    name: isOverLimit
-  - expression: '"system:serviceaccount:kube-system:statefulset-controller"'
-    name: controller
-  - expression: |-
-      {
-      "":{"binding":["Binding","","Namespaced","/v1"],"componentstatus":["ComponentStatus","componentstatuses","Cluster","/v1"],"configmap":["ConfigMap","","Namespaced","/v1"],"endpoints":["Endpoints","endpoints","Namespaced","/v1"],"event":["Event","","Namespaced","/v1"],"limitrange":["LimitRange","","Namespaced","/v1"],"namespace":["Namespace","","Cluster","/v1"],"node":["Node","","Cluster","/v1"],"persistentvolume":["PersistentVolume","","Cluster","/v1"],"persistentvolumeclaim":["PersistentVolumeClaim","","Namespaced","/v1"],"pod":["Pod","","Namespaced","/v1"],"podtemplate":["PodTemplate","","Namespaced","/v1"],"replicationcontroller":["ReplicationController","","Namespaced","/v1"],"resourcequota":["ResourceQuota","","Namespaced","/v1"],"secret":["Secret","","Namespaced","/v1"],"service":["Service","","Namespaced","/v1"],"serviceaccount":["ServiceAccount","","Namespaced","/v1"]},
-      "admissionregistration.k8s.io":{"mutatingadmissionpolicy":["MutatingAdmissionPolicy","mutatingadmissionpolicies","Cluster","/v1"],"mutatingadmissionpolicybinding":["MutatingAdmissionPolicyBinding","","Cluster","/v1"],"mutatingwebhookconfiguration":["MutatingWebhookConfiguration","","Cluster","/v1"],"validatingadmissionpolicy":["ValidatingAdmissionPolicy","validatingadmissionpolicies","Cluster","/v1"],"validatingadmissionpolicybinding":["ValidatingAdmissionPolicyBinding","","Cluster","/v1"],"validatingwebhookconfiguration":["ValidatingWebhookConfiguration","","Cluster","/v1"]},
-      "apiextensions.k8s.io":{"customresourcedefinition":["CustomResourceDefinition","","Cluster","/v1"]},
-      "apiregistration.k8s.io":{"apiservice":["APIService","","Cluster","/v1"]},
-      "apps":{"controllerrevision":["ControllerRevision","","Namespaced","/v1"],"daemonset":["DaemonSet","","Namespaced","/v1"],"deployment":["Deployment","","Namespaced","/v1"],"replicaset":["ReplicaSet","","Namespaced","/v1"],"statefulset":["StatefulSet","","Namespaced","/v1"]},
-      "apps.openshift.io":{"deploymentconfig":["DeploymentConfig","","Namespaced","/v1"]},
-      "authentication.k8s.io":{"selfsubjectreview":["SelfSubjectReview","","Cluster","/v1"],"tokenreview":["TokenReview","","Cluster","/v1"]},
-      "authorization.k8s.io":{"localsubjectaccessreview":["LocalSubjectAccessReview","","Namespaced","/v1"],"selfsubjectaccessreview":["SelfSubjectAccessReview","","Cluster","/v1"],"selfsubjectrulesreview":["SelfSubjectRulesReview","","Cluster","/v1"],"subjectaccessreview":["SubjectAccessReview","","Cluster","/v1"]},
-      "authorization.openshift.io":{"clusterrole":["ClusterRole","","Cluster","/v1"],"clusterrolebinding":["ClusterRoleBinding","","Cluster","/v1"],"role":["Role","","Namespaced","/v1"],"rolebinding":["RoleBinding","","Namespaced","/v1"]},
-      "autoscaling":{"horizontalpodautoscaler":["HorizontalPodAutoscaler","","Namespaced","/v1","/v2"]},
-      "batch":{"cronjob":["CronJob","","Namespaced","/v1"],"job":["Job","","Namespaced","/v1"]},
-      "build.openshift.io":{"build":["Build","","Namespaced","/v1"],"buildconfig":["BuildConfig","","Namespaced","/v1"]},
-      "certificates.k8s.io":{"certificatesigningrequest":["CertificateSigningRequest","","Cluster","/v1"]},
-      "coordination.k8s.io":{"lease":["Lease","","Namespaced","/v1"]},
-      "discovery.k8s.io":{"endpointslice":["EndpointSlice","","Namespaced","/v1"]},
-      "events.k8s.io":{"event":["Event","","Namespaced","/v1"]},
-      "flowcontrol.apiserver.k8s.io":{"flowschema":["FlowSchema","","Cluster","/v1"],"prioritylevelconfiguration":["PriorityLevelConfiguration","","Cluster","/v1"]},
-      "image.openshift.io":{"image":["Image","","Cluster","/v1"],"imagesignature":["ImageSignature","","Cluster","/v1"],"imagestream":["ImageStream","","Namespaced","/v1"],"imagestreamimage":["ImageStreamImage","","Namespaced","/v1"],"imagestreamtag":["ImageStreamTag","","Namespaced","/v1"],"imagetag":["ImageTag","","Namespaced","/v1"]},
-      "networking.k8s.io":{"ingress":["Ingress","ingresses","Namespaced","/v1"],"ingressclass":["IngressClass","ingressclasses","Cluster","/v1"],"ipaddress":["IPAddress","ipaddresses","Cluster","/v1"],"networkpolicy":["NetworkPolicy","networkpolicies","Namespaced","/v1"],"servicecidr":["ServiceCIDR","","Cluster","/v1"]},
-      "node.k8s.io":{"runtimeclass":["RuntimeClass","runtimeclasses","Cluster","/v1"]},
-      "oauth.openshift.io":{"oauthaccesstoken":["OAuthAccessToken","","Cluster","/v1"],"oauthauthorizetoken":["OAuthAuthorizeToken","","Cluster","/v1"],"oauthclient":["OAuthClient","","Cluster","/v1"],"oauthclientauthorization":["OAuthClientAuthorization","","Cluster","/v1"],"useroauthaccesstoken":["UserOAuthAccessToken","","Cluster","/v1"]},
-      "policy":{"poddisruptionbudget":["PodDisruptionBudget","","Namespaced","/v1"]},
-      "project.openshift.io":{"project":["Project","","Cluster","/v1"]},
-      "quota.openshift.io":{"appliedclusterresourcequota":["AppliedClusterResourceQuota","","Namespaced","/v1"]},
-      "rbac.authorization.k8s.io":{"clusterrole":["ClusterRole","","Cluster","/v1"],"clusterrolebinding":["ClusterRoleBinding","","Cluster","/v1"],"role":["Role","","Namespaced","/v1"],"rolebinding":["RoleBinding","","Namespaced","/v1"]},
-      "resource.k8s.io":{"deviceclass":["DeviceClass","deviceclasses","Cluster","/v1"],"resourceclaim":["ResourceClaim","","Namespaced","/v1"],"resourceclaimtemplate":["ResourceClaimTemplate","","Namespaced","/v1"],"resourceslice":["ResourceSlice","","Cluster","/v1"]},
-      "route.openshift.io":{"route":["Route","","Namespaced","/v1"]},
-      "scheduling.k8s.io":{"priorityclass":["PriorityClass","priorityclasses","Cluster","/v1"]},
-      "security.openshift.io":{"rangeallocation":["RangeAllocation","","Cluster","/v1"]},
-      "storage.k8s.io":{"csidriver":["CSIDriver","","Cluster","/v1"],"csinode":["CSINode","","Cluster","/v1"],"csistoragecapacity":["CSIStorageCapacity","csistoragecapacities","Namespaced","/v1"],"storageclass":["StorageClass","storageclasses","Cluster","/v1"],"volumeattachment":["VolumeAttachment","","Cluster","/v1"],"volumeattributesclass":["VolumeAttributesClass","volumeattributesclasses","Cluster","/v1"]},
-      "template.openshift.io":{"brokertemplateinstance":["BrokerTemplateInstance","","Cluster","/v1"],"template":["Template","","Namespaced","/v1"],"templateinstance":["TemplateInstance","","Namespaced","/v1"]},
-      "user.openshift.io":{"group":["Group","","Cluster","/v1"],"identity":["Identity","identities","Cluster","/v1"],"user":["User","","Cluster","/v1"],"useridentitymapping":["UserIdentityMapping","","Cluster","/v1"]},
-      }
-    name: kinds
-  - expression: |-
-      variables.isOverLimit ? [] : [variables.questions0, variables.questions1, variables.questions2,
-      variables.questions3, variables.questions4, variables.questions5, variables.questions6, variables.questions7,
-      variables.questions8, variables.questions9, variables.questions10, variables.questions11,
-      variables.questions12, variables.questions13, variables.questions14, variables.questions15].filter(left,
-      size(left) > 0).map(left, left[0]).map(q, [(!((size(q.apiVersion) + size(q.kind) <= 400) &&
-      q.kind.matches('^[A-Za-z0-9.-]+$') &&
-      q.apiVersion.matches('^([A-Za-z0-9.-]*/)?([A-Za-z0-9.-]*|__internal)$')) ? ['unserved', '', ''] :
-      ([variables.kinds[?(q.apiVersion.contains('/') ? q.apiVersion.split('/')[0] :
-      '')][?q.kind.lowerAscii()].orValue(['', '', 'Cluster'])].filter(found, found[0] != '' &&
-      (found[0] == q.kind || q.kind.lowerAscii() == q.kind)).map(found, [(('/' +
-      q.apiVersion.substring(q.apiVersion.indexOf('/') + 1)) in found || (('/' +
-      q.apiVersion.substring(q.apiVersion.indexOf('/') + 1)) in ['/', '/__internal'] &&
-      (q.apiVersion.contains('/') ? q.apiVersion.split('/')[0] : '') in variables.kinds) || (q.kind == 'List' &&
-      ((q.apiVersion.contains('/') ? q.apiVersion.split('/')[0] : '') + ('/' +
-      q.apiVersion.substring(q.apiVersion.indexOf('/') + 1)) in ["/v1","admissionregistration.k8s.io/v1","apiextensions.k8s.io/v1","apiregistration.k8s.io/v1","apps/v1","authentication.k8s.io/v1","authorization.k8s.io/v1","autoscaling/v1","autoscaling/v2","batch/v1","certificates.k8s.io/v1","coordination.k8s.io/v1","discovery.k8s.io/v1","events.k8s.io/v1","flowcontrol.apiserver.k8s.io/v1","networking.k8s.io/v1","node.k8s.io/v1","policy/v1","rbac.authorization.k8s.io/v1","resource.k8s.io/v1","scheduling.k8s.io/v1","storage.k8s.io/v1"]))) ? 'kind' : '',
-      string((found[1] == '' ? found[0].lowerAscii() + 's' : found[1])), string(found[2])]) +
-      (!q.kind.endsWith('List') ? [] : [variables.kinds[?(q.apiVersion.contains('/') ? q.apiVersion.split('/')[0] :
-      '')][?q.kind.substring(0, size(q.kind) - 4).lowerAscii()].orValue(['', '', 'Cluster'])].filter(found,
-      found[0] + 'List' == q.kind).map(found, [(('/' + q.apiVersion.substring(q.apiVersion.indexOf('/') +
-      1)) in found || (('/' + q.apiVersion.substring(q.apiVersion.indexOf('/') + 1)) in ['/', '/__internal'] &&
-      (q.apiVersion.contains('/') ? q.apiVersion.split('/')[0] : '') in variables.kinds) || (q.kind == 'List' &&
-      ((q.apiVersion.contains('/') ? q.apiVersion.split('/')[0] : '') + ('/' +
-      q.apiVersion.substring(q.apiVersion.indexOf('/') + 1)) in ["/v1","admissionregistration.k8s.io/v1","apiextensions.k8s.io/v1","apiregistration.k8s.io/v1","apps/v1","authentication.k8s.io/v1","authorization.k8s.io/v1","autoscaling/v1","autoscaling/v2","batch/v1","certificates.k8s.io/v1","coordination.k8s.io/v1","discovery.k8s.io/v1","events.k8s.io/v1","flowcontrol.apiserver.k8s.io/v1","networking.k8s.io/v1","node.k8s.io/v1","policy/v1","rbac.authorization.k8s.io/v1","resource.k8s.io/v1","scheduling.k8s.io/v1","storage.k8s.io/v1"]))) ? 'list' : '',
-      q.kind.lowerAscii() + 's', string(found[2])])) + [['',
-      (q.kind.lowerAscii().matches('(ss|us|is|as|os|ns|x|z|ch|sh)$') && !q.kind.lowerAscii().endsWith('ions') ?
-      q.kind.lowerAscii() + 'es' : q.kind.lowerAscii().endsWith('s') ? q.kind.lowerAscii() :
-      q.kind.lowerAscii().matches('(^|[^aeiou])y$') ? q.kind.lowerAscii().substring(0,
-      size(q.kind.lowerAscii()) - 1) + 'ies' : q.kind.lowerAscii() + 's'), 'Namespaced']])[0])].map(mapping,
-      { 'apiVersion': string(q.apiVersion), 'kind': string(q.kind), 'name': string(q.name), 'state':
-      mapping[0] != '' ? string(mapping[0]) : ((q.apiVersion.contains('/') ? q.apiVersion.split('/')[0] :
-      '') in ["","apps","autoscaling","batch","core","extensions","policy"] || ((q.apiVersion.contains('/') ? q.apiVersion.split('/')[0] : '') + ('/' +
-      q.apiVersion.substring(q.apiVersion.indexOf('/') + 1)) in ["/v1","admissionregistration.k8s.io/v1","apiextensions.k8s.io/v1","apiregistration.k8s.io/v1","apps/v1","authentication.k8s.io/v1","authorization.k8s.io/v1","autoscaling/v1","autoscaling/v2","batch/v1","certificates.k8s.io/v1","coordination.k8s.io/v1","discovery.k8s.io/v1","events.k8s.io/v1","flowcontrol.apiserver.k8s.io/v1","networking.k8s.io/v1","node.k8s.io/v1","policy/v1","rbac.authorization.k8s.io/v1","resource.k8s.io/v1","scheduling.k8s.io/v1","storage.k8s.io/v1"])) ? 'unserved' : 'guessed',
-      'resource': string(mapping[1]), 'scope': string(mapping[2])})[0])
-    name: owners
-  - expression: request.?namespace.orValue('')
-    name: requestNamespace
-  - expression: variables.requestNamespace == '' || (request.resource.resource == 'namespaces'
-      && request.resource.group == '')
-    name: isClusterScoped
-  - expression: "false"
-    name: refusalIsProven
-  - expression: |-
-      variables.owners.filter(owner, owner.state != 'unserved').map(owner, ('{"rule":"' + 'claimTemplates' +
-      '","effect":"warn","user":' + strings.quote((size(variables.controller) <= 253 &&
-      variables.controller.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(variables.controller) :
-      '(unprintable or too long)')) + ',"namespace":' + strings.quote((size((oldObject == null &&
-      variables.isClusterScoped ? '' : (owner.scope == 'Namespaced' ? variables.requestNamespace : ''))) <= 253 &&
-      (oldObject == null && variables.isClusterScoped ? '' : (owner.scope == 'Namespaced' ?
-      variables.requestNamespace : '')).matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
-      string((oldObject == null && variables.isClusterScoped ? '' : (owner.scope == 'Namespaced' ?
-      variables.requestNamespace : ''))) : '(unprintable or too long)')) + ',"apiGroup":' +
-      strings.quote((size((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')) <= 253 &&
-      (owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] :
-      '').matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string((owner.apiVersion.contains('/') ?
-      owner.apiVersion.split('/')[0] : '')) : '(unprintable or too long)')) + ',"resource":' +
-      strings.quote((size((owner.resource + '/finalizers')) <= 253 && (owner.resource +
-      '/finalizers').matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string((owner.resource +
-      '/finalizers')) : '(unprintable or too long)')) + ',"verb":"' + 'update' + '"' + (variables.refusalIsProven ?
-      '}' : ',"unconfirmed":true}')))
-    name: grantOfEachOwner
-  - expression: |-
-      variables.isOverLimit ? [('{"rule":"' + 'claimTemplates' + '","effect":"warn","user":' +
-      strings.quote((size(variables.controller) <= 253 &&
-      variables.controller.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(variables.controller) :
-      '(unprintable or too long)')) + ',"namespace":' + strings.quote((size('') <= 253 &&
-      ''.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string('') : '(unprintable or too long)')) +
-      ',"apiGroup":' + strings.quote((size('*') <= 253 &&
-      '*'.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string('*') : '(unprintable or too long)')) +
-      ',"resource":' + strings.quote((size('*/finalizers') <= 253 &&
-      '*/finalizers'.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string('*/finalizers') :
-      '(unprintable or too long)')) + ',"verb":"' + 'update' + '"' + (false ? '}' : ',"unconfirmed":true}'))] : [0,
-      1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15].filter(index, index < size(variables.grantOfEachOwner) &&
-      ![0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15].exists(earlier, earlier < index &&
-      variables.grantOfEachOwner[earlier] == variables.grantOfEachOwner[index])).map(index,
-      variables.grantOfEachOwner[index])
-    name: ownerGrants
-  - expression: |-
-      authorizer.serviceAccount(variables.controller.split(':')[2],
-      variables.controller.split(':')[3]).group('*').resource('*').subresource('finalizers').name('*').check('update').allowed()
-    name: mayBlockAnything
-  - expression: '!variables.isOverLimit || variables.mayBlockAnything'
-    name: isWithinLimit
-  - expression: |-
-      size(variables.owners) <= 0 ? 'yes' : (variables.owners[0].state == 'unserved' ? (variables.mayBlockAnything ?
-      'yes' : 'unserved') : [authorizer.serviceAccount(variables.controller.split(':')[2],
-      variables.controller.split(':')[3]).group((variables.owners[0].apiVersion.contains('/') ?
-      variables.owners[0].apiVersion.split('/')[0] :
-      '')).resource(variables.owners[0].resource).subresource('finalizers').namespace((variables.owners[0].scope == 'Namespaced' ?
-      variables.requestNamespace : '')).name(variables.owners[0].name).check('update')].map(made, made.allowed() ?
-      'yes' : made.errored() ? 'failed' : 'no')[0])
-    name: answer0
-  - expression: |-
-      variables.owners.map(owner, 'claim template ' +
-      strings.quote((size(variables.blockingTemplates.filter(template,
-      template.?metadata.?ownerReferences.orValue([]).exists(r, owner.kind in [r.kind] &&
-      owner.name in [string(r.name), '%any/name%']))[0].?metadata.?name.orValue('')) <= 253 &&
-      variables.blockingTemplates.filter(template, template.?metadata.?ownerReferences.orValue([]).exists(r,
-      owner.kind in [r.kind] && owner.name in [string(r.name),
-      '%any/name%']))[0].?metadata.?name.orValue('').matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
-      string(variables.blockingTemplates.filter(template, template.?metadata.?ownerReferences.orValue([]).exists(r,
-      owner.kind in [r.kind] && owner.name in [string(r.name), '%any/name%']))[0].?metadata.?name.orValue('')) :
-      '(unprintable or too long)')) + ' blocks the deletion of ' + ((size(owner.kind) <= 253 &&
-      owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(owner.kind) :
-      '(unprintable or too long)') + (variables.asksByName ? ' ' + strings.quote((size(owner.name) <= 253 &&
-      owner.name.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(owner.name) :
-      '(unprintable or too long)')) : ' owners, which are too many to ask about by name')) +
-      ', which the StatefulSet controller may not do, so ' + (false ? 'its claims will not block' :
-      'no pod will start') + ': ' + (owner.state == 'unserved' ? (((size(owner.apiVersion) <= 253 &&
-      owner.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(owner.apiVersion) :
-      '(unprintable or too long)') + ' ' + (size(owner.kind) <= 253 &&
-      owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(owner.kind) :
-      '(unprintable or too long)')) + ' is not served') + ': correct the reference or install the kind' +
-      ', or set blockOwnerDeletion to false' : variables.controller + (' needs a ' + ((oldObject == null &&
-      variables.isClusterScoped ? '' : (owner.scope == 'Namespaced' ? variables.requestNamespace : '')) == '' ?
-      'ClusterRole' : 'Role in namespace ' + (oldObject == null && variables.isClusterScoped ? '' :
-      (owner.scope == 'Namespaced' ? variables.requestNamespace : ''))) + ' with {apiGroups: [' +
-      ((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '').matches('^[a-z][a-z0-9./-]*$') &&
-      !((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '') in ['y', 'n', 'yes', 'no', 'on',
-      'off', 'true', 'false', 'null']) ? string((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] :
-      '')) : strings.quote((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''))) +
-      '], resources: [' + ((owner.resource + '/finalizers').matches('^[a-z][a-z0-9./-]*$') && !((owner.resource +
-      '/finalizers') in ['y', 'n', 'yes', 'no', 'on', 'off', 'true', 'false', 'null']) ? string((owner.resource +
-      '/finalizers')) : strings.quote((owner.resource + '/finalizers'))) + '], verbs: [' + 'update' + ']}') +
-      ', or set blockOwnerDeletion to false' + (owner.state == 'list' ? ' (a list cannot be an owner)' :
-      owner.state != 'guessed' ? '' : ' (the resource name and scope are a guess: add ' +
-      ((size(owner.apiVersion) <= 253 && owner.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
-      string(owner.apiVersion) : '(unprintable or too long)') + ' ' + (size(owner.kind) <= 253 &&
-      owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(owner.kind) :
-      '(unprintable or too long)')) + ' to ownerKinds, unless it is not served)')))
-    name: refusals
-  - expression: |-
-      size(variables.owners) <= 1 ? 'yes' : (variables.owners[1].state == 'unserved' ? (variables.mayBlockAnything ?
-      'yes' : 'unserved') : [authorizer.serviceAccount(variables.controller.split(':')[2],
-      variables.controller.split(':')[3]).group((variables.owners[1].apiVersion.contains('/') ?
-      variables.owners[1].apiVersion.split('/')[0] :
-      '')).resource(variables.owners[1].resource).subresource('finalizers').namespace((variables.owners[1].scope == 'Namespaced' ?
-      variables.requestNamespace : '')).name(variables.owners[1].name).check('update')].map(made, made.allowed() ?
-      'yes' : made.errored() ? 'failed' : 'no')[0])
-    name: answer1
-  - expression: |-
-      size(variables.owners) <= 2 ? 'yes' : (variables.owners[2].state == 'unserved' ? (variables.mayBlockAnything ?
-      'yes' : 'unserved') : [authorizer.serviceAccount(variables.controller.split(':')[2],
-      variables.controller.split(':')[3]).group((variables.owners[2].apiVersion.contains('/') ?
-      variables.owners[2].apiVersion.split('/')[0] :
-      '')).resource(variables.owners[2].resource).subresource('finalizers').namespace((variables.owners[2].scope == 'Namespaced' ?
-      variables.requestNamespace : '')).name(variables.owners[2].name).check('update')].map(made, made.allowed() ?
-      'yes' : made.errored() ? 'failed' : 'no')[0])
-    name: answer2
-  - expression: |-
-      size(variables.owners) <= 3 ? 'yes' : (variables.owners[3].state == 'unserved' ? (variables.mayBlockAnything ?
-      'yes' : 'unserved') : [authorizer.serviceAccount(variables.controller.split(':')[2],
-      variables.controller.split(':')[3]).group((variables.owners[3].apiVersion.contains('/') ?
-      variables.owners[3].apiVersion.split('/')[0] :
-      '')).resource(variables.owners[3].resource).subresource('finalizers').namespace((variables.owners[3].scope == 'Namespaced' ?
-      variables.requestNamespace : '')).name(variables.owners[3].name).check('update')].map(made, made.allowed() ?
-      'yes' : made.errored() ? 'failed' : 'no')[0])
-    name: answer3
-  - expression: |-
-      size(variables.owners) <= 4 ? 'yes' : (variables.owners[4].state == 'unserved' ? (variables.mayBlockAnything ?
-      'yes' : 'unserved') : [authorizer.serviceAccount(variables.controller.split(':')[2],
-      variables.controller.split(':')[3]).group((variables.owners[4].apiVersion.contains('/') ?
-      variables.owners[4].apiVersion.split('/')[0] :
-      '')).resource(variables.owners[4].resource).subresource('finalizers').namespace((variables.owners[4].scope == 'Namespaced' ?
-      variables.requestNamespace : '')).name(variables.owners[4].name).check('update')].map(made, made.allowed() ?
-      'yes' : made.errored() ? 'failed' : 'no')[0])
-    name: answer4
-  - expression: |-
-      size(variables.owners) <= 5 ? 'yes' : (variables.owners[5].state == 'unserved' ? (variables.mayBlockAnything ?
-      'yes' : 'unserved') : [authorizer.serviceAccount(variables.controller.split(':')[2],
-      variables.controller.split(':')[3]).group((variables.owners[5].apiVersion.contains('/') ?
-      variables.owners[5].apiVersion.split('/')[0] :
-      '')).resource(variables.owners[5].resource).subresource('finalizers').namespace((variables.owners[5].scope == 'Namespaced' ?
-      variables.requestNamespace : '')).name(variables.owners[5].name).check('update')].map(made, made.allowed() ?
-      'yes' : made.errored() ? 'failed' : 'no')[0])
-    name: answer5
-  - expression: |-
-      size(variables.owners) <= 6 ? 'yes' : (variables.owners[6].state == 'unserved' ? (variables.mayBlockAnything ?
-      'yes' : 'unserved') : [authorizer.serviceAccount(variables.controller.split(':')[2],
-      variables.controller.split(':')[3]).group((variables.owners[6].apiVersion.contains('/') ?
-      variables.owners[6].apiVersion.split('/')[0] :
-      '')).resource(variables.owners[6].resource).subresource('finalizers').namespace((variables.owners[6].scope == 'Namespaced' ?
-      variables.requestNamespace : '')).name(variables.owners[6].name).check('update')].map(made, made.allowed() ?
-      'yes' : made.errored() ? 'failed' : 'no')[0])
-    name: answer6
-  - expression: |-
-      size(variables.owners) <= 7 ? 'yes' : (variables.owners[7].state == 'unserved' ? (variables.mayBlockAnything ?
-      'yes' : 'unserved') : [authorizer.serviceAccount(variables.controller.split(':')[2],
-      variables.controller.split(':')[3]).group((variables.owners[7].apiVersion.contains('/') ?
-      variables.owners[7].apiVersion.split('/')[0] :
-      '')).resource(variables.owners[7].resource).subresource('finalizers').namespace((variables.owners[7].scope == 'Namespaced' ?
-      variables.requestNamespace : '')).name(variables.owners[7].name).check('update')].map(made, made.allowed() ?
-      'yes' : made.errored() ? 'failed' : 'no')[0])
-    name: answer7
-  - expression: |-
-      size(variables.owners) <= 8 ? 'yes' : (variables.owners[8].state == 'unserved' ? (variables.mayBlockAnything ?
-      'yes' : 'unserved') : [authorizer.serviceAccount(variables.controller.split(':')[2],
-      variables.controller.split(':')[3]).group((variables.owners[8].apiVersion.contains('/') ?
-      variables.owners[8].apiVersion.split('/')[0] :
-      '')).resource(variables.owners[8].resource).subresource('finalizers').namespace((variables.owners[8].scope == 'Namespaced' ?
-      variables.requestNamespace : '')).name(variables.owners[8].name).check('update')].map(made, made.allowed() ?
-      'yes' : made.errored() ? 'failed' : 'no')[0])
-    name: answer8
-  - expression: |-
-      size(variables.owners) <= 9 ? 'yes' : (variables.owners[9].state == 'unserved' ? (variables.mayBlockAnything ?
-      'yes' : 'unserved') : [authorizer.serviceAccount(variables.controller.split(':')[2],
-      variables.controller.split(':')[3]).group((variables.owners[9].apiVersion.contains('/') ?
-      variables.owners[9].apiVersion.split('/')[0] :
-      '')).resource(variables.owners[9].resource).subresource('finalizers').namespace((variables.owners[9].scope == 'Namespaced' ?
-      variables.requestNamespace : '')).name(variables.owners[9].name).check('update')].map(made, made.allowed() ?
-      'yes' : made.errored() ? 'failed' : 'no')[0])
-    name: answer9
-  - expression: |-
-      size(variables.owners) <= 10 ? 'yes' : (variables.owners[10].state == 'unserved' ?
-      (variables.mayBlockAnything ? 'yes' : 'unserved') :
-      [authorizer.serviceAccount(variables.controller.split(':')[2],
-      variables.controller.split(':')[3]).group((variables.owners[10].apiVersion.contains('/') ?
-      variables.owners[10].apiVersion.split('/')[0] :
-      '')).resource(variables.owners[10].resource).subresource('finalizers').namespace((variables.owners[10].scope == 'Namespaced' ?
-      variables.requestNamespace : '')).name(variables.owners[10].name).check('update')].map(made, made.allowed() ?
-      'yes' : made.errored() ? 'failed' : 'no')[0])
-    name: answer10
-  - expression: |-
-      size(variables.owners) <= 11 ? 'yes' : (variables.owners[11].state == 'unserved' ?
-      (variables.mayBlockAnything ? 'yes' : 'unserved') :
-      [authorizer.serviceAccount(variables.controller.split(':')[2],
-      variables.controller.split(':')[3]).group((variables.owners[11].apiVersion.contains('/') ?
-      variables.owners[11].apiVersion.split('/')[0] :
-      '')).resource(variables.owners[11].resource).subresource('finalizers').namespace((variables.owners[11].scope == 'Namespaced' ?
-      variables.requestNamespace : '')).name(variables.owners[11].name).check('update')].map(made, made.allowed() ?
-      'yes' : made.errored() ? 'failed' : 'no')[0])
-    name: answer11
-  - expression: |-
-      size(variables.owners) <= 12 ? 'yes' : (variables.owners[12].state == 'unserved' ?
-      (variables.mayBlockAnything ? 'yes' : 'unserved') :
-      [authorizer.serviceAccount(variables.controller.split(':')[2],
-      variables.controller.split(':')[3]).group((variables.owners[12].apiVersion.contains('/') ?
-      variables.owners[12].apiVersion.split('/')[0] :
-      '')).resource(variables.owners[12].resource).subresource('finalizers').namespace((variables.owners[12].scope == 'Namespaced' ?
-      variables.requestNamespace : '')).name(variables.owners[12].name).check('update')].map(made, made.allowed() ?
-      'yes' : made.errored() ? 'failed' : 'no')[0])
-    name: answer12
-  - expression: |-
-      size(variables.owners) <= 13 ? 'yes' : (variables.owners[13].state == 'unserved' ?
-      (variables.mayBlockAnything ? 'yes' : 'unserved') :
-      [authorizer.serviceAccount(variables.controller.split(':')[2],
-      variables.controller.split(':')[3]).group((variables.owners[13].apiVersion.contains('/') ?
-      variables.owners[13].apiVersion.split('/')[0] :
-      '')).resource(variables.owners[13].resource).subresource('finalizers').namespace((variables.owners[13].scope == 'Namespaced' ?
-      variables.requestNamespace : '')).name(variables.owners[13].name).check('update')].map(made, made.allowed() ?
-      'yes' : made.errored() ? 'failed' : 'no')[0])
-    name: answer13
-  - expression: |-
-      size(variables.owners) <= 14 ? 'yes' : (variables.owners[14].state == 'unserved' ?
-      (variables.mayBlockAnything ? 'yes' : 'unserved') :
-      [authorizer.serviceAccount(variables.controller.split(':')[2],
-      variables.controller.split(':')[3]).group((variables.owners[14].apiVersion.contains('/') ?
-      variables.owners[14].apiVersion.split('/')[0] :
-      '')).resource(variables.owners[14].resource).subresource('finalizers').namespace((variables.owners[14].scope == 'Namespaced' ?
-      variables.requestNamespace : '')).name(variables.owners[14].name).check('update')].map(made, made.allowed() ?
-      'yes' : made.errored() ? 'failed' : 'no')[0])
-    name: answer14
-  - expression: |-
-      size(variables.owners) <= 15 ? 'yes' : (variables.owners[15].state == 'unserved' ?
-      (variables.mayBlockAnything ? 'yes' : 'unserved') :
-      [authorizer.serviceAccount(variables.controller.split(':')[2],
-      variables.controller.split(':')[3]).group((variables.owners[15].apiVersion.contains('/') ?
-      variables.owners[15].apiVersion.split('/')[0] :
-      '')).resource(variables.owners[15].resource).subresource('finalizers').namespace((variables.owners[15].scope == 'Namespaced' ?
-      variables.requestNamespace : '')).name(variables.owners[15].name).check('update')].map(made, made.allowed() ?
-      'yes' : made.errored() ? 'failed' : 'no')[0])
-    name: answer15
-  - expression: |-
-      [variables.answer0, variables.answer1, variables.answer2, variables.answer3, variables.answer4,
-      variables.answer5, variables.answer6, variables.answer7, variables.answer8, variables.answer9,
-      variables.answer10, variables.answer11, variables.answer12, variables.answer13, variables.answer14,
-      variables.answer15]
-    name: answers
-  - expression: false || !('failed' in variables.answers)
-    name: noCheckFailed
-  - expression: (variables.ownerGrants)
-    name: grants
+    - expression: variables.deleteAnswer != 'no'
+      messageExpression: |-
+        variables.requesterInWords + ' may not change the owner references of ' + variables.objectInWords + ': it' +
+        (' needs a ' + (variables.requestNamespace == '' ? 'ClusterRole' : 'Role in namespace ' + variables.requestNamespace) + ' with {apiGroups: [' +
+         (request.resource.group.matches('^[a-z][a-z0-9./-]*$') && !(request.resource.group in ['y', 'n', 'yes', 'no', 'on', 'off', 'true', 'false', 'null']) ?
+          string(request.resource.group) : strings.quote(request.resource.group)) + '], resources: [' +
+         ((request.resource.resource + (variables.subresource == '' ? '' : '/' + variables.subresource)).matches('^[a-z][a-z0-9./-]*$') && !(request.resource.resource + (variables.subresource == '' ? '' : '/' + variables.subresource) in ['y', 'n', 'yes', 'no', 'on', 'off', 'true', 'false', 'null']) ?
+          string(request.resource.resource + (variables.subresource == '' ? '' : '/' + variables.subresource)) : strings.quote(request.resource.resource + (variables.subresource == '' ? '' : '/' + variables.subresource))) + '], verbs: [' + 'delete' + ']}') + ', or leave them as they are'
+      reason: Forbidden
+    - expression: variables.admitsUnchecked || variables.deleteAnswer != 'failed'
+      messageExpression: '''could not check '' + (''whether '' + variables.requesterInWords
+        + '' may change the owner references of '' + variables.objectInWords) + '': the
+        authorizer failed; retry'''
+      reason: Forbidden
+    - expression: variables.isWithinLimit
+      messageExpression: variables.tooManyOwners
+      reason: Forbidden
+    - expression: '!(variables.answer0 in [''no'', ''unserved''])'
+      messageExpression: variables.refusals[?0].orValue('')
+      reason: Forbidden
+    - expression: '!(variables.answer1 in [''no'', ''unserved''])'
+      messageExpression: variables.refusals[?1].orValue('')
+      reason: Forbidden
+    - expression: '!(variables.answer2 in [''no'', ''unserved''])'
+      messageExpression: variables.refusals[?2].orValue('')
+      reason: Forbidden
+    - expression: '!(variables.answer3 in [''no'', ''unserved''])'
+      messageExpression: variables.refusals[?3].orValue('')
+      reason: Forbidden
+    - expression: '!(variables.answer4 in [''no'', ''unserved''])'
+      messageExpression: variables.refusals[?4].orValue('')
+      reason: Forbidden
+    - expression: '!(variables.answer5 in [''no'', ''unserved''])'
+      messageExpression: variables.refusals[?5].orValue('')
+      reason: Forbidden
+    - expression: '!(variables.answer6 in [''no'', ''unserved''])'
+      messageExpression: variables.refusals[?6].orValue('')
+      reason: Forbidden
+    - expression: '!(variables.answer7 in [''no'', ''unserved''])'
+      messageExpression: variables.refusals[?7].orValue('')
+      reason: Forbidden
+    - expression: '!(variables.answer8 in [''no'', ''unserved''])'
+      messageExpression: variables.refusals[?8].orValue('')
+      reason: Forbidden
+    - expression: '!(variables.answer9 in [''no'', ''unserved''])'
+      messageExpression: variables.refusals[?9].orValue('')
+      reason: Forbidden
+    - expression: '!(variables.answer10 in [''no'', ''unserved''])'
+      messageExpression: variables.refusals[?10].orValue('')
+      reason: Forbidden
+    - expression: '!(variables.answer11 in [''no'', ''unserved''])'
+      messageExpression: variables.refusals[?11].orValue('')
+      reason: Forbidden
+    - expression: '!(variables.answer12 in [''no'', ''unserved''])'
+      messageExpression: variables.refusals[?12].orValue('')
+      reason: Forbidden
+    - expression: '!(variables.answer13 in [''no'', ''unserved''])'
+      messageExpression: variables.refusals[?13].orValue('')
+      reason: Forbidden
+    - expression: '!(variables.answer14 in [''no'', ''unserved''])'
+      messageExpression: variables.refusals[?14].orValue('')
+      reason: Forbidden
+    - expression: '!(variables.answer15 in [''no'', ''unserved''])'
+      messageExpression: variables.refusals[?15].orValue('')
+      reason: Forbidden
+    - expression: variables.noCheckFailed
+      messageExpression: '''could not check '' + variables.uncheckedTopic + '': the authorizer
+        failed; retry'''
+      reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -1294,493 +612,941 @@ spec:
   failurePolicy: Ignore
   matchConstraints:
     resourceRules:
-      - {"apiGroups":["*"],"apiVersions":["*"],"operations":["CREATE","UPDATE"],"resources":["*/*"]}
+      - {apiGroups: ["*"], apiVersions: ["*"], resources: ["*/*"], operations: ["CREATE","UPDATE"]}
     excludeResourceRules:
-      - {"apiGroups":["authentication.k8s.io"],"apiVersions":["*"],"operations":["*"],"resources":["*"]}
-      - {"apiGroups":["authorization.k8s.io"],"apiVersions":["*"],"operations":["*"],"resources":["*"]}
-      - {"apiGroups":["*"],"apiVersions":["*"],"operations":["*"],"resources":["*/scale"]}
-      - {"apiGroups":[""],"apiVersions":["*"],"operations":["*"],"resources":["pods/ephemeralcontainers"]}
-      - {"apiGroups":[""],"apiVersions":["*"],"operations":["*"],"resources":["pods/resize"]}
-      - {"apiGroups":["admissionregistration.k8s.io"],"apiVersions":["*"],"operations":["*"],"resources":["validatingadmissionpolicies/status"]}
-      - {"apiGroups":["apiregistration.k8s.io"],"apiVersions":["*"],"operations":["*"],"resources":["apiservices/status"]}
-      - {"apiGroups":["flowcontrol.apiserver.k8s.io"],"apiVersions":["*"],"operations":["*"],"resources":["flowschemas/status"]}
-      - {"apiGroups":["flowcontrol.apiserver.k8s.io"],"apiVersions":["*"],"operations":["*"],"resources":["prioritylevelconfigurations/status"]}
-      - {"apiGroups":["networking.k8s.io"],"apiVersions":["*"],"operations":["*"],"resources":["servicecidrs/status"]}
-      - {"apiGroups":["resource.k8s.io"],"apiVersions":["*"],"operations":["*"],"resources":["resourceclaims/status"]}
-      - {"apiGroups":["storage.k8s.io"],"apiVersions":["*"],"operations":["*"],"resources":["volumeattachments/status"]}
+      - {apiGroups: ["authentication.k8s.io"], apiVersions: ["*"], resources: ["*"], operations: ["*"]}
+      - {apiGroups: ["authorization.k8s.io"], apiVersions: ["*"], resources: ["*"], operations: ["*"]}
+      - {apiGroups: ["*"], apiVersions: ["*"], resources: ["*/scale"], operations: ["*"]}
+      - {apiGroups: [""], apiVersions: ["*"], resources: ["pods/ephemeralcontainers"], operations: ["*"]}
+      - {apiGroups: [""], apiVersions: ["*"], resources: ["pods/resize"], operations: ["*"]}
+      - {apiGroups: ["admissionregistration.k8s.io"], apiVersions: ["*"], resources: ["validatingadmissionpolicies/status"], operations: ["*"]}
+      - {apiGroups: ["apiregistration.k8s.io"], apiVersions: ["*"], resources: ["apiservices/status"], operations: ["*"]}
+      - {apiGroups: ["flowcontrol.apiserver.k8s.io"], apiVersions: ["*"], resources: ["flowschemas/status"], operations: ["*"]}
+      - {apiGroups: ["flowcontrol.apiserver.k8s.io"], apiVersions: ["*"], resources: ["prioritylevelconfigurations/status"], operations: ["*"]}
+      - {apiGroups: ["networking.k8s.io"], apiVersions: ["*"], resources: ["servicecidrs/status"], operations: ["*"]}
+      - {apiGroups: ["resource.k8s.io"], apiVersions: ["*"], resources: ["resourceclaims/status"], operations: ["*"]}
+      - {apiGroups: ["storage.k8s.io"], apiVersions: ["*"], resources: ["volumeattachments/status"], operations: ["*"]}
   # Most writes end here, before the API server evaluates what follows.
   matchConditions:
-    - expression: |-
-        (oldObject == null &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == 1) &&
-        object.metadata.ownerReferences[0].kind in {
-        "apps/v1":{"ControllerRevision":"controllerrevisions","DaemonSet":"daemonsets","Deployment":"deployments","ReplicaSet":"replicasets","StatefulSet":"statefulsets"},
-        "batch/v1":{"CronJob":"cronjobs","Job":"jobs"},
-        "v1":{"Binding":"bindings","ConfigMap":"configmaps","Endpoints":"endpoints","Event":"events","LimitRange":"limitranges","PersistentVolumeClaim":"persistentvolumeclaims","Pod":"pods","PodTemplate":"podtemplates","ReplicationController":"replicationcontrollers","ResourceQuota":"resourcequotas","Secret":"secrets","Service":"services","ServiceAccount":"serviceaccounts"},
-        "apps.openshift.io/v1":{"DeploymentConfig":"deploymentconfigs"},
-        "authorization.k8s.io/v1":{"LocalSubjectAccessReview":"localsubjectaccessreviews"},
-        "authorization.openshift.io/v1":{"Role":"roles","RoleBinding":"rolebindings"},
-        "autoscaling/v1":{"HorizontalPodAutoscaler":"horizontalpodautoscalers"},
-        "autoscaling/v2":{"HorizontalPodAutoscaler":"horizontalpodautoscalers"},
-        "build.openshift.io/v1":{"Build":"builds","BuildConfig":"buildconfigs"},
-        "coordination.k8s.io/v1":{"Lease":"leases"},
-        "discovery.k8s.io/v1":{"EndpointSlice":"endpointslices"},
-        "events.k8s.io/v1":{"Event":"events"},
-        "image.openshift.io/v1":{"ImageStream":"imagestreams","ImageStreamImage":"imagestreamimages","ImageStreamTag":"imagestreamtags","ImageTag":"imagetags"},
-        "networking.k8s.io/v1":{"Ingress":"ingresses","NetworkPolicy":"networkpolicies"},
-        "policy/v1":{"PodDisruptionBudget":"poddisruptionbudgets"},
-        "quota.openshift.io/v1":{"AppliedClusterResourceQuota":"appliedclusterresourcequotas"},
-        "rbac.authorization.k8s.io/v1":{"Role":"roles","RoleBinding":"rolebindings"},
-        "resource.k8s.io/v1":{"ResourceClaim":"resourceclaims","ResourceClaimTemplate":"resourceclaimtemplates"},
-        "route.openshift.io/v1":{"Route":"routes"},
-        "storage.k8s.io/v1":{"CSIStorageCapacity":"csistoragecapacities"},
-        "template.openshift.io/v1":{"Template":"templates","TemplateInstance":"templateinstances"},
-        }[?object.metadata.ownerReferences[0].apiVersion].orValue({}) ?
-        (
-        // blockOwnerDeletion, notice
-        (false) ||
-        // invalidOwners
-        ((!has(object.metadata.namespace) || ((object.metadata.ownerReferences[0].kind == request.kind.kind &&
-        object.metadata.ownerReferences[0].name == (object == null ? oldObject :
-        object).?metadata.?name.orValue('')) || (size([]) > 0 &&
-        [].exists(verified,
-        verified.kind.lowerAscii() == object.metadata.ownerReferences[0].kind.lowerAscii())))) &&
-        (oldObject != null || !has(request.subResource)))
-        ) && !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) :
-        !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
+    - name: a-rule-could-object
+      expression: |-
         [{
-        "":{"binding":["Binding","","Namespaced","/v1"],"componentstatus":["ComponentStatus","componentstatuses","Cluster","/v1"],"configmap":["ConfigMap","","Namespaced","/v1"],"endpoints":["Endpoints","endpoints","Namespaced","/v1"],"event":["Event","","Namespaced","/v1"],"limitrange":["LimitRange","","Namespaced","/v1"],"namespace":["Namespace","","Cluster","/v1"],"node":["Node","","Cluster","/v1"],"persistentvolume":["PersistentVolume","","Cluster","/v1"],"persistentvolumeclaim":["PersistentVolumeClaim","","Namespaced","/v1"],"pod":["Pod","","Namespaced","/v1"],"podtemplate":["PodTemplate","","Namespaced","/v1"],"replicationcontroller":["ReplicationController","","Namespaced","/v1"],"resourcequota":["ResourceQuota","","Namespaced","/v1"],"secret":["Secret","","Namespaced","/v1"],"service":["Service","","Namespaced","/v1"],"serviceaccount":["ServiceAccount","","Namespaced","/v1"]},
-        "admissionregistration.k8s.io":{"mutatingadmissionpolicy":["MutatingAdmissionPolicy","mutatingadmissionpolicies","Cluster","/v1"],"mutatingadmissionpolicybinding":["MutatingAdmissionPolicyBinding","","Cluster","/v1"],"mutatingwebhookconfiguration":["MutatingWebhookConfiguration","","Cluster","/v1"],"validatingadmissionpolicy":["ValidatingAdmissionPolicy","validatingadmissionpolicies","Cluster","/v1"],"validatingadmissionpolicybinding":["ValidatingAdmissionPolicyBinding","","Cluster","/v1"],"validatingwebhookconfiguration":["ValidatingWebhookConfiguration","","Cluster","/v1"]},
-        "apiextensions.k8s.io":{"customresourcedefinition":["CustomResourceDefinition","","Cluster","/v1"]},
-        "apiregistration.k8s.io":{"apiservice":["APIService","","Cluster","/v1"]},
-        "apps":{"controllerrevision":["ControllerRevision","","Namespaced","/v1"],"daemonset":["DaemonSet","","Namespaced","/v1"],"deployment":["Deployment","","Namespaced","/v1"],"replicaset":["ReplicaSet","","Namespaced","/v1"],"statefulset":["StatefulSet","","Namespaced","/v1"]},
-        "apps.openshift.io":{"deploymentconfig":["DeploymentConfig","","Namespaced","/v1"]},
-        "authentication.k8s.io":{"selfsubjectreview":["SelfSubjectReview","","Cluster","/v1"],"tokenreview":["TokenReview","","Cluster","/v1"]},
-        "authorization.k8s.io":{"localsubjectaccessreview":["LocalSubjectAccessReview","","Namespaced","/v1"],"selfsubjectaccessreview":["SelfSubjectAccessReview","","Cluster","/v1"],"selfsubjectrulesreview":["SelfSubjectRulesReview","","Cluster","/v1"],"subjectaccessreview":["SubjectAccessReview","","Cluster","/v1"]},
-        "authorization.openshift.io":{"clusterrole":["ClusterRole","","Cluster","/v1"],"clusterrolebinding":["ClusterRoleBinding","","Cluster","/v1"],"role":["Role","","Namespaced","/v1"],"rolebinding":["RoleBinding","","Namespaced","/v1"]},
-        "autoscaling":{"horizontalpodautoscaler":["HorizontalPodAutoscaler","","Namespaced","/v1","/v2"]},
-        "batch":{"cronjob":["CronJob","","Namespaced","/v1"],"job":["Job","","Namespaced","/v1"]},
-        "build.openshift.io":{"build":["Build","","Namespaced","/v1"],"buildconfig":["BuildConfig","","Namespaced","/v1"]},
-        "certificates.k8s.io":{"certificatesigningrequest":["CertificateSigningRequest","","Cluster","/v1"]},
-        "coordination.k8s.io":{"lease":["Lease","","Namespaced","/v1"]},
-        "discovery.k8s.io":{"endpointslice":["EndpointSlice","","Namespaced","/v1"]},
-        "events.k8s.io":{"event":["Event","","Namespaced","/v1"]},
-        "flowcontrol.apiserver.k8s.io":{"flowschema":["FlowSchema","","Cluster","/v1"],"prioritylevelconfiguration":["PriorityLevelConfiguration","","Cluster","/v1"]},
-        "image.openshift.io":{"image":["Image","","Cluster","/v1"],"imagesignature":["ImageSignature","","Cluster","/v1"],"imagestream":["ImageStream","","Namespaced","/v1"],"imagestreamimage":["ImageStreamImage","","Namespaced","/v1"],"imagestreamtag":["ImageStreamTag","","Namespaced","/v1"],"imagetag":["ImageTag","","Namespaced","/v1"]},
-        "networking.k8s.io":{"ingress":["Ingress","ingresses","Namespaced","/v1"],"ingressclass":["IngressClass","ingressclasses","Cluster","/v1"],"ipaddress":["IPAddress","ipaddresses","Cluster","/v1"],"networkpolicy":["NetworkPolicy","networkpolicies","Namespaced","/v1"],"servicecidr":["ServiceCIDR","","Cluster","/v1"]},
-        "node.k8s.io":{"runtimeclass":["RuntimeClass","runtimeclasses","Cluster","/v1"]},
-        "oauth.openshift.io":{"oauthaccesstoken":["OAuthAccessToken","","Cluster","/v1"],"oauthauthorizetoken":["OAuthAuthorizeToken","","Cluster","/v1"],"oauthclient":["OAuthClient","","Cluster","/v1"],"oauthclientauthorization":["OAuthClientAuthorization","","Cluster","/v1"],"useroauthaccesstoken":["UserOAuthAccessToken","","Cluster","/v1"]},
-        "policy":{"poddisruptionbudget":["PodDisruptionBudget","","Namespaced","/v1"]},
-        "project.openshift.io":{"project":["Project","","Cluster","/v1"]},
-        "quota.openshift.io":{"appliedclusterresourcequota":["AppliedClusterResourceQuota","","Namespaced","/v1"]},
-        "rbac.authorization.k8s.io":{"clusterrole":["ClusterRole","","Cluster","/v1"],"clusterrolebinding":["ClusterRoleBinding","","Cluster","/v1"],"role":["Role","","Namespaced","/v1"],"rolebinding":["RoleBinding","","Namespaced","/v1"]},
-        "resource.k8s.io":{"deviceclass":["DeviceClass","deviceclasses","Cluster","/v1"],"resourceclaim":["ResourceClaim","","Namespaced","/v1"],"resourceclaimtemplate":["ResourceClaimTemplate","","Namespaced","/v1"],"resourceslice":["ResourceSlice","","Cluster","/v1"]},
-        "route.openshift.io":{"route":["Route","","Namespaced","/v1"]},
-        "scheduling.k8s.io":{"priorityclass":["PriorityClass","priorityclasses","Cluster","/v1"]},
-        "security.openshift.io":{"rangeallocation":["RangeAllocation","","Cluster","/v1"]},
-        "storage.k8s.io":{"csidriver":["CSIDriver","","Cluster","/v1"],"csinode":["CSINode","","Cluster","/v1"],"csistoragecapacity":["CSIStorageCapacity","csistoragecapacities","Namespaced","/v1"],"storageclass":["StorageClass","storageclasses","Cluster","/v1"],"volumeattachment":["VolumeAttachment","","Cluster","/v1"],"volumeattributesclass":["VolumeAttributesClass","volumeattributesclasses","Cluster","/v1"]},
-        "template.openshift.io":{"brokertemplateinstance":["BrokerTemplateInstance","","Cluster","/v1"],"template":["Template","","Namespaced","/v1"],"templateinstance":["TemplateInstance","","Namespaced","/v1"]},
-        "user.openshift.io":{"group":["Group","","Cluster","/v1"],"identity":["Identity","identities","Cluster","/v1"],"user":["User","","Cluster","/v1"],"useridentitymapping":["UserIdentityMapping","","Cluster","/v1"]},
-        }].exists(kinds,
-        // blockOwnerDeletion, notice
-        ((optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]) != (oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
-        (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == size((oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([]))) &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 100 &&
-        optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).map(r, [r.uid,
-        r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
-        r.?blockOwnerDeletion.orValue(null)]) == (oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([])).map(r, [r.uid, r.apiVersion, r.kind, r.name,
-        r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))) &&
-        (size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) > 200 ||
-        optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).exists(r,
-        (r.?blockOwnerDeletion.orValue(false) == true) && size(((size(r.apiVersion) + size(r.kind) <= 400) ?
-        [kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['',
-        '', 'Cluster'])].filter(found, found[0] == r.kind && ('/' +
-        r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) : [])) == 0))) ||
-        // invalidOwners
-        ((optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]) != (oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([])) && !(request.?subResource.orValue('') == 'status' &&
-        (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) == size((oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([]))) &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 100 &&
-        optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).map(r, [r.uid,
-        r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
-        r.?blockOwnerDeletion.orValue(null)]) == (oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([])).map(r, [r.uid, r.apiVersion, r.kind, r.name,
-        r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))) && (oldObject != null ||
-        !has(request.subResource)) &&
-        (!(size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) <= 200 &&
-        size((oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([]))) <= 200 &&
-        size(optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])) * size((oldObject == null ?
-        [] : oldObject.?metadata.?ownerReferences.orValue([]))) <= 1600) ||
-        optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([]).exists(r,
-        (!((size(r.apiVersion) + size(r.kind) <= 400) ? [kinds[?(r.apiVersion.contains('/') ?
-        r.apiVersion.split('/')[0] : '')][?r.kind.lowerAscii()].orValue(['', '', 'Cluster'])].filter(found,
-        found[0] == r.kind && ('/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found) :
-        []).exists(entry, !(entry[2] == 'Namespaced') || !(request.?namespace.orValue('') == '' ||
-        (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
-        (r.uid in [object.metadata.?uid.orValue('')]) || ((r.kind == request.kind.kind && r.name == (object == null ?
-        oldObject : object).?metadata.?name.orValue('')) || (size([]) > 0 &&
-        [].exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())))) && (!([r.uid,
-        r.apiVersion, r.kind, r.name] in (oldObject == null ? [] :
-        oldObject.?metadata.?ownerReferences.orValue([])).map(stored, [stored.uid, stored.apiVersion, stored.kind,
-        stored.name])))))) ||
-        // finalizers
-        ((size((oldObject == null || (oldObject == null ? [] :
-        oldObject.?metadata.?finalizers.orValue([])) == optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([]) ?
-        [] : size((['orphan', 'foregroundDeletion'] + [])) * (size((oldObject == null ?
-        [] : oldObject.?metadata.?finalizers.orValue([]))) +
-        size(optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])) + 20) > 50000 ?
-        (['orphan', 'foregroundDeletion'] + []) : (['orphan', 'foregroundDeletion'] +
-        []).filter(finalizer, finalizer in (oldObject == null ? [] :
-        oldObject.?metadata.?finalizers.orValue([])) &&
-        !(finalizer in optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([]))))) > 0) &&
-        !authorizer.group(request.resource.group).resource(request.resource.resource).subresource('finalizers').namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('update').allowed())))
-      name: a-rule-could-object
-  auditAnnotations:
-  - key: grants
-    valueExpression: 'size(variables.grants) == 0 ? '''' : ''['' + variables.grants.join('','')
-      + '']'''
-  validations:
-  - expression: variables.finalizersAnswer != 'no'
-    messageExpression: |-
-      !variables.removesGuarded ? '' : variables.requesterInWords + ' may not remove ' + variables.removedInWords +
-      ' from ' + variables.objectInWords + ' (' + variables.harm + '): it' + (' needs a ' +
-      (variables.requestNamespace == '' ? 'ClusterRole' : 'Role in namespace ' + variables.requestNamespace) +
-      ' with {apiGroups: [' + (request.resource.group.matches('^[a-z][a-z0-9./-]*$') &&
-      !(request.resource.group in ['y', 'n', 'yes', 'no', 'on', 'off', 'true', 'false', 'null']) ?
-      string(request.resource.group) : strings.quote(request.resource.group)) + '], resources: [' +
-      ((request.resource.resource + ('finalizers' == '' ? '' : '/' +
-      'finalizers')).matches('^[a-z][a-z0-9./-]*$') && !((request.resource.resource + ('finalizers' == '' ? '' :
-      '/' + 'finalizers')) in ['y', 'n', 'yes', 'no', 'on', 'off', 'true', 'false', 'null']) ?
-      string((request.resource.resource + ('finalizers' == '' ? '' : '/' + 'finalizers'))) :
-      strings.quote((request.resource.resource + ('finalizers' == '' ? '' : '/' + 'finalizers')))) +
-      '], verbs: [' + 'update' + ']}') + ', or leave the finalizer to its controller'
-    reason: Forbidden
-  - expression: false || variables.finalizersAnswer != 'failed'
-    messageExpression: |-
-      ('could not check ' + ('whether ' + variables.requesterInWords + ' may remove ' + variables.removedInWords) +
-      ': the authorizer failed; retry')
-    reason: Forbidden
-  - expression: size(variables.guesses) == 0
-    messageExpression: |-
-      (size(bytes(variables.guesses.join('; '))) <= 3800 ? variables.guesses.join('; ') : variables.guesses[0] +
-      '; and ' + string(size(variables.guesses) - 1) + ' more findings')
-    reason: Forbidden
-  - expression: size(variables.faults) == 0
-    messageExpression: |-
-      (size(bytes(variables.faults.join('; '))) <= 3800 ? variables.faults.join('; ') : variables.faults[0] +
-      '; and ' + string(size(variables.faults) - 1) + ' more findings')
-    reason: Forbidden
+          "guardedFinalizers": dyn([]),
+          "kinds": dyn({
+            "": {"Binding":["","/v1"],"ComponentStatus":["componentstatuses","Cluster","/v1"],"ConfigMap":["","/v1"],"Endpoints":["endpoints","/v1"],"Event":["","/v1"],"LimitRange":["","/v1"],"Namespace":["","Cluster","/v1"],"Node":["","Cluster","/v1"],"PersistentVolume":["","Cluster","/v1"],"PersistentVolumeClaim":["","/v1"],"Pod":["","/v1"],"PodTemplate":["","/v1"],"ReplicationController":["","/v1"],"ResourceQuota":["","/v1"],"Secret":["","/v1"],"Service":["","/v1"],"ServiceAccount":["","/v1"]},
+            "admissionregistration.k8s.io": {"MutatingAdmissionPolicy":["mutatingadmissionpolicies","Cluster","/v1"],"MutatingAdmissionPolicyBinding":["","Cluster","/v1"],"MutatingWebhookConfiguration":["","Cluster","/v1"],"ValidatingAdmissionPolicy":["validatingadmissionpolicies","Cluster","/v1"],"ValidatingAdmissionPolicyBinding":["","Cluster","/v1"],"ValidatingWebhookConfiguration":["","Cluster","/v1"]},
+            "apiextensions.k8s.io": {"CustomResourceDefinition":["","Cluster","/v1"]},
+            "apiregistration.k8s.io": {"APIService":["","Cluster","/v1"]},
+            "apps": {"ControllerRevision":["","/v1"],"DaemonSet":["","/v1"],"Deployment":["","/v1"],"ReplicaSet":["","/v1"],"StatefulSet":["","/v1"]},
+            "apps.openshift.io": {"DeploymentConfig":["","/v1"]},
+            "authentication.k8s.io": {"SelfSubjectReview":["","Cluster","/v1"],"TokenReview":["","Cluster","/v1"]},
+            "authorization.k8s.io": {"LocalSubjectAccessReview":["","/v1"],"SelfSubjectAccessReview":["","Cluster","/v1"],"SelfSubjectRulesReview":["","Cluster","/v1"],"SubjectAccessReview":["","Cluster","/v1"]},
+            "authorization.openshift.io": {"ClusterRole":["","Cluster","/v1"],"ClusterRoleBinding":["","Cluster","/v1"],"Role":["","/v1"],"RoleBinding":["","/v1"]},
+            "autoscaling": {"HorizontalPodAutoscaler":["","/v1","/v2"]},
+            "batch": {"CronJob":["","/v1"],"Job":["","/v1"]},
+            "build.openshift.io": {"Build":["","/v1"],"BuildConfig":["","/v1"]},
+            "certificates.k8s.io": {"CertificateSigningRequest":["","Cluster","/v1"]},
+            "coordination.k8s.io": {"Lease":["","/v1"]},
+            "discovery.k8s.io": {"EndpointSlice":["","/v1"]},
+            "events.k8s.io": {"Event":["","/v1"]},
+            "flowcontrol.apiserver.k8s.io": {"FlowSchema":["","Cluster","/v1"],"PriorityLevelConfiguration":["","Cluster","/v1"]},
+            "image.openshift.io": {"Image":["","Cluster","/v1"],"ImageSignature":["","Cluster","/v1"],"ImageStream":["","/v1"],"ImageStreamImage":["","/v1"],"ImageStreamTag":["","/v1"],"ImageTag":["","/v1"]},
+            "networking.k8s.io": {"IPAddress":["ipaddresses","Cluster","/v1"],"Ingress":["ingresses","/v1"],"IngressClass":["ingressclasses","Cluster","/v1"],"NetworkPolicy":["networkpolicies","/v1"],"ServiceCIDR":["","Cluster","/v1"]},
+            "node.k8s.io": {"RuntimeClass":["runtimeclasses","Cluster","/v1"]},
+            "oauth.openshift.io": {"OAuthAccessToken":["","Cluster","/v1"],"OAuthAuthorizeToken":["","Cluster","/v1"],"OAuthClient":["","Cluster","/v1"],"OAuthClientAuthorization":["","Cluster","/v1"],"UserOAuthAccessToken":["","Cluster","/v1"]},
+            "policy": {"PodDisruptionBudget":["","/v1"]},
+            "project.openshift.io": {"Project":["","Cluster","/v1"]},
+            "quota.openshift.io": {"AppliedClusterResourceQuota":["","/v1"]},
+            "rbac.authorization.k8s.io": {"ClusterRole":["","Cluster","/v1"],"ClusterRoleBinding":["","Cluster","/v1"],"Role":["","/v1"],"RoleBinding":["","/v1"]},
+            "resource.k8s.io": {"DeviceClass":["deviceclasses","Cluster","/v1"],"ResourceClaim":["","/v1"],"ResourceClaimTemplate":["","/v1"],"ResourceSlice":["","Cluster","/v1"]},
+            "route.openshift.io": {"Route":["","/v1"]},
+            "scheduling.k8s.io": {"PriorityClass":["priorityclasses","Cluster","/v1"]},
+            "security.openshift.io": {"RangeAllocation":["","Cluster","/v1"]},
+            "storage.k8s.io": {"CSIDriver":["","Cluster","/v1"],"CSINode":["","Cluster","/v1"],"CSIStorageCapacity":["csistoragecapacities","/v1"],"StorageClass":["storageclasses","Cluster","/v1"],"VolumeAttachment":["","Cluster","/v1"],"VolumeAttributesClass":["volumeattributesclasses","Cluster","/v1"]},
+            "template.openshift.io": {"BrokerTemplateInstance":["","Cluster","/v1"],"Template":["","/v1"],"TemplateInstance":["","/v1"]},
+            "user.openshift.io": {"Group":["","Cluster","/v1"],"Identity":["identities","Cluster","/v1"],"User":["","Cluster","/v1"],"UserIdentityMapping":["","Cluster","/v1"]},
+          }),
+          "verifyOwners": dyn([]),
+        }].exists(settings,
+        [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
+        .exists(references,
+         [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
+         .exists(storedReferences,
+          [references != storedReferences &&
+           !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
+           (size(references) != size(storedReferences) || size(references) > 100 ||
+            references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
+            storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
+          .exists(referencesMayChange,
+           !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
+            (referencesMayChange && (size(references) > 200 || references.exists(r, r.?blockOwnerDeletion.orValue(false) == true &&
+             size(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+              [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+              .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)) == 0))) ||
+            (referencesMayChange && (oldObject != null || !has(request.subResource)) &&
+             (!(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ||
+              references.exists(r, (!(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+               [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+               .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
+                !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
+               r.uid in [object.metadata.?uid.orValue('')] ||
+               (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
+               settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())) &&
+               !([r.uid, r.apiVersion, r.kind, r.name] in storedReferences.map(stored, [stored.uid, stored.apiVersion, stored.kind, stored.name]))))) ||
+            (size(oldObject == null ? [] : [oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])].map(before,
+             [optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])].map(after, before == after ? [] :
+              size(['orphan', 'foregroundDeletion'] + settings.guardedFinalizers) * (size(before) + size(after) + 20) > 50000 ?
+              ['orphan', 'foregroundDeletion'] + settings.guardedFinalizers :
+              (['orphan', 'foregroundDeletion'] + settings.guardedFinalizers).filter(name, name in before && !(name in after)))[0])[0]) > 0 &&
+             !authorizer.group(request.resource.group).resource(request.resource.resource).subresource('finalizers')
+             .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('update').allowed()))))))
   variables:
-  - expression: 'oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])'
-    name: storedFinalizers
-  - expression: optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])
-    name: finalizers
-  - expression: '[''orphan'', ''foregroundDeletion''] + []'
-    name: guarded
-  - expression: |-
-      oldObject == null || variables.storedFinalizers == variables.finalizers ? [] :
-      size(variables.guarded) * (size(variables.storedFinalizers) + size(variables.finalizers) + 20) > 50000 ?
-      variables.guarded : variables.guarded.filter(finalizer, finalizer in variables.storedFinalizers &&
-      !(finalizer in variables.finalizers))
-    name: removed
-  - expression: size(variables.removed) > 0
-    name: removesGuarded
-  - expression: optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])
-    name: references
-  - expression: 'oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])'
-    name: storedReferences
-  - expression: request.userInfo.?username.orValue('')
-    name: requester
-  - expression: request.?namespace.orValue('')
-    name: requestNamespace
-  - expression: |-
-      variables.removesGuarded ?
-      [authorizer.group(request.resource.group).resource(request.resource.resource).subresource('finalizers').namespace(variables.requestNamespace).name(request.?name.orValue('')).check('update')].map(made,
-      made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0] : 'yes'
-    name: finalizersAnswer
-  - expression: |-
-      (size(variables.requester) <= 253 &&
-      variables.requester.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(variables.requester) :
-      '(unprintable or too long)')
-    name: requesterInWords
-  - expression: |-
-      variables.removed.map(finalizer, strings.quote((size(finalizer) <= 253 &&
-      finalizer.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(finalizer) :
-      '(unprintable or too long)'))).join(', ')
-    name: removedInWords
-  - expression: '(object == null ? oldObject : object).?metadata.?name.orValue('''')'
-    name: objectName
-  - expression: |-
-      request.kind.kind + ' ' + strings.quote((size(variables.objectName) <= 253 &&
-      variables.objectName.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(variables.objectName) :
-      '(unprintable or too long)'))
-    name: objectInWords
-  - expression: |-
-      variables.removed[0] == 'orphan' ? 'its dependents would be deleted' :
-      variables.removed[0] == 'foregroundDeletion' ? 'it would go before its dependents' : 'its clean-up would be skipped'
-    name: harm
-  - expression: request.?subResource.orValue('')
-    name: subresource
-  - expression: |-
-      variables.references != variables.storedReferences && !(variables.subresource == 'status' &&
-      (request.resource.resource == 'pods' && request.resource.group == '')) && !(oldObject != null &&
-      size(variables.references) == size(variables.storedReferences) && size(variables.references) <= 5000 &&
-      variables.references.map(r, [r.uid, r.apiVersion, r.kind, r.name, r.?controller.orValue(null),
-      r.?blockOwnerDeletion.orValue(null)]) == variables.storedReferences.map(r, [r.uid, r.apiVersion, r.kind,
-      r.name, r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))
-    name: referencesChange
-  - expression: size(variables.references) <= 1000 && size(variables.storedReferences)
-      <= 1000
-    name: listsFit
-  - expression: |-
-      !variables.referencesChange || variables.listsFit || !variables.references.exists(r,
-      (r.?blockOwnerDeletion.orValue(false) == true))
-    name: blockersFit
-  - expression: variables.references.filter(r, (r.?blockOwnerDeletion.orValue(false)
-      == true))
-    name: blockingReferences
-  - expression: variables.storedReferences.map(stored, (stored.?blockOwnerDeletion.orValue(false)
-      == true), stored.uid)
-    name: storedBlockingUids
-  - expression: variables.storedReferences.map(stored, !(stored.?blockOwnerDeletion.orValue(false)
-      == true), stored.uid)
-    name: storedLooseUids
-  - expression: |-
-      size(variables.references) <= 200 && size(variables.storedReferences) <= 200 &&
-      size(variables.references) * size(variables.storedReferences) <= 1600
-    name: listsAreShort
-  - expression: |-
-      variables.blockingReferences.filter(r, !(r.uid in variables.storedBlockingUids &&
-      (!(r.uid in variables.storedLooseUids) || (variables.listsAreShort &&
-      [variables.storedReferences.filter(stored, stored.uid in [r.uid])].exists(same,
-      (same[size(same) - 1].?blockOwnerDeletion.orValue(false) == true))))))
-    name: newlyBlocking
-  - expression: |-
-      !variables.referencesChange || !variables.listsFit ? [] :
-      size(variables.blockingReferences) * size(variables.storedReferences) > 640000 ?
-      variables.blockingReferences : variables.newlyBlocking
-    name: blockers
-  - expression: size(variables.blockers) <= 16
-    name: asksByName
-  - expression: |-
-      variables.blockers.map(r, {'apiVersion': string(r.apiVersion), 'kind': string(r.kind), 'name':
-      variables.asksByName ? string(r.name) : '%any/name%'})
-    name: questions0
-  - expression: variables.questions0.filter(question, question != variables.questions0[0])
-    name: questions1
-  - expression: variables.questions1.filter(question, question != variables.questions1[0])
-    name: questions2
-  - expression: variables.questions2.filter(question, question != variables.questions2[0])
-    name: questions3
-  - expression: variables.questions3.filter(question, question != variables.questions3[0])
-    name: questions4
-  - expression: variables.questions4.filter(question, question != variables.questions4[0])
-    name: questions5
-  - expression: variables.questions5.filter(question, question != variables.questions5[0])
-    name: questions6
-  - expression: variables.questions6.filter(question, question != variables.questions6[0])
-    name: questions7
-  - expression: variables.questions7.filter(question, question != variables.questions7[0])
-    name: questions8
-  - expression: variables.questions8.filter(question, question != variables.questions8[0])
-    name: questions9
-  - expression: variables.questions9.filter(question, question != variables.questions9[0])
-    name: questions10
-  - expression: variables.questions10.filter(question, question != variables.questions10[0])
-    name: questions11
-  - expression: variables.questions11.filter(question, question != variables.questions11[0])
-    name: questions12
-  - expression: variables.questions12.filter(question, question != variables.questions12[0])
-    name: questions13
-  - expression: variables.questions13.filter(question, question != variables.questions13[0])
-    name: questions14
-  - expression: variables.questions14.filter(question, question != variables.questions14[0])
-    name: questions15
-  - expression: '!variables.blockersFit || variables.questions15.exists(question, question
-      != variables.questions15[0])'
-    name: isOverLimit
-  - expression: |-
-      {
-      "":{"binding":["Binding","","Namespaced","/v1"],"componentstatus":["ComponentStatus","componentstatuses","Cluster","/v1"],"configmap":["ConfigMap","","Namespaced","/v1"],"endpoints":["Endpoints","endpoints","Namespaced","/v1"],"event":["Event","","Namespaced","/v1"],"limitrange":["LimitRange","","Namespaced","/v1"],"namespace":["Namespace","","Cluster","/v1"],"node":["Node","","Cluster","/v1"],"persistentvolume":["PersistentVolume","","Cluster","/v1"],"persistentvolumeclaim":["PersistentVolumeClaim","","Namespaced","/v1"],"pod":["Pod","","Namespaced","/v1"],"podtemplate":["PodTemplate","","Namespaced","/v1"],"replicationcontroller":["ReplicationController","","Namespaced","/v1"],"resourcequota":["ResourceQuota","","Namespaced","/v1"],"secret":["Secret","","Namespaced","/v1"],"service":["Service","","Namespaced","/v1"],"serviceaccount":["ServiceAccount","","Namespaced","/v1"]},
-      "admissionregistration.k8s.io":{"mutatingadmissionpolicy":["MutatingAdmissionPolicy","mutatingadmissionpolicies","Cluster","/v1"],"mutatingadmissionpolicybinding":["MutatingAdmissionPolicyBinding","","Cluster","/v1"],"mutatingwebhookconfiguration":["MutatingWebhookConfiguration","","Cluster","/v1"],"validatingadmissionpolicy":["ValidatingAdmissionPolicy","validatingadmissionpolicies","Cluster","/v1"],"validatingadmissionpolicybinding":["ValidatingAdmissionPolicyBinding","","Cluster","/v1"],"validatingwebhookconfiguration":["ValidatingWebhookConfiguration","","Cluster","/v1"]},
-      "apiextensions.k8s.io":{"customresourcedefinition":["CustomResourceDefinition","","Cluster","/v1"]},
-      "apiregistration.k8s.io":{"apiservice":["APIService","","Cluster","/v1"]},
-      "apps":{"controllerrevision":["ControllerRevision","","Namespaced","/v1"],"daemonset":["DaemonSet","","Namespaced","/v1"],"deployment":["Deployment","","Namespaced","/v1"],"replicaset":["ReplicaSet","","Namespaced","/v1"],"statefulset":["StatefulSet","","Namespaced","/v1"]},
-      "apps.openshift.io":{"deploymentconfig":["DeploymentConfig","","Namespaced","/v1"]},
-      "authentication.k8s.io":{"selfsubjectreview":["SelfSubjectReview","","Cluster","/v1"],"tokenreview":["TokenReview","","Cluster","/v1"]},
-      "authorization.k8s.io":{"localsubjectaccessreview":["LocalSubjectAccessReview","","Namespaced","/v1"],"selfsubjectaccessreview":["SelfSubjectAccessReview","","Cluster","/v1"],"selfsubjectrulesreview":["SelfSubjectRulesReview","","Cluster","/v1"],"subjectaccessreview":["SubjectAccessReview","","Cluster","/v1"]},
-      "authorization.openshift.io":{"clusterrole":["ClusterRole","","Cluster","/v1"],"clusterrolebinding":["ClusterRoleBinding","","Cluster","/v1"],"role":["Role","","Namespaced","/v1"],"rolebinding":["RoleBinding","","Namespaced","/v1"]},
-      "autoscaling":{"horizontalpodautoscaler":["HorizontalPodAutoscaler","","Namespaced","/v1","/v2"]},
-      "batch":{"cronjob":["CronJob","","Namespaced","/v1"],"job":["Job","","Namespaced","/v1"]},
-      "build.openshift.io":{"build":["Build","","Namespaced","/v1"],"buildconfig":["BuildConfig","","Namespaced","/v1"]},
-      "certificates.k8s.io":{"certificatesigningrequest":["CertificateSigningRequest","","Cluster","/v1"]},
-      "coordination.k8s.io":{"lease":["Lease","","Namespaced","/v1"]},
-      "discovery.k8s.io":{"endpointslice":["EndpointSlice","","Namespaced","/v1"]},
-      "events.k8s.io":{"event":["Event","","Namespaced","/v1"]},
-      "flowcontrol.apiserver.k8s.io":{"flowschema":["FlowSchema","","Cluster","/v1"],"prioritylevelconfiguration":["PriorityLevelConfiguration","","Cluster","/v1"]},
-      "image.openshift.io":{"image":["Image","","Cluster","/v1"],"imagesignature":["ImageSignature","","Cluster","/v1"],"imagestream":["ImageStream","","Namespaced","/v1"],"imagestreamimage":["ImageStreamImage","","Namespaced","/v1"],"imagestreamtag":["ImageStreamTag","","Namespaced","/v1"],"imagetag":["ImageTag","","Namespaced","/v1"]},
-      "networking.k8s.io":{"ingress":["Ingress","ingresses","Namespaced","/v1"],"ingressclass":["IngressClass","ingressclasses","Cluster","/v1"],"ipaddress":["IPAddress","ipaddresses","Cluster","/v1"],"networkpolicy":["NetworkPolicy","networkpolicies","Namespaced","/v1"],"servicecidr":["ServiceCIDR","","Cluster","/v1"]},
-      "node.k8s.io":{"runtimeclass":["RuntimeClass","runtimeclasses","Cluster","/v1"]},
-      "oauth.openshift.io":{"oauthaccesstoken":["OAuthAccessToken","","Cluster","/v1"],"oauthauthorizetoken":["OAuthAuthorizeToken","","Cluster","/v1"],"oauthclient":["OAuthClient","","Cluster","/v1"],"oauthclientauthorization":["OAuthClientAuthorization","","Cluster","/v1"],"useroauthaccesstoken":["UserOAuthAccessToken","","Cluster","/v1"]},
-      "policy":{"poddisruptionbudget":["PodDisruptionBudget","","Namespaced","/v1"]},
-      "project.openshift.io":{"project":["Project","","Cluster","/v1"]},
-      "quota.openshift.io":{"appliedclusterresourcequota":["AppliedClusterResourceQuota","","Namespaced","/v1"]},
-      "rbac.authorization.k8s.io":{"clusterrole":["ClusterRole","","Cluster","/v1"],"clusterrolebinding":["ClusterRoleBinding","","Cluster","/v1"],"role":["Role","","Namespaced","/v1"],"rolebinding":["RoleBinding","","Namespaced","/v1"]},
-      "resource.k8s.io":{"deviceclass":["DeviceClass","deviceclasses","Cluster","/v1"],"resourceclaim":["ResourceClaim","","Namespaced","/v1"],"resourceclaimtemplate":["ResourceClaimTemplate","","Namespaced","/v1"],"resourceslice":["ResourceSlice","","Cluster","/v1"]},
-      "route.openshift.io":{"route":["Route","","Namespaced","/v1"]},
-      "scheduling.k8s.io":{"priorityclass":["PriorityClass","priorityclasses","Cluster","/v1"]},
-      "security.openshift.io":{"rangeallocation":["RangeAllocation","","Cluster","/v1"]},
-      "storage.k8s.io":{"csidriver":["CSIDriver","","Cluster","/v1"],"csinode":["CSINode","","Cluster","/v1"],"csistoragecapacity":["CSIStorageCapacity","csistoragecapacities","Namespaced","/v1"],"storageclass":["StorageClass","storageclasses","Cluster","/v1"],"volumeattachment":["VolumeAttachment","","Cluster","/v1"],"volumeattributesclass":["VolumeAttributesClass","volumeattributesclasses","Cluster","/v1"]},
-      "template.openshift.io":{"brokertemplateinstance":["BrokerTemplateInstance","","Cluster","/v1"],"template":["Template","","Namespaced","/v1"],"templateinstance":["TemplateInstance","","Namespaced","/v1"]},
-      "user.openshift.io":{"group":["Group","","Cluster","/v1"],"identity":["Identity","identities","Cluster","/v1"],"user":["User","","Cluster","/v1"],"useridentitymapping":["UserIdentityMapping","","Cluster","/v1"]},
-      }
-    name: kinds
-  - expression: |-
-      variables.isOverLimit ? [] : [variables.questions0, variables.questions1, variables.questions2,
-      variables.questions3, variables.questions4, variables.questions5, variables.questions6, variables.questions7,
-      variables.questions8, variables.questions9, variables.questions10, variables.questions11,
-      variables.questions12, variables.questions13, variables.questions14, variables.questions15].filter(left,
-      size(left) > 0).map(left, left[0]).map(q, [(!((size(q.apiVersion) + size(q.kind) <= 400) &&
-      q.kind.matches('^[A-Za-z0-9.-]+$') &&
-      q.apiVersion.matches('^([A-Za-z0-9.-]*/)?([A-Za-z0-9.-]*|__internal)$')) ? ['unserved', '', ''] :
-      ([variables.kinds[?(q.apiVersion.contains('/') ? q.apiVersion.split('/')[0] :
-      '')][?q.kind.lowerAscii()].orValue(['', '', 'Cluster'])].filter(found, found[0] != '' &&
-      (found[0] == q.kind || q.kind.lowerAscii() == q.kind)).map(found, [(('/' +
-      q.apiVersion.substring(q.apiVersion.indexOf('/') + 1)) in found || (('/' +
-      q.apiVersion.substring(q.apiVersion.indexOf('/') + 1)) in ['/', '/__internal'] &&
-      (q.apiVersion.contains('/') ? q.apiVersion.split('/')[0] : '') in variables.kinds) || (q.kind == 'List' &&
-      ((q.apiVersion.contains('/') ? q.apiVersion.split('/')[0] : '') + ('/' +
-      q.apiVersion.substring(q.apiVersion.indexOf('/') + 1)) in ["/v1","admissionregistration.k8s.io/v1","apiextensions.k8s.io/v1","apiregistration.k8s.io/v1","apps/v1","authentication.k8s.io/v1","authorization.k8s.io/v1","autoscaling/v1","autoscaling/v2","batch/v1","certificates.k8s.io/v1","coordination.k8s.io/v1","discovery.k8s.io/v1","events.k8s.io/v1","flowcontrol.apiserver.k8s.io/v1","networking.k8s.io/v1","node.k8s.io/v1","policy/v1","rbac.authorization.k8s.io/v1","resource.k8s.io/v1","scheduling.k8s.io/v1","storage.k8s.io/v1"]))) ? 'kind' : '',
-      string((found[1] == '' ? found[0].lowerAscii() + 's' : found[1])), string(found[2])]) +
-      (!q.kind.endsWith('List') ? [] : [variables.kinds[?(q.apiVersion.contains('/') ? q.apiVersion.split('/')[0] :
-      '')][?q.kind.substring(0, size(q.kind) - 4).lowerAscii()].orValue(['', '', 'Cluster'])].filter(found,
-      found[0] + 'List' == q.kind).map(found, [(('/' + q.apiVersion.substring(q.apiVersion.indexOf('/') +
-      1)) in found || (('/' + q.apiVersion.substring(q.apiVersion.indexOf('/') + 1)) in ['/', '/__internal'] &&
-      (q.apiVersion.contains('/') ? q.apiVersion.split('/')[0] : '') in variables.kinds) || (q.kind == 'List' &&
-      ((q.apiVersion.contains('/') ? q.apiVersion.split('/')[0] : '') + ('/' +
-      q.apiVersion.substring(q.apiVersion.indexOf('/') + 1)) in ["/v1","admissionregistration.k8s.io/v1","apiextensions.k8s.io/v1","apiregistration.k8s.io/v1","apps/v1","authentication.k8s.io/v1","authorization.k8s.io/v1","autoscaling/v1","autoscaling/v2","batch/v1","certificates.k8s.io/v1","coordination.k8s.io/v1","discovery.k8s.io/v1","events.k8s.io/v1","flowcontrol.apiserver.k8s.io/v1","networking.k8s.io/v1","node.k8s.io/v1","policy/v1","rbac.authorization.k8s.io/v1","resource.k8s.io/v1","scheduling.k8s.io/v1","storage.k8s.io/v1"]))) ? 'list' : '',
-      q.kind.lowerAscii() + 's', string(found[2])])) + [['',
-      (q.kind.lowerAscii().matches('(ss|us|is|as|os|ns|x|z|ch|sh)$') && !q.kind.lowerAscii().endsWith('ions') ?
-      q.kind.lowerAscii() + 'es' : q.kind.lowerAscii().endsWith('s') ? q.kind.lowerAscii() :
-      q.kind.lowerAscii().matches('(^|[^aeiou])y$') ? q.kind.lowerAscii().substring(0,
-      size(q.kind.lowerAscii()) - 1) + 'ies' : q.kind.lowerAscii() + 's'), 'Namespaced']])[0])].map(mapping,
-      { 'apiVersion': string(q.apiVersion), 'kind': string(q.kind), 'name': string(q.name), 'state':
-      mapping[0] != '' ? string(mapping[0]) : ((q.apiVersion.contains('/') ? q.apiVersion.split('/')[0] :
-      '') in ["","apps","autoscaling","batch","core","extensions","policy"] || ((q.apiVersion.contains('/') ? q.apiVersion.split('/')[0] : '') + ('/' +
-      q.apiVersion.substring(q.apiVersion.indexOf('/') + 1)) in ["/v1","admissionregistration.k8s.io/v1","apiextensions.k8s.io/v1","apiregistration.k8s.io/v1","apps/v1","authentication.k8s.io/v1","authorization.k8s.io/v1","autoscaling/v1","autoscaling/v2","batch/v1","certificates.k8s.io/v1","coordination.k8s.io/v1","discovery.k8s.io/v1","events.k8s.io/v1","flowcontrol.apiserver.k8s.io/v1","networking.k8s.io/v1","node.k8s.io/v1","policy/v1","rbac.authorization.k8s.io/v1","resource.k8s.io/v1","scheduling.k8s.io/v1","storage.k8s.io/v1"])) ? 'unserved' : 'guessed',
-      'resource': string(mapping[1]), 'scope': string(mapping[2])})[0])
-    name: owners
-  - expression: |-
-      variables.owners.filter(owner, owner.state == 'guessed').map(owner, ((size(owner.apiVersion) <= 253 &&
-      owner.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(owner.apiVersion) :
-      '(unprintable or too long)') + ' ' + (size(owner.kind) <= 253 &&
-      owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(owner.kind) :
-      '(unprintable or too long)')) + ' is not in ownerKinds, so it was guessed to be served as ' +
-      owner.resource + ': add it, with `ownerrefs kinds`')
-    name: guesses
-  - expression: oldObject != null || !has(request.subResource)
-    name: isStored
-  - expression: variables.storedReferences.map(stored, [stored.uid, stored.apiVersion,
-      stored.kind, stored.name])
-    name: storedOwners
-  - expression: |-
-      !variables.referencesChange || !variables.isStored || size(variables.references) > 1000 ||
-      size(variables.storedReferences) > 1000 ||
-      size(variables.references) * size(variables.storedReferences) > 100000 ? [] : variables.references.filter(r,
-      (!([r.uid, r.apiVersion, r.kind, r.name] in variables.storedOwners)))
-    name: newReferences
-  - expression: variables.requestNamespace == '' || (request.resource.resource == 'namespaces'
-      && request.resource.group == '')
-    name: isClusterScoped
-  - expression: ''' will be deleted'' + (size(variables.references) > 1 ? '' unless
-      another of its owners exists'' : '''')'
-    name: willBeDeleted
-  - expression: |-
-      size(variables.newReferences) > 100 ? [] : variables.newReferences.map(r, [[(!((size(r.apiVersion) +
-      size(r.kind) <= 400) && r.kind.matches('^[A-Za-z0-9.-]+$') &&
-      r.apiVersion.matches('^([A-Za-z0-9.-]*/)?([A-Za-z0-9.-]*|__internal)$')) ? ['unserved', '', ''] :
-      ([variables.kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] :
-      '')][?r.kind.lowerAscii()].orValue(['', '', 'Cluster'])].filter(found, found[0] != '' &&
-      (found[0] == r.kind || r.kind.lowerAscii() == r.kind)).map(found, [(('/' +
-      r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in found || (('/' +
-      r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in ['/', '/__internal'] &&
-      (r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '') in variables.kinds) || (r.kind == 'List' &&
-      ((r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '') + ('/' +
-      r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in ["/v1","admissionregistration.k8s.io/v1","apiextensions.k8s.io/v1","apiregistration.k8s.io/v1","apps/v1","authentication.k8s.io/v1","authorization.k8s.io/v1","autoscaling/v1","autoscaling/v2","batch/v1","certificates.k8s.io/v1","coordination.k8s.io/v1","discovery.k8s.io/v1","events.k8s.io/v1","flowcontrol.apiserver.k8s.io/v1","networking.k8s.io/v1","node.k8s.io/v1","policy/v1","rbac.authorization.k8s.io/v1","resource.k8s.io/v1","scheduling.k8s.io/v1","storage.k8s.io/v1"]))) ? 'kind' : '',
-      string((found[1] == '' ? found[0].lowerAscii() + 's' : found[1])), string(found[2])]) +
-      (!r.kind.endsWith('List') ? [] : [variables.kinds[?(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] :
-      '')][?r.kind.substring(0, size(r.kind) - 4).lowerAscii()].orValue(['', '', 'Cluster'])].filter(found,
-      found[0] + 'List' == r.kind).map(found, [(('/' + r.apiVersion.substring(r.apiVersion.indexOf('/') +
-      1)) in found || (('/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in ['/', '/__internal'] &&
-      (r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '') in variables.kinds) || (r.kind == 'List' &&
-      ((r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '') + ('/' +
-      r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in ["/v1","admissionregistration.k8s.io/v1","apiextensions.k8s.io/v1","apiregistration.k8s.io/v1","apps/v1","authentication.k8s.io/v1","authorization.k8s.io/v1","autoscaling/v1","autoscaling/v2","batch/v1","certificates.k8s.io/v1","coordination.k8s.io/v1","discovery.k8s.io/v1","events.k8s.io/v1","flowcontrol.apiserver.k8s.io/v1","networking.k8s.io/v1","node.k8s.io/v1","policy/v1","rbac.authorization.k8s.io/v1","resource.k8s.io/v1","scheduling.k8s.io/v1","storage.k8s.io/v1"]))) ? 'list' : '',
-      r.kind.lowerAscii() + 's', string(found[2])])) + [['',
-      (r.kind.lowerAscii().matches('(ss|us|is|as|os|ns|x|z|ch|sh)$') && !r.kind.lowerAscii().endsWith('ions') ?
-      r.kind.lowerAscii() + 'es' : r.kind.lowerAscii().endsWith('s') ? r.kind.lowerAscii() :
-      r.kind.lowerAscii().matches('(^|[^aeiou])y$') ? r.kind.lowerAscii().substring(0,
-      size(r.kind.lowerAscii()) - 1) + 'ies' : r.kind.lowerAscii() + 's'), 'Namespaced']])[0])].map(mapping,
-      { 'apiVersion': string(r.apiVersion), 'kind': string(r.kind), 'name': string(r.name), 'state':
-      mapping[0] != '' ? string(mapping[0]) : ((r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] :
-      '') in ["","apps","autoscaling","batch","core","extensions","policy"] || ((r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '') + ('/' +
-      r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in ["/v1","admissionregistration.k8s.io/v1","apiextensions.k8s.io/v1","apiregistration.k8s.io/v1","apps/v1","authentication.k8s.io/v1","authorization.k8s.io/v1","autoscaling/v1","autoscaling/v2","batch/v1","certificates.k8s.io/v1","coordination.k8s.io/v1","discovery.k8s.io/v1","events.k8s.io/v1","flowcontrol.apiserver.k8s.io/v1","networking.k8s.io/v1","node.k8s.io/v1","policy/v1","rbac.authorization.k8s.io/v1","resource.k8s.io/v1","scheduling.k8s.io/v1","storage.k8s.io/v1"])) ? 'unserved' : 'guessed',
-      'resource': string(mapping[1]), 'scope': string(mapping[2])})[0]].map(o, (o.state == 'unserved' ?
-      ' will never be collected with its owner ' + ((size(o.kind) <= 253 &&
-      o.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(o.kind) :
-      '(unprintable or too long)') + ' ' + strings.quote((size(o.name) <= 253 &&
-      o.name.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(o.name) :
-      '(unprintable or too long)'))) + ': ' + (((size(o.apiVersion) <= 253 &&
-      o.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(o.apiVersion) :
-      '(unprintable or too long)') + ' ' + (size(o.kind) <= 253 &&
-      o.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(o.kind) :
-      '(unprintable or too long)')) + ' is not served') : o.state != 'guessed' && o.scope == 'Namespaced' &&
-      variables.isClusterScoped ? ' will never be collected: it is cluster-scoped, and its owner ' +
-      ((size(o.kind) <= 253 && o.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(o.kind) :
-      '(unprintable or too long)') + ' ' + strings.quote((size(o.name) <= 253 &&
-      o.name.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(o.name) :
-      '(unprintable or too long)'))) + ' is namespaced' : o.state == 'list' ? variables.willBeDeleted +
-      ': its owner ' + ((size(o.kind) <= 253 && o.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
-      string(o.kind) : '(unprintable or too long)') + ' ' + strings.quote((size(o.name) <= 253 &&
-      o.name.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(o.name) :
-      '(unprintable or too long)'))) + ' does not exist' : (o.name == variables.objectName &&
-      o.kind.lowerAscii() == request.kind.kind.lowerAscii() && (o.apiVersion.contains('/') ?
-      o.apiVersion.split('/')[0] : '') == request.resource.group) ?
-      ((r.uid in [object.metadata.?uid.orValue('')]) ? ' will never be collected: it names itself as its owner' :
-      variables.willBeDeleted + ': its owner ' + ((size(o.kind) <= 253 &&
-      o.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(o.kind) :
-      '(unprintable or too long)') + ' ' + strings.quote((size(o.name) <= 253 &&
-      o.name.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(o.name) :
-      '(unprintable or too long)'))) + ' has another UID') : (r.uid in [object.metadata.?uid.orValue('')]) ?
-      variables.willBeDeleted + ': its reference to ' + ((size(o.kind) <= 253 &&
-      o.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(o.kind) :
-      '(unprintable or too long)') + ' ' + strings.quote((size(o.name) <= 253 &&
-      o.name.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(o.name) :
-      '(unprintable or too long)'))) + " holds its own UID, not that owner's" : ''))[0]).filter(fault,
-      fault != '').map(fault, variables.objectInWords + fault)
-    name: faults
-  - expression: |-
-      (variables.removesGuarded ? [('{"rule":"' + 'finalizers' + '","effect":"warn","user":' +
-      strings.quote((size(variables.requester) <= 253 &&
-      variables.requester.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string(variables.requester) :
-      '(unprintable or too long)')) + ',"namespace":' + strings.quote((size(variables.requestNamespace) <= 253 &&
-      variables.requestNamespace.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
-      string(variables.requestNamespace) : '(unprintable or too long)')) + ',"apiGroup":' +
-      strings.quote((size(request.resource.group) <= 253 &&
-      request.resource.group.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
-      string(request.resource.group) : '(unprintable or too long)')) + ',"resource":' +
-      strings.quote((size((request.resource.resource + ('finalizers' == '' ? '' : '/' + 'finalizers'))) <= 253 &&
-      (request.resource.resource + ('finalizers' == '' ? '' : '/' +
-      'finalizers')).matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ? string((request.resource.resource +
-      ('finalizers' == '' ? '' : '/' + 'finalizers'))) : '(unprintable or too long)')) + ',"verb":"' + 'update' +
-      '"' + ((false || variables.references == variables.storedReferences) ? '}' : ',"unconfirmed":true}'))] :
-      [])
-    name: grants
+    - name: settings
+      expression: |-
+        {
+          "guardedFinalizers": dyn([]),
+          "kinds": dyn({
+            "": {"Binding":["","/v1"],"ComponentStatus":["componentstatuses","Cluster","/v1"],"ConfigMap":["","/v1"],"Endpoints":["endpoints","/v1"],"Event":["","/v1"],"LimitRange":["","/v1"],"Namespace":["","Cluster","/v1"],"Node":["","Cluster","/v1"],"PersistentVolume":["","Cluster","/v1"],"PersistentVolumeClaim":["","/v1"],"Pod":["","/v1"],"PodTemplate":["","/v1"],"ReplicationController":["","/v1"],"ResourceQuota":["","/v1"],"Secret":["","/v1"],"Service":["","/v1"],"ServiceAccount":["","/v1"]},
+            "admissionregistration.k8s.io": {"MutatingAdmissionPolicy":["mutatingadmissionpolicies","Cluster","/v1"],"MutatingAdmissionPolicyBinding":["","Cluster","/v1"],"MutatingWebhookConfiguration":["","Cluster","/v1"],"ValidatingAdmissionPolicy":["validatingadmissionpolicies","Cluster","/v1"],"ValidatingAdmissionPolicyBinding":["","Cluster","/v1"],"ValidatingWebhookConfiguration":["","Cluster","/v1"]},
+            "apiextensions.k8s.io": {"CustomResourceDefinition":["","Cluster","/v1"]},
+            "apiregistration.k8s.io": {"APIService":["","Cluster","/v1"]},
+            "apps": {"ControllerRevision":["","/v1"],"DaemonSet":["","/v1"],"Deployment":["","/v1"],"ReplicaSet":["","/v1"],"StatefulSet":["","/v1"]},
+            "apps.openshift.io": {"DeploymentConfig":["","/v1"]},
+            "authentication.k8s.io": {"SelfSubjectReview":["","Cluster","/v1"],"TokenReview":["","Cluster","/v1"]},
+            "authorization.k8s.io": {"LocalSubjectAccessReview":["","/v1"],"SelfSubjectAccessReview":["","Cluster","/v1"],"SelfSubjectRulesReview":["","Cluster","/v1"],"SubjectAccessReview":["","Cluster","/v1"]},
+            "authorization.openshift.io": {"ClusterRole":["","Cluster","/v1"],"ClusterRoleBinding":["","Cluster","/v1"],"Role":["","/v1"],"RoleBinding":["","/v1"]},
+            "autoscaling": {"HorizontalPodAutoscaler":["","/v1","/v2"]},
+            "batch": {"CronJob":["","/v1"],"Job":["","/v1"]},
+            "build.openshift.io": {"Build":["","/v1"],"BuildConfig":["","/v1"]},
+            "certificates.k8s.io": {"CertificateSigningRequest":["","Cluster","/v1"]},
+            "coordination.k8s.io": {"Lease":["","/v1"]},
+            "discovery.k8s.io": {"EndpointSlice":["","/v1"]},
+            "events.k8s.io": {"Event":["","/v1"]},
+            "flowcontrol.apiserver.k8s.io": {"FlowSchema":["","Cluster","/v1"],"PriorityLevelConfiguration":["","Cluster","/v1"]},
+            "image.openshift.io": {"Image":["","Cluster","/v1"],"ImageSignature":["","Cluster","/v1"],"ImageStream":["","/v1"],"ImageStreamImage":["","/v1"],"ImageStreamTag":["","/v1"],"ImageTag":["","/v1"]},
+            "networking.k8s.io": {"IPAddress":["ipaddresses","Cluster","/v1"],"Ingress":["ingresses","/v1"],"IngressClass":["ingressclasses","Cluster","/v1"],"NetworkPolicy":["networkpolicies","/v1"],"ServiceCIDR":["","Cluster","/v1"]},
+            "node.k8s.io": {"RuntimeClass":["runtimeclasses","Cluster","/v1"]},
+            "oauth.openshift.io": {"OAuthAccessToken":["","Cluster","/v1"],"OAuthAuthorizeToken":["","Cluster","/v1"],"OAuthClient":["","Cluster","/v1"],"OAuthClientAuthorization":["","Cluster","/v1"],"UserOAuthAccessToken":["","Cluster","/v1"]},
+            "policy": {"PodDisruptionBudget":["","/v1"]},
+            "project.openshift.io": {"Project":["","Cluster","/v1"]},
+            "quota.openshift.io": {"AppliedClusterResourceQuota":["","/v1"]},
+            "rbac.authorization.k8s.io": {"ClusterRole":["","Cluster","/v1"],"ClusterRoleBinding":["","Cluster","/v1"],"Role":["","/v1"],"RoleBinding":["","/v1"]},
+            "resource.k8s.io": {"DeviceClass":["deviceclasses","Cluster","/v1"],"ResourceClaim":["","/v1"],"ResourceClaimTemplate":["","/v1"],"ResourceSlice":["","Cluster","/v1"]},
+            "route.openshift.io": {"Route":["","/v1"]},
+            "scheduling.k8s.io": {"PriorityClass":["priorityclasses","Cluster","/v1"]},
+            "security.openshift.io": {"RangeAllocation":["","Cluster","/v1"]},
+            "storage.k8s.io": {"CSIDriver":["","Cluster","/v1"],"CSINode":["","Cluster","/v1"],"CSIStorageCapacity":["csistoragecapacities","/v1"],"StorageClass":["storageclasses","Cluster","/v1"],"VolumeAttachment":["","Cluster","/v1"],"VolumeAttributesClass":["volumeattributesclasses","Cluster","/v1"]},
+            "template.openshift.io": {"BrokerTemplateInstance":["","Cluster","/v1"],"Template":["","/v1"],"TemplateInstance":["","/v1"]},
+            "user.openshift.io": {"Group":["","Cluster","/v1"],"Identity":["identities","Cluster","/v1"],"User":["","Cluster","/v1"],"UserIdentityMapping":["","Cluster","/v1"]},
+          }),
+          "onHostError": dyn("deny"),
+          "rules": dyn(["finalizers","guessedKinds","invalidOwners"]),
+        }
+    - name: storedFinalizers
+      expression: |-
+        oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])
+    - name: finalizers
+      expression: |-
+        optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])
+    - name: guarded
+      expression: |-
+        ['orphan', 'foregroundDeletion'] + variables.settings.guardedFinalizers
+    - name: removed
+      expression: |-
+        oldObject == null ? [] : [variables.storedFinalizers].map(before,
+         [variables.finalizers].map(after, before == after ? [] :
+          size(variables.guarded) * (size(before) + size(after) + 20) > 50000 ?
+          variables.guarded :
+          variables.guarded.filter(name, name in before && !(name in after)))[0])[0]
+    - name: removesGuarded
+      expression: |-
+        size(variables.removed) > 0
+    - name: requestNamespace
+      expression: |-
+        request.?namespace.orValue('')
+    - name: finalizersAnswer
+      expression: |-
+        !variables.removesGuarded ? 'yes' : [authorizer.group(request.resource.group).resource(request.resource.resource).subresource('finalizers')
+         .namespace(variables.requestNamespace).name(request.?name.orValue('')).check('update')]
+        .map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0]
+    - name: requester
+      expression: |-
+        request.userInfo.?username.orValue('')
+    - name: requesterInWords
+      expression: |-
+        size(variables.requester) <= 253 && variables.requester.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+        string(variables.requester) : '(unprintable or too long)'
+    - name: removedInWords
+      expression: |-
+        variables.removed.map(finalizer, strings.quote(size(finalizer) <= 253 && finalizer.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+         string(finalizer) : '(unprintable or too long)')).join(', ')
+    - name: objectName
+      expression: |-
+        (object == null ? oldObject : object).?metadata.?name.orValue('')
+    - name: objectInWords
+      expression: |-
+        request.kind.kind + ' ' + strings.quote(size(variables.objectName) <= 253 && variables.objectName.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+         string(variables.objectName) : '(unprintable or too long)')
+    - name: harm
+      expression: |-
+        variables.removed[0] == 'orphan' ? 'its dependents would be deleted' :
+        variables.removed[0] == 'foregroundDeletion' ? 'it would go before its dependents' : 'its clean-up would be skipped'
+    - name: admitsUnchecked
+      expression: |-
+        variables.settings.onHostError == 'allow'
+    - name: isOnlyRule
+      expression: |-
+        size(variables.settings.rules) == 1
+    - name: references
+      expression: |-
+        optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])
+    - name: storedReferences
+      expression: |-
+        oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])
+    - name: finalizersGrants
+      expression: |-
+        variables.removesGuarded ? ['{"rule":"' + 'finalizers' + '","effect":"warn","user":' + strings.quote(size(variables.requester) <= 253 && variables.requester.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+         string(variables.requester) : '(unprintable or too long)') +
+         ',"namespace":' + strings.quote(size(variables.requestNamespace) <= 253 && variables.requestNamespace.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+          string(variables.requestNamespace) : '(unprintable or too long)') +
+         ',"apiGroup":' + strings.quote(size(request.resource.group) <= 253 && request.resource.group.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+          string(request.resource.group) : '(unprintable or too long)') +
+         ',"resource":' + strings.quote(size(request.resource.resource + ('finalizers' == '' ? '' : '/' + 'finalizers')) <= 253 && (request.resource.resource + ('finalizers' == '' ? '' : '/' + 'finalizers')).matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+          string(request.resource.resource + ('finalizers' == '' ? '' : '/' + 'finalizers')) : '(unprintable or too long)') +
+         ',"verb":"' + 'update' + '"' + (variables.isOnlyRule || variables.references == variables.storedReferences ? '}' : ',"unconfirmed":true}')] : []
+    - name: subresource
+      expression: |-
+        request.?subResource.orValue('')
+    - name: referencesChange
+      expression: |-
+        variables.references != variables.storedReferences &&
+        !(variables.subresource == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
+        (size(variables.references) != size(variables.storedReferences) || size(variables.references) > 5000 ||
+         variables.references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+          r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
+         variables.storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+          r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))
+    - name: listsFit
+      expression: |-
+        size(variables.references) <= 1000 && size(variables.storedReferences) <= 1000
+    - name: blockersFit
+      expression: |-
+        !variables.referencesChange || variables.listsFit || !variables.references.exists(r, r.?blockOwnerDeletion.orValue(false) == true)
+    - name: blockingReferences
+      expression: |-
+        variables.references.filter(r, r.?blockOwnerDeletion.orValue(false) == true)
+    - name: storedBlockingUids
+      expression: |-
+        variables.storedReferences.map(stored, stored.?blockOwnerDeletion.orValue(false) == true, stored.uid)
+    - name: storedLooseUids
+      expression: |-
+        variables.storedReferences.map(stored, !(stored.?blockOwnerDeletion.orValue(false) == true), stored.uid)
+    - name: listsAreShort
+      expression: |-
+        size(variables.references) <= 200 && size(variables.storedReferences) <= 200 && size(variables.references) * size(variables.storedReferences) <= 1600
+    - name: blockers
+      expression: |-
+        !variables.referencesChange || !variables.listsFit ? [] :
+        size(variables.blockingReferences) * size(variables.storedReferences) > 640000 ? variables.blockingReferences :
+        variables.blockingReferences.filter(r, !(r.uid in variables.storedBlockingUids && (!(r.uid in variables.storedLooseUids) ||
+         (variables.listsAreShort && [variables.storedReferences.filter(stored, stored.uid in [r.uid])]
+          .exists(same, size(same) > 0 && same[size(same) - 1].?blockOwnerDeletion.orValue(false) == true)))))
+    - name: places
+      expression: |-
+        [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]
+    - name: asksByName
+      expression: |-
+        size(variables.blockers) <= size(variables.places)
+    - name: questions
+      expression: |-
+        variables.blockers.map(r, {'apiVersion': string(r.apiVersion), 'kind': string(r.kind),
+         'name': variables.asksByName ? string(r.name) : '%any/name%'})
+    - name: questionsAfter1
+      expression: |-
+        variables.questions.filter(question, question != variables.questions[0])
+    - name: questionsAfter2
+      expression: |-
+        variables.questionsAfter1.filter(question, question != variables.questionsAfter1[0])
+    - name: questionsAfter3
+      expression: |-
+        variables.questionsAfter2.filter(question, question != variables.questionsAfter2[0])
+    - name: questionsAfter4
+      expression: |-
+        variables.questionsAfter3.filter(question, question != variables.questionsAfter3[0])
+    - name: questionsAfter5
+      expression: |-
+        variables.questionsAfter4.filter(question, question != variables.questionsAfter4[0])
+    - name: questionsAfter6
+      expression: |-
+        variables.questionsAfter5.filter(question, question != variables.questionsAfter5[0])
+    - name: questionsAfter7
+      expression: |-
+        variables.questionsAfter6.filter(question, question != variables.questionsAfter6[0])
+    - name: questionsAfter8
+      expression: |-
+        variables.questionsAfter7.filter(question, question != variables.questionsAfter7[0])
+    - name: questionsAfter9
+      expression: |-
+        variables.questionsAfter8.filter(question, question != variables.questionsAfter8[0])
+    - name: questionsAfter10
+      expression: |-
+        variables.questionsAfter9.filter(question, question != variables.questionsAfter9[0])
+    - name: questionsAfter11
+      expression: |-
+        variables.questionsAfter10.filter(question, question != variables.questionsAfter10[0])
+    - name: questionsAfter12
+      expression: |-
+        variables.questionsAfter11.filter(question, question != variables.questionsAfter11[0])
+    - name: questionsAfter13
+      expression: |-
+        variables.questionsAfter12.filter(question, question != variables.questionsAfter12[0])
+    - name: questionsAfter14
+      expression: |-
+        variables.questionsAfter13.filter(question, question != variables.questionsAfter13[0])
+    - name: questionsAfter15
+      expression: |-
+        variables.questionsAfter14.filter(question, question != variables.questionsAfter14[0])
+    - name: questionsLeft
+      expression: |-
+        variables.questionsAfter15.filter(question, question != variables.questionsAfter15[0])
+    - name: isOverLimit
+      expression: |-
+        !variables.blockersFit || size(variables.questionsLeft) > 0
+    - name: firstQuestions
+      expression: |-
+        [variables.questions, variables.questionsAfter1, variables.questionsAfter2, variables.questionsAfter3,
+         variables.questionsAfter4, variables.questionsAfter5, variables.questionsAfter6, variables.questionsAfter7,
+         variables.questionsAfter8, variables.questionsAfter9, variables.questionsAfter10, variables.questionsAfter11,
+         variables.questionsAfter12, variables.questionsAfter13, variables.questionsAfter14, variables.questionsAfter15]
+        .filter(left, size(left) > 0).map(left, left[0])
+    - name: kubernetesApis
+      expression: |-
+        ["/v1","admissionregistration.k8s.io/v1","apiextensions.k8s.io/v1","apiregistration.k8s.io/v1","apps/v1","authentication.k8s.io/v1","authorization.k8s.io/v1","autoscaling/v1","autoscaling/v2","batch/v1","certificates.k8s.io/v1","coordination.k8s.io/v1","discovery.k8s.io/v1","events.k8s.io/v1","flowcontrol.apiserver.k8s.io/v1","networking.k8s.io/v1","node.k8s.io/v1","policy/v1","rbac.authorization.k8s.io/v1","resource.k8s.io/v1","scheduling.k8s.io/v1","storage.k8s.io/v1"]
+    - name: completeGroups
+      expression: |-
+        ["","apps","autoscaling","batch","core","extensions","policy"]
+    - name: owners
+      expression: |-
+        variables.isOverLimit ? [] : variables.firstQuestions.map(question,
+         [!(size(question.apiVersion) + size(question.kind) <= 400 && question.kind.matches('^[A-Za-z0-9.-]+$') &&
+          question.apiVersion.matches('^([A-Za-z0-9.-]*/)?([A-Za-z0-9.-]*|__internal)$')) ? ['unserved', '', ''] :
+          ((question.kind in variables.settings.kinds[?question.apiVersion.contains('/') ? question.apiVersion.split('/')[0] : ''].orValue({}) ? [question.kind] :
+           question.kind.lowerAscii() != question.kind ? [] :
+           variables.settings.kinds[?question.apiVersion.contains('/') ? question.apiVersion.split('/')[0] : ''].orValue({}).filter(listed, listed.lowerAscii() == question.kind)).map(listed, [variables.settings.kinds[?question.apiVersion.contains('/') ? question.apiVersion.split('/')[0] : ''].orValue({})[listed]].map(found,
+            ['/' + question.apiVersion.substring(question.apiVersion.indexOf('/') + 1) in found || '/' + question.apiVersion.substring(question.apiVersion.indexOf('/') + 1) in ['/', '/__internal'] ? 'kind' : '', string(found[0] == '' ? listed.lowerAscii() + 's' : found[0]), 'Cluster' in found ? 'Cluster' : 'Namespaced'])[0]) +
+           (!question.kind.endsWith('List') ? [] :
+            [variables.settings.kinds[?question.apiVersion.contains('/') ? question.apiVersion.split('/')[0] : ''].orValue({})[?question.kind.substring(0, size(question.kind) - 4)].orValue([])]
+            .filter(found, size(found) > 0)
+            .map(found, ['/' + question.apiVersion.substring(question.apiVersion.indexOf('/') + 1) in found || '/' + question.apiVersion.substring(question.apiVersion.indexOf('/') + 1) in ['/', '/__internal'] ? 'list' : '', question.kind.lowerAscii() + 's', 'Cluster' in found ? 'Cluster' : 'Namespaced'])) +
+           (question.kind != 'List' ? [] :
+            [[(question.apiVersion.contains('/') ? question.apiVersion.split('/')[0] : '') + ('/' + question.apiVersion.substring(question.apiVersion.indexOf('/') + 1)) in variables.kubernetesApis || ('/' + question.apiVersion.substring(question.apiVersion.indexOf('/') + 1) in ['/', '/__internal'] && (question.apiVersion.contains('/') ? question.apiVersion.split('/')[0] : '') in variables.settings.kinds) ?
+             'list' : '', 'lists', 'Cluster']]) +
+           [['', question.kind.lowerAscii().matches('(ss|us|is|as|os|ns|x|z|ch|sh)$') && !question.kind.lowerAscii().endsWith('ions') ? question.kind.lowerAscii() + 'es' :
+            question.kind.lowerAscii().endsWith('s') ? question.kind.lowerAscii() :
+            question.kind.lowerAscii().matches('(^|[^aeiou])y$') ? question.kind.lowerAscii().substring(0, size(question.kind.lowerAscii()) - 1) + 'ies' : question.kind.lowerAscii() + 's', 'Namespaced']])[0]].map(mapping, {
+          'apiVersion': string(question.apiVersion), 'kind': string(question.kind), 'name': string(question.name),
+          'state': mapping[0] != '' ? string(mapping[0]) : (question.apiVersion.contains('/') ? question.apiVersion.split('/')[0] : '') in variables.completeGroups || (question.apiVersion.contains('/') ? question.apiVersion.split('/')[0] : '') + ('/' + question.apiVersion.substring(question.apiVersion.indexOf('/') + 1)) in variables.kubernetesApis ? 'unserved' : 'guessed',
+          'resource': string(mapping[1]), 'scope': string(mapping[2])})[0])
+    - name: guesses
+      expression: |-
+        variables.owners.filter(owner, owner.state == 'guessed').map(owner,
+         (size(owner.apiVersion) <= 253 && owner.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+          string(owner.apiVersion) : '(unprintable or too long)') + ' ' +
+         (size(owner.kind) <= 253 && owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+          string(owner.kind) : '(unprintable or too long)') +
+         ' is not in ownerKinds, so it was guessed to be served as ' + owner.resource + ': add it, with `ownerrefs kinds`')
+    - name: isStored
+      expression: |-
+        oldObject != null || !has(request.subResource)
+    - name: storedOwners
+      expression: |-
+        variables.storedReferences.map(stored, [stored.uid, stored.apiVersion, stored.kind, stored.name])
+    - name: newReferences
+      expression: |-
+        !variables.referencesChange || !variables.isStored || size(variables.references) > 1000 || size(variables.storedReferences) > 1000 ||
+        size(variables.references) * size(variables.storedReferences) > 100000 ? [] : variables.references.filter(r, !([r.uid, r.apiVersion, r.kind, r.name] in variables.storedOwners))
+    - name: isClusterScoped
+      expression: |-
+        variables.requestNamespace == '' || (request.resource.resource == 'namespaces' && request.resource.group == '')
+    - name: willBeDeleted
+      expression: |-
+        ' will be deleted' + (size(variables.references) > 1 ? ' unless another of its owners exists' : '')
+    - name: faults
+      expression: |-
+        size(variables.newReferences) > 100 ? [] :
+        variables.newReferences.map(r, [[!(size(r.apiVersion) + size(r.kind) <= 400 && r.kind.matches('^[A-Za-z0-9.-]+$') &&
+         r.apiVersion.matches('^([A-Za-z0-9.-]*/)?([A-Za-z0-9.-]*|__internal)$')) ? ['unserved', '', ''] :
+         ((r.kind in variables.settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({}) ? [r.kind] :
+          r.kind.lowerAscii() != r.kind ? [] :
+          variables.settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({}).filter(listed, listed.lowerAscii() == r.kind)).map(listed, [variables.settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[listed]].map(found,
+           ['/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found || '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in ['/', '/__internal'] ? 'kind' : '', string(found[0] == '' ? listed.lowerAscii() + 's' : found[0]), 'Cluster' in found ? 'Cluster' : 'Namespaced'])[0]) +
+          (!r.kind.endsWith('List') ? [] :
+           [variables.settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind.substring(0, size(r.kind) - 4)].orValue([])]
+           .filter(found, size(found) > 0)
+           .map(found, ['/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found || '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in ['/', '/__internal'] ? 'list' : '', r.kind.lowerAscii() + 's', 'Cluster' in found ? 'Cluster' : 'Namespaced'])) +
+          (r.kind != 'List' ? [] :
+           [[(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '') + ('/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in variables.kubernetesApis || ('/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in ['/', '/__internal'] && (r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '') in variables.settings.kinds) ?
+            'list' : '', 'lists', 'Cluster']]) +
+          [['', r.kind.lowerAscii().matches('(ss|us|is|as|os|ns|x|z|ch|sh)$') && !r.kind.lowerAscii().endsWith('ions') ? r.kind.lowerAscii() + 'es' :
+           r.kind.lowerAscii().endsWith('s') ? r.kind.lowerAscii() :
+           r.kind.lowerAscii().matches('(^|[^aeiou])y$') ? r.kind.lowerAscii().substring(0, size(r.kind.lowerAscii()) - 1) + 'ies' : r.kind.lowerAscii() + 's', 'Namespaced']])[0]].map(mapping, {
+          'apiVersion': string(r.apiVersion), 'kind': string(r.kind), 'name': string(r.name),
+          'state': mapping[0] != '' ? string(mapping[0]) : (r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '') in variables.completeGroups || (r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '') + ('/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in variables.kubernetesApis ? 'unserved' : 'guessed',
+          'resource': string(mapping[1]), 'scope': string(mapping[2])})[0]].map(owner,
+          owner.state == 'unserved' ? ' will never be collected with its owner ' + ((size(owner.kind) <= 253 && owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+           string(owner.kind) : '(unprintable or too long)') + ' ' + strings.quote(size(owner.name) <= 253 && owner.name.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+            string(owner.name) : '(unprintable or too long)')) + ': ' +
+          ((size(owner.apiVersion) <= 253 && owner.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+           string(owner.apiVersion) : '(unprintable or too long)') + ' ' +
+           (size(owner.kind) <= 253 && owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+            string(owner.kind) : '(unprintable or too long)') + ' is not served') :
+          owner.state != 'guessed' && owner.scope == 'Namespaced' && variables.isClusterScoped ?
+          ' will never be collected: it is cluster-scoped, and its owner ' + ((size(owner.kind) <= 253 && owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+           string(owner.kind) : '(unprintable or too long)') + ' ' + strings.quote(size(owner.name) <= 253 && owner.name.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+            string(owner.name) : '(unprintable or too long)')) + ' is namespaced' :
+          owner.state == 'list' ? variables.willBeDeleted + ': its owner ' + ((size(owner.kind) <= 253 && owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+           string(owner.kind) : '(unprintable or too long)') + ' ' + strings.quote(size(owner.name) <= 253 && owner.name.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+            string(owner.name) : '(unprintable or too long)')) + ' does not exist' :
+          (owner.name == variables.objectName && owner.kind.lowerAscii() == request.kind.kind.lowerAscii() &&
+           (owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '') == request.resource.group) ?
+          (r.uid in [object.metadata.?uid.orValue('')] ? ' will never be collected: it names itself as its owner' :
+           variables.willBeDeleted + ': its owner ' + ((size(owner.kind) <= 253 && owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+            string(owner.kind) : '(unprintable or too long)') + ' ' + strings.quote(size(owner.name) <= 253 && owner.name.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+             string(owner.name) : '(unprintable or too long)')) + ' has another UID') :
+          r.uid in [object.metadata.?uid.orValue('')] ? variables.willBeDeleted + ': its reference to ' + ((size(owner.kind) <= 253 && owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+           string(owner.kind) : '(unprintable or too long)') + ' ' + strings.quote(size(owner.name) <= 253 && owner.name.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+            string(owner.name) : '(unprintable or too long)')) + " holds its own UID, not that owner's" : '')[0])
+        .filter(fault, fault != '').map(fault, variables.objectInWords + fault)
+  validations:
+    - expression: variables.finalizersAnswer != 'no'
+      messageExpression: |-
+        !variables.removesGuarded ? '' : variables.requesterInWords + ' may not remove ' + variables.removedInWords + ' from ' +
+        variables.objectInWords + ' (' + variables.harm + '): it' +
+        (' needs a ' + (variables.requestNamespace == '' ? 'ClusterRole' : 'Role in namespace ' + variables.requestNamespace) + ' with {apiGroups: [' +
+         (request.resource.group.matches('^[a-z][a-z0-9./-]*$') && !(request.resource.group in ['y', 'n', 'yes', 'no', 'on', 'off', 'true', 'false', 'null']) ?
+          string(request.resource.group) : strings.quote(request.resource.group)) + '], resources: [' +
+         ((request.resource.resource + ('finalizers' == '' ? '' : '/' + 'finalizers')).matches('^[a-z][a-z0-9./-]*$') && !(request.resource.resource + ('finalizers' == '' ? '' : '/' + 'finalizers') in ['y', 'n', 'yes', 'no', 'on', 'off', 'true', 'false', 'null']) ?
+          string(request.resource.resource + ('finalizers' == '' ? '' : '/' + 'finalizers')) : strings.quote(request.resource.resource + ('finalizers' == '' ? '' : '/' + 'finalizers'))) + '], verbs: [' + 'update' + ']}') + ', or leave the finalizer to its controller'
+      reason: Forbidden
+    - expression: variables.admitsUnchecked || variables.finalizersAnswer != 'failed'
+      messageExpression: '''could not check '' + (''whether '' + variables.requesterInWords
+        + '' may remove '' + variables.removedInWords) + '': the authorizer failed; retry'''
+      reason: Forbidden
+    - expression: size(variables.guesses) == 0
+      messageExpression: |-
+        size(bytes(variables.guesses.join('; '))) <= 3800 ? variables.guesses.join('; ') :
+        variables.guesses[0] + '; and ' + string(size(variables.guesses) - 1) + ' more findings'
+      reason: Forbidden
+    - expression: size(variables.faults) == 0
+      messageExpression: |-
+        size(bytes(variables.faults.join('; '))) <= 3800 ? variables.faults.join('; ') :
+        variables.faults[0] + '; and ' + string(size(variables.faults) - 1) + ' more findings'
+      reason: Forbidden
+  auditAnnotations:
+    - key: grants
+      valueExpression: |-
+        [variables.finalizersGrants]
+        .map(all, size(all) == 0 ? '' : '[' + all.join(',') + ']')[0]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: owner-references-warn-claim-templates
+  labels:
+    app.kubernetes.io/name: owner-references-policy
+spec:
+  failurePolicy: Ignore
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: ["apps"], apiVersions: ["v1"], resources: ["statefulsets"], operations: ["CREATE","UPDATE"]}
+  # Most writes end here, before the API server evaluates what follows.
+  matchConditions:
+    - name: a-rule-could-object
+      expression: |-
+        !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
+         (request.resource.resource == 'statefulsets' && request.resource.group == 'apps' && request.?subResource.orValue('') == '' && (oldObject == null ||
+          object.?spec.?volumeClaimTemplates.orValue([]) != oldObject.?spec.?volumeClaimTemplates.orValue([])) &&
+          (!(size(object.?spec.?volumeClaimTemplates.orValue([])) <= 50 &&
+           object.?spec.?volumeClaimTemplates.orValue([]).all(template, size(template.?metadata.?ownerReferences.orValue([])) <= 50)) ||
+           object.?spec.?volumeClaimTemplates.orValue([]).exists(template,
+            template.?metadata.?ownerReferences.orValue([]).exists(r, r.?blockOwnerDeletion.orValue(false) == true)))))
+  variables:
+    - name: settings
+      expression: |-
+        {
+          "followsRepair": dyn(false),
+          "kinds": dyn({
+            "": {"Binding":["","/v1"],"ComponentStatus":["componentstatuses","Cluster","/v1"],"ConfigMap":["","/v1"],"Endpoints":["endpoints","/v1"],"Event":["","/v1"],"LimitRange":["","/v1"],"Namespace":["","Cluster","/v1"],"Node":["","Cluster","/v1"],"PersistentVolume":["","Cluster","/v1"],"PersistentVolumeClaim":["","/v1"],"Pod":["","/v1"],"PodTemplate":["","/v1"],"ReplicationController":["","/v1"],"ResourceQuota":["","/v1"],"Secret":["","/v1"],"Service":["","/v1"],"ServiceAccount":["","/v1"]},
+            "admissionregistration.k8s.io": {"MutatingAdmissionPolicy":["mutatingadmissionpolicies","Cluster","/v1"],"MutatingAdmissionPolicyBinding":["","Cluster","/v1"],"MutatingWebhookConfiguration":["","Cluster","/v1"],"ValidatingAdmissionPolicy":["validatingadmissionpolicies","Cluster","/v1"],"ValidatingAdmissionPolicyBinding":["","Cluster","/v1"],"ValidatingWebhookConfiguration":["","Cluster","/v1"]},
+            "apiextensions.k8s.io": {"CustomResourceDefinition":["","Cluster","/v1"]},
+            "apiregistration.k8s.io": {"APIService":["","Cluster","/v1"]},
+            "apps": {"ControllerRevision":["","/v1"],"DaemonSet":["","/v1"],"Deployment":["","/v1"],"ReplicaSet":["","/v1"],"StatefulSet":["","/v1"]},
+            "apps.openshift.io": {"DeploymentConfig":["","/v1"]},
+            "authentication.k8s.io": {"SelfSubjectReview":["","Cluster","/v1"],"TokenReview":["","Cluster","/v1"]},
+            "authorization.k8s.io": {"LocalSubjectAccessReview":["","/v1"],"SelfSubjectAccessReview":["","Cluster","/v1"],"SelfSubjectRulesReview":["","Cluster","/v1"],"SubjectAccessReview":["","Cluster","/v1"]},
+            "authorization.openshift.io": {"ClusterRole":["","Cluster","/v1"],"ClusterRoleBinding":["","Cluster","/v1"],"Role":["","/v1"],"RoleBinding":["","/v1"]},
+            "autoscaling": {"HorizontalPodAutoscaler":["","/v1","/v2"]},
+            "batch": {"CronJob":["","/v1"],"Job":["","/v1"]},
+            "build.openshift.io": {"Build":["","/v1"],"BuildConfig":["","/v1"]},
+            "certificates.k8s.io": {"CertificateSigningRequest":["","Cluster","/v1"]},
+            "coordination.k8s.io": {"Lease":["","/v1"]},
+            "discovery.k8s.io": {"EndpointSlice":["","/v1"]},
+            "events.k8s.io": {"Event":["","/v1"]},
+            "flowcontrol.apiserver.k8s.io": {"FlowSchema":["","Cluster","/v1"],"PriorityLevelConfiguration":["","Cluster","/v1"]},
+            "image.openshift.io": {"Image":["","Cluster","/v1"],"ImageSignature":["","Cluster","/v1"],"ImageStream":["","/v1"],"ImageStreamImage":["","/v1"],"ImageStreamTag":["","/v1"],"ImageTag":["","/v1"]},
+            "networking.k8s.io": {"IPAddress":["ipaddresses","Cluster","/v1"],"Ingress":["ingresses","/v1"],"IngressClass":["ingressclasses","Cluster","/v1"],"NetworkPolicy":["networkpolicies","/v1"],"ServiceCIDR":["","Cluster","/v1"]},
+            "node.k8s.io": {"RuntimeClass":["runtimeclasses","Cluster","/v1"]},
+            "oauth.openshift.io": {"OAuthAccessToken":["","Cluster","/v1"],"OAuthAuthorizeToken":["","Cluster","/v1"],"OAuthClient":["","Cluster","/v1"],"OAuthClientAuthorization":["","Cluster","/v1"],"UserOAuthAccessToken":["","Cluster","/v1"]},
+            "policy": {"PodDisruptionBudget":["","/v1"]},
+            "project.openshift.io": {"Project":["","Cluster","/v1"]},
+            "quota.openshift.io": {"AppliedClusterResourceQuota":["","/v1"]},
+            "rbac.authorization.k8s.io": {"ClusterRole":["","Cluster","/v1"],"ClusterRoleBinding":["","Cluster","/v1"],"Role":["","/v1"],"RoleBinding":["","/v1"]},
+            "resource.k8s.io": {"DeviceClass":["deviceclasses","Cluster","/v1"],"ResourceClaim":["","/v1"],"ResourceClaimTemplate":["","/v1"],"ResourceSlice":["","Cluster","/v1"]},
+            "route.openshift.io": {"Route":["","/v1"]},
+            "scheduling.k8s.io": {"PriorityClass":["priorityclasses","Cluster","/v1"]},
+            "security.openshift.io": {"RangeAllocation":["","Cluster","/v1"]},
+            "storage.k8s.io": {"CSIDriver":["","Cluster","/v1"],"CSINode":["","Cluster","/v1"],"CSIStorageCapacity":["csistoragecapacities","/v1"],"StorageClass":["storageclasses","Cluster","/v1"],"VolumeAttachment":["","Cluster","/v1"],"VolumeAttributesClass":["volumeattributesclasses","Cluster","/v1"]},
+            "template.openshift.io": {"BrokerTemplateInstance":["","Cluster","/v1"],"Template":["","/v1"],"TemplateInstance":["","/v1"]},
+            "user.openshift.io": {"Group":["","Cluster","/v1"],"Identity":["identities","Cluster","/v1"],"User":["","Cluster","/v1"],"UserIdentityMapping":["","Cluster","/v1"]},
+          }),
+          "onHostError": dyn("deny"),
+          "statefulSetController": dyn("system:serviceaccount:kube-system:statefulset-controller"),
+        }
+    - name: subresource
+      expression: |-
+        request.?subResource.orValue('')
+    - name: templates
+      expression: |-
+        object.?spec.?volumeClaimTemplates.orValue([])
+    - name: templatesChange
+      expression: |-
+        request.resource.resource == 'statefulsets' && request.resource.group == 'apps' && variables.subresource == '' && (oldObject == null ||
+         variables.templates != oldObject.?spec.?volumeClaimTemplates.orValue([]))
+    - name: templatesAreFew
+      expression: |-
+        size(variables.templates) <= 50 &&
+        variables.templates.all(template, size(template.?metadata.?ownerReferences.orValue([])) <= 50)
+    - name: blockingTemplates
+      expression: |-
+        variables.templatesChange && variables.templatesAreFew ? variables.templates.filter(template, template.?metadata.?ownerReferences.orValue([]).exists(r, r.?blockOwnerDeletion.orValue(false) == true)) : []
+    - name: blockersFit
+      expression: |-
+        !variables.templatesChange || (variables.templatesAreFew ? size(variables.blockingTemplates) <= 16 :
+         size(variables.templates) <= 5000 && variables.templates.all(template, size(template.?metadata.?ownerReferences.orValue([])) == 0))
+    - name: blockersByTemplate
+      expression: |-
+        variables.blockingTemplates.map(template, template.?metadata.?ownerReferences.orValue([]).filter(r, r.?blockOwnerDeletion.orValue(false) == true))
+    - name: blockers
+      expression: |-
+        variables.blockersByTemplate[?0].orValue([]) + variables.blockersByTemplate[?1].orValue([]) +
+        variables.blockersByTemplate[?2].orValue([]) + variables.blockersByTemplate[?3].orValue([]) +
+        variables.blockersByTemplate[?4].orValue([]) + variables.blockersByTemplate[?5].orValue([]) +
+        variables.blockersByTemplate[?6].orValue([]) + variables.blockersByTemplate[?7].orValue([]) +
+        variables.blockersByTemplate[?8].orValue([]) + variables.blockersByTemplate[?9].orValue([]) +
+        variables.blockersByTemplate[?10].orValue([]) + variables.blockersByTemplate[?11].orValue([]) +
+        variables.blockersByTemplate[?12].orValue([]) + variables.blockersByTemplate[?13].orValue([]) +
+        variables.blockersByTemplate[?14].orValue([]) + variables.blockersByTemplate[?15].orValue([])
+    - name: places
+      expression: |-
+        [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]
+    - name: asksByName
+      expression: |-
+        size(variables.blockers) <= size(variables.places)
+    - name: questions
+      expression: |-
+        variables.blockers.map(r, {'apiVersion': string(r.apiVersion), 'kind': string(r.kind),
+         'name': variables.asksByName ? string(r.name) : '%any/name%'})
+    - name: questionsAfter1
+      expression: |-
+        variables.questions.filter(question, question != variables.questions[0])
+    - name: questionsAfter2
+      expression: |-
+        variables.questionsAfter1.filter(question, question != variables.questionsAfter1[0])
+    - name: questionsAfter3
+      expression: |-
+        variables.questionsAfter2.filter(question, question != variables.questionsAfter2[0])
+    - name: questionsAfter4
+      expression: |-
+        variables.questionsAfter3.filter(question, question != variables.questionsAfter3[0])
+    - name: questionsAfter5
+      expression: |-
+        variables.questionsAfter4.filter(question, question != variables.questionsAfter4[0])
+    - name: questionsAfter6
+      expression: |-
+        variables.questionsAfter5.filter(question, question != variables.questionsAfter5[0])
+    - name: questionsAfter7
+      expression: |-
+        variables.questionsAfter6.filter(question, question != variables.questionsAfter6[0])
+    - name: questionsAfter8
+      expression: |-
+        variables.questionsAfter7.filter(question, question != variables.questionsAfter7[0])
+    - name: questionsAfter9
+      expression: |-
+        variables.questionsAfter8.filter(question, question != variables.questionsAfter8[0])
+    - name: questionsAfter10
+      expression: |-
+        variables.questionsAfter9.filter(question, question != variables.questionsAfter9[0])
+    - name: questionsAfter11
+      expression: |-
+        variables.questionsAfter10.filter(question, question != variables.questionsAfter10[0])
+    - name: questionsAfter12
+      expression: |-
+        variables.questionsAfter11.filter(question, question != variables.questionsAfter11[0])
+    - name: questionsAfter13
+      expression: |-
+        variables.questionsAfter12.filter(question, question != variables.questionsAfter12[0])
+    - name: questionsAfter14
+      expression: |-
+        variables.questionsAfter13.filter(question, question != variables.questionsAfter13[0])
+    - name: questionsAfter15
+      expression: |-
+        variables.questionsAfter14.filter(question, question != variables.questionsAfter14[0])
+    - name: questionsLeft
+      expression: |-
+        variables.questionsAfter15.filter(question, question != variables.questionsAfter15[0])
+    - name: isOverLimit
+      expression: |-
+        !variables.blockersFit || size(variables.questionsLeft) > 0
+    - name: askerName
+      expression: |-
+        string(variables.settings.statefulSetController)
+    - name: mayBlockAnything
+      expression: |-
+        authorizer.serviceAccount(variables.askerName.split(':')[2], variables.askerName.split(':')[3]).group('*').resource('*').subresource('finalizers').name('*').check('update').allowed()
+    - name: isWithinLimit
+      expression: |-
+        !variables.isOverLimit || variables.mayBlockAnything
+    - name: askerInWords
+      expression: |-
+        variables.askerName
+    - name: tooManyOwners
+      expression: |-
+        'too many owners to check: ' + variables.askerInWords +
+        ' needs a ClusterRole with {apiGroups: ["*"], resources: ["*/finalizers"], verbs: [update]}, which covers them all'
+    - name: firstQuestions
+      expression: |-
+        [variables.questions, variables.questionsAfter1, variables.questionsAfter2, variables.questionsAfter3,
+         variables.questionsAfter4, variables.questionsAfter5, variables.questionsAfter6, variables.questionsAfter7,
+         variables.questionsAfter8, variables.questionsAfter9, variables.questionsAfter10, variables.questionsAfter11,
+         variables.questionsAfter12, variables.questionsAfter13, variables.questionsAfter14, variables.questionsAfter15]
+        .filter(left, size(left) > 0).map(left, left[0])
+    - name: kubernetesApis
+      expression: |-
+        ["/v1","admissionregistration.k8s.io/v1","apiextensions.k8s.io/v1","apiregistration.k8s.io/v1","apps/v1","authentication.k8s.io/v1","authorization.k8s.io/v1","autoscaling/v1","autoscaling/v2","batch/v1","certificates.k8s.io/v1","coordination.k8s.io/v1","discovery.k8s.io/v1","events.k8s.io/v1","flowcontrol.apiserver.k8s.io/v1","networking.k8s.io/v1","node.k8s.io/v1","policy/v1","rbac.authorization.k8s.io/v1","resource.k8s.io/v1","scheduling.k8s.io/v1","storage.k8s.io/v1"]
+    - name: completeGroups
+      expression: |-
+        ["","apps","autoscaling","batch","core","extensions","policy"]
+    - name: owners
+      expression: |-
+        variables.isOverLimit ? [] : variables.firstQuestions.map(question,
+         [!(size(question.apiVersion) + size(question.kind) <= 400 && question.kind.matches('^[A-Za-z0-9.-]+$') &&
+          question.apiVersion.matches('^([A-Za-z0-9.-]*/)?([A-Za-z0-9.-]*|__internal)$')) ? ['unserved', '', ''] :
+          ((question.kind in variables.settings.kinds[?question.apiVersion.contains('/') ? question.apiVersion.split('/')[0] : ''].orValue({}) ? [question.kind] :
+           question.kind.lowerAscii() != question.kind ? [] :
+           variables.settings.kinds[?question.apiVersion.contains('/') ? question.apiVersion.split('/')[0] : ''].orValue({}).filter(listed, listed.lowerAscii() == question.kind)).map(listed, [variables.settings.kinds[?question.apiVersion.contains('/') ? question.apiVersion.split('/')[0] : ''].orValue({})[listed]].map(found,
+            ['/' + question.apiVersion.substring(question.apiVersion.indexOf('/') + 1) in found || '/' + question.apiVersion.substring(question.apiVersion.indexOf('/') + 1) in ['/', '/__internal'] ? 'kind' : '', string(found[0] == '' ? listed.lowerAscii() + 's' : found[0]), 'Cluster' in found ? 'Cluster' : 'Namespaced'])[0]) +
+           (!question.kind.endsWith('List') ? [] :
+            [variables.settings.kinds[?question.apiVersion.contains('/') ? question.apiVersion.split('/')[0] : ''].orValue({})[?question.kind.substring(0, size(question.kind) - 4)].orValue([])]
+            .filter(found, size(found) > 0)
+            .map(found, ['/' + question.apiVersion.substring(question.apiVersion.indexOf('/') + 1) in found || '/' + question.apiVersion.substring(question.apiVersion.indexOf('/') + 1) in ['/', '/__internal'] ? 'list' : '', question.kind.lowerAscii() + 's', 'Cluster' in found ? 'Cluster' : 'Namespaced'])) +
+           (question.kind != 'List' ? [] :
+            [[(question.apiVersion.contains('/') ? question.apiVersion.split('/')[0] : '') + ('/' + question.apiVersion.substring(question.apiVersion.indexOf('/') + 1)) in variables.kubernetesApis || ('/' + question.apiVersion.substring(question.apiVersion.indexOf('/') + 1) in ['/', '/__internal'] && (question.apiVersion.contains('/') ? question.apiVersion.split('/')[0] : '') in variables.settings.kinds) ?
+             'list' : '', 'lists', 'Cluster']]) +
+           [['', question.kind.lowerAscii().matches('(ss|us|is|as|os|ns|x|z|ch|sh)$') && !question.kind.lowerAscii().endsWith('ions') ? question.kind.lowerAscii() + 'es' :
+            question.kind.lowerAscii().endsWith('s') ? question.kind.lowerAscii() :
+            question.kind.lowerAscii().matches('(^|[^aeiou])y$') ? question.kind.lowerAscii().substring(0, size(question.kind.lowerAscii()) - 1) + 'ies' : question.kind.lowerAscii() + 's', 'Namespaced']])[0]].map(mapping, {
+          'apiVersion': string(question.apiVersion), 'kind': string(question.kind), 'name': string(question.name),
+          'state': mapping[0] != '' ? string(mapping[0]) : (question.apiVersion.contains('/') ? question.apiVersion.split('/')[0] : '') in variables.completeGroups || (question.apiVersion.contains('/') ? question.apiVersion.split('/')[0] : '') + ('/' + question.apiVersion.substring(question.apiVersion.indexOf('/') + 1)) in variables.kubernetesApis ? 'unserved' : 'guessed',
+          'resource': string(mapping[1]), 'scope': string(mapping[2])})[0])
+    - name: requestNamespace
+      expression: |-
+        request.?namespace.orValue('')
+    - name: answer0
+      expression: |-
+        size(variables.owners) <= 0 ? 'yes' : [variables.owners[0]].map(owner,
+         owner.state == 'unserved' ? (variables.mayBlockAnything ? 'yes' : 'unserved') :
+         [authorizer.serviceAccount(variables.askerName.split(':')[2], variables.askerName.split(':')[3]).group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+          .resource(owner.resource).subresource('finalizers')
+          .namespace(owner.scope == 'Namespaced' ? variables.requestNamespace : '')
+          .name(owner.name).check('update')]
+         .map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0])[0]
+    - name: outcome
+      expression: |-
+        variables.settings.followsRepair ? 'its claims will not block' : 'no pod will start'
+    - name: isClusterScoped
+      expression: |-
+        variables.requestNamespace == '' || (request.resource.resource == 'namespaces' && request.resource.group == '')
+    - name: refusals
+      expression: |-
+        variables.owners.map(owner, 'claim template ' + [variables.blockingTemplates.filter(template, template.?metadata.?ownerReferences.orValue([]).exists(r,
+         owner.kind in [r.kind] && owner.name in [string(r.name), '%any/name%']))[0].?metadata.?name.orValue('')].map(name,
+          strings.quote(size(name) <= 253 && name.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+           string(name) : '(unprintable or too long)'))[0] + ' blocks the deletion of ' +
+         ((size(owner.kind) <= 253 && owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+          string(owner.kind) : '(unprintable or too long)') + (!variables.asksByName ? ' owners, which are too many to ask about by name' :
+           ' ' + strings.quote(size(owner.name) <= 253 && owner.name.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+            string(owner.name) : '(unprintable or too long)'))) +
+         ', which the StatefulSet controller may not do, so ' + variables.outcome + ': ' +
+         (owner.state == 'unserved' ?
+          (size(owner.apiVersion) <= 253 && owner.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+           string(owner.apiVersion) : '(unprintable or too long)') + ' ' +
+          (size(owner.kind) <= 253 && owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+           string(owner.kind) : '(unprintable or too long)') + ' is not served' + ': correct the reference or install the kind' + ', or set blockOwnerDeletion to false' :
+          variables.askerName + (' needs a ' + ((oldObject == null && variables.isClusterScoped ? '' : owner.scope == 'Namespaced' ? variables.requestNamespace : '') == '' ? 'ClusterRole' : 'Role in namespace ' + (oldObject == null && variables.isClusterScoped ? '' : owner.scope == 'Namespaced' ? variables.requestNamespace : '')) + ' with {apiGroups: [' +
+           ((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '').matches('^[a-z][a-z0-9./-]*$') && !((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '') in ['y', 'n', 'yes', 'no', 'on', 'off', 'true', 'false', 'null']) ?
+            string(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '') : strings.quote(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')) + '], resources: [' +
+           ((owner.resource + '/finalizers').matches('^[a-z][a-z0-9./-]*$') && !(owner.resource + '/finalizers' in ['y', 'n', 'yes', 'no', 'on', 'off', 'true', 'false', 'null']) ?
+            string(owner.resource + '/finalizers') : strings.quote(owner.resource + '/finalizers')) + '], verbs: [' + 'update' + ']}') +
+          ', or set blockOwnerDeletion to false' + (owner.state == 'list' ? ' (a list cannot be an owner)' : owner.state != 'guessed' ? '' :
+           ' (the resource name and scope are a guess: add ' + ((size(owner.apiVersion) <= 253 && owner.apiVersion.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+            string(owner.apiVersion) : '(unprintable or too long)') + ' ' +
+            (size(owner.kind) <= 253 && owner.kind.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+             string(owner.kind) : '(unprintable or too long)')) + ' to ownerKinds, unless it is not served)')))
+    - name: answer1
+      expression: |-
+        size(variables.owners) <= 1 ? 'yes' : [variables.owners[1]].map(owner,
+         owner.state == 'unserved' ? (variables.mayBlockAnything ? 'yes' : 'unserved') :
+         [authorizer.serviceAccount(variables.askerName.split(':')[2], variables.askerName.split(':')[3]).group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+          .resource(owner.resource).subresource('finalizers')
+          .namespace(owner.scope == 'Namespaced' ? variables.requestNamespace : '')
+          .name(owner.name).check('update')]
+         .map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0])[0]
+    - name: answer2
+      expression: |-
+        size(variables.owners) <= 2 ? 'yes' : [variables.owners[2]].map(owner,
+         owner.state == 'unserved' ? (variables.mayBlockAnything ? 'yes' : 'unserved') :
+         [authorizer.serviceAccount(variables.askerName.split(':')[2], variables.askerName.split(':')[3]).group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+          .resource(owner.resource).subresource('finalizers')
+          .namespace(owner.scope == 'Namespaced' ? variables.requestNamespace : '')
+          .name(owner.name).check('update')]
+         .map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0])[0]
+    - name: answer3
+      expression: |-
+        size(variables.owners) <= 3 ? 'yes' : [variables.owners[3]].map(owner,
+         owner.state == 'unserved' ? (variables.mayBlockAnything ? 'yes' : 'unserved') :
+         [authorizer.serviceAccount(variables.askerName.split(':')[2], variables.askerName.split(':')[3]).group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+          .resource(owner.resource).subresource('finalizers')
+          .namespace(owner.scope == 'Namespaced' ? variables.requestNamespace : '')
+          .name(owner.name).check('update')]
+         .map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0])[0]
+    - name: answer4
+      expression: |-
+        size(variables.owners) <= 4 ? 'yes' : [variables.owners[4]].map(owner,
+         owner.state == 'unserved' ? (variables.mayBlockAnything ? 'yes' : 'unserved') :
+         [authorizer.serviceAccount(variables.askerName.split(':')[2], variables.askerName.split(':')[3]).group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+          .resource(owner.resource).subresource('finalizers')
+          .namespace(owner.scope == 'Namespaced' ? variables.requestNamespace : '')
+          .name(owner.name).check('update')]
+         .map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0])[0]
+    - name: answer5
+      expression: |-
+        size(variables.owners) <= 5 ? 'yes' : [variables.owners[5]].map(owner,
+         owner.state == 'unserved' ? (variables.mayBlockAnything ? 'yes' : 'unserved') :
+         [authorizer.serviceAccount(variables.askerName.split(':')[2], variables.askerName.split(':')[3]).group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+          .resource(owner.resource).subresource('finalizers')
+          .namespace(owner.scope == 'Namespaced' ? variables.requestNamespace : '')
+          .name(owner.name).check('update')]
+         .map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0])[0]
+    - name: answer6
+      expression: |-
+        size(variables.owners) <= 6 ? 'yes' : [variables.owners[6]].map(owner,
+         owner.state == 'unserved' ? (variables.mayBlockAnything ? 'yes' : 'unserved') :
+         [authorizer.serviceAccount(variables.askerName.split(':')[2], variables.askerName.split(':')[3]).group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+          .resource(owner.resource).subresource('finalizers')
+          .namespace(owner.scope == 'Namespaced' ? variables.requestNamespace : '')
+          .name(owner.name).check('update')]
+         .map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0])[0]
+    - name: answer7
+      expression: |-
+        size(variables.owners) <= 7 ? 'yes' : [variables.owners[7]].map(owner,
+         owner.state == 'unserved' ? (variables.mayBlockAnything ? 'yes' : 'unserved') :
+         [authorizer.serviceAccount(variables.askerName.split(':')[2], variables.askerName.split(':')[3]).group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+          .resource(owner.resource).subresource('finalizers')
+          .namespace(owner.scope == 'Namespaced' ? variables.requestNamespace : '')
+          .name(owner.name).check('update')]
+         .map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0])[0]
+    - name: answer8
+      expression: |-
+        size(variables.owners) <= 8 ? 'yes' : [variables.owners[8]].map(owner,
+         owner.state == 'unserved' ? (variables.mayBlockAnything ? 'yes' : 'unserved') :
+         [authorizer.serviceAccount(variables.askerName.split(':')[2], variables.askerName.split(':')[3]).group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+          .resource(owner.resource).subresource('finalizers')
+          .namespace(owner.scope == 'Namespaced' ? variables.requestNamespace : '')
+          .name(owner.name).check('update')]
+         .map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0])[0]
+    - name: answer9
+      expression: |-
+        size(variables.owners) <= 9 ? 'yes' : [variables.owners[9]].map(owner,
+         owner.state == 'unserved' ? (variables.mayBlockAnything ? 'yes' : 'unserved') :
+         [authorizer.serviceAccount(variables.askerName.split(':')[2], variables.askerName.split(':')[3]).group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+          .resource(owner.resource).subresource('finalizers')
+          .namespace(owner.scope == 'Namespaced' ? variables.requestNamespace : '')
+          .name(owner.name).check('update')]
+         .map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0])[0]
+    - name: answer10
+      expression: |-
+        size(variables.owners) <= 10 ? 'yes' : [variables.owners[10]].map(owner,
+         owner.state == 'unserved' ? (variables.mayBlockAnything ? 'yes' : 'unserved') :
+         [authorizer.serviceAccount(variables.askerName.split(':')[2], variables.askerName.split(':')[3]).group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+          .resource(owner.resource).subresource('finalizers')
+          .namespace(owner.scope == 'Namespaced' ? variables.requestNamespace : '')
+          .name(owner.name).check('update')]
+         .map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0])[0]
+    - name: answer11
+      expression: |-
+        size(variables.owners) <= 11 ? 'yes' : [variables.owners[11]].map(owner,
+         owner.state == 'unserved' ? (variables.mayBlockAnything ? 'yes' : 'unserved') :
+         [authorizer.serviceAccount(variables.askerName.split(':')[2], variables.askerName.split(':')[3]).group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+          .resource(owner.resource).subresource('finalizers')
+          .namespace(owner.scope == 'Namespaced' ? variables.requestNamespace : '')
+          .name(owner.name).check('update')]
+         .map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0])[0]
+    - name: answer12
+      expression: |-
+        size(variables.owners) <= 12 ? 'yes' : [variables.owners[12]].map(owner,
+         owner.state == 'unserved' ? (variables.mayBlockAnything ? 'yes' : 'unserved') :
+         [authorizer.serviceAccount(variables.askerName.split(':')[2], variables.askerName.split(':')[3]).group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+          .resource(owner.resource).subresource('finalizers')
+          .namespace(owner.scope == 'Namespaced' ? variables.requestNamespace : '')
+          .name(owner.name).check('update')]
+         .map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0])[0]
+    - name: answer13
+      expression: |-
+        size(variables.owners) <= 13 ? 'yes' : [variables.owners[13]].map(owner,
+         owner.state == 'unserved' ? (variables.mayBlockAnything ? 'yes' : 'unserved') :
+         [authorizer.serviceAccount(variables.askerName.split(':')[2], variables.askerName.split(':')[3]).group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+          .resource(owner.resource).subresource('finalizers')
+          .namespace(owner.scope == 'Namespaced' ? variables.requestNamespace : '')
+          .name(owner.name).check('update')]
+         .map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0])[0]
+    - name: answer14
+      expression: |-
+        size(variables.owners) <= 14 ? 'yes' : [variables.owners[14]].map(owner,
+         owner.state == 'unserved' ? (variables.mayBlockAnything ? 'yes' : 'unserved') :
+         [authorizer.serviceAccount(variables.askerName.split(':')[2], variables.askerName.split(':')[3]).group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+          .resource(owner.resource).subresource('finalizers')
+          .namespace(owner.scope == 'Namespaced' ? variables.requestNamespace : '')
+          .name(owner.name).check('update')]
+         .map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0])[0]
+    - name: answer15
+      expression: |-
+        size(variables.owners) <= 15 ? 'yes' : [variables.owners[15]].map(owner,
+         owner.state == 'unserved' ? (variables.mayBlockAnything ? 'yes' : 'unserved') :
+         [authorizer.serviceAccount(variables.askerName.split(':')[2], variables.askerName.split(':')[3]).group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+          .resource(owner.resource).subresource('finalizers')
+          .namespace(owner.scope == 'Namespaced' ? variables.requestNamespace : '')
+          .name(owner.name).check('update')]
+         .map(made, made.allowed() ? 'yes' : made.errored() ? 'failed' : 'no')[0])[0]
+    - name: admitsUnchecked
+      expression: |-
+        variables.settings.onHostError == 'allow'
+    - name: answers
+      expression: |-
+        [variables.answer0, variables.answer1, variables.answer2, variables.answer3,
+         variables.answer4, variables.answer5, variables.answer6, variables.answer7,
+         variables.answer8, variables.answer9, variables.answer10, variables.answer11,
+         variables.answer12, variables.answer13, variables.answer14, variables.answer15]
+    - name: noCheckFailed
+      expression: |-
+        variables.admitsUnchecked || !('failed' in variables.answers)
+    - name: uncheckedTopic
+      expression: |-
+        'the claim templates'
+    - name: refusalIsProven
+      expression: |-
+        false
+    - name: grantOfEachOwner
+      expression: |-
+        variables.owners.filter(owner, owner.state != 'unserved').map(owner,
+         '{"rule":"' + 'claimTemplates' + '","effect":"warn","user":' + strings.quote(size(variables.askerName) <= 253 && variables.askerName.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+          string(variables.askerName) : '(unprintable or too long)') +
+         ',"namespace":' + strings.quote(size(oldObject == null && variables.isClusterScoped ? '' : owner.scope == 'Namespaced' ? variables.requestNamespace : '') <= 253 && (oldObject == null && variables.isClusterScoped ? '' : owner.scope == 'Namespaced' ? variables.requestNamespace : '').matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+          string(oldObject == null && variables.isClusterScoped ? '' : owner.scope == 'Namespaced' ? variables.requestNamespace : '') : '(unprintable or too long)') +
+         ',"apiGroup":' + strings.quote(size(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '') <= 253 && (owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '').matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+          string(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '') : '(unprintable or too long)') +
+         ',"resource":' + strings.quote(size(owner.resource + '/finalizers') <= 253 && (owner.resource + '/finalizers').matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+          string(owner.resource + '/finalizers') : '(unprintable or too long)') +
+         ',"verb":"' + 'update' + '"' + (variables.refusalIsProven ? '}' : ',"unconfirmed":true}'))
+    - name: ownerGrants
+      expression: |-
+        variables.isOverLimit ? ['{"rule":"' + 'claimTemplates' + '","effect":"warn","user":' + strings.quote(size(variables.askerName) <= 253 && variables.askerName.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+         string(variables.askerName) : '(unprintable or too long)') +
+         ',"namespace":' + strings.quote(size('') <= 253 && ''.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+          string('') : '(unprintable or too long)') +
+         ',"apiGroup":' + strings.quote(size('*') <= 253 && '*'.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+          string('*') : '(unprintable or too long)') +
+         ',"resource":' + strings.quote(size('*/finalizers') <= 253 && '*/finalizers'.matches(r'^[^\pC\x{2028}\x{2029}\x{FFFE}\x{FFFF}]*$') ?
+          string('*/finalizers') : '(unprintable or too long)') +
+         ',"verb":"' + 'update' + '"' + (false ? '}' : ',"unconfirmed":true}')] :
+        variables.places.filter(place, place < size(variables.grantOfEachOwner) &&
+         !variables.places.exists(earlier, earlier < place && variables.grantOfEachOwner[earlier] == variables.grantOfEachOwner[place]))
+        .map(place, variables.grantOfEachOwner[place])
+    - name: claimTemplatesGrants
+      expression: |-
+        variables.ownerGrants
+  validations:
+    - expression: variables.isWithinLimit
+      messageExpression: variables.tooManyOwners
+      reason: Forbidden
+    - expression: '!(variables.answer0 in [''no'', ''unserved''])'
+      messageExpression: variables.refusals[?0].orValue('')
+      reason: Forbidden
+    - expression: '!(variables.answer1 in [''no'', ''unserved''])'
+      messageExpression: variables.refusals[?1].orValue('')
+      reason: Forbidden
+    - expression: '!(variables.answer2 in [''no'', ''unserved''])'
+      messageExpression: variables.refusals[?2].orValue('')
+      reason: Forbidden
+    - expression: '!(variables.answer3 in [''no'', ''unserved''])'
+      messageExpression: variables.refusals[?3].orValue('')
+      reason: Forbidden
+    - expression: '!(variables.answer4 in [''no'', ''unserved''])'
+      messageExpression: variables.refusals[?4].orValue('')
+      reason: Forbidden
+    - expression: '!(variables.answer5 in [''no'', ''unserved''])'
+      messageExpression: variables.refusals[?5].orValue('')
+      reason: Forbidden
+    - expression: '!(variables.answer6 in [''no'', ''unserved''])'
+      messageExpression: variables.refusals[?6].orValue('')
+      reason: Forbidden
+    - expression: '!(variables.answer7 in [''no'', ''unserved''])'
+      messageExpression: variables.refusals[?7].orValue('')
+      reason: Forbidden
+    - expression: '!(variables.answer8 in [''no'', ''unserved''])'
+      messageExpression: variables.refusals[?8].orValue('')
+      reason: Forbidden
+    - expression: '!(variables.answer9 in [''no'', ''unserved''])'
+      messageExpression: variables.refusals[?9].orValue('')
+      reason: Forbidden
+    - expression: '!(variables.answer10 in [''no'', ''unserved''])'
+      messageExpression: variables.refusals[?10].orValue('')
+      reason: Forbidden
+    - expression: '!(variables.answer11 in [''no'', ''unserved''])'
+      messageExpression: variables.refusals[?11].orValue('')
+      reason: Forbidden
+    - expression: '!(variables.answer12 in [''no'', ''unserved''])'
+      messageExpression: variables.refusals[?12].orValue('')
+      reason: Forbidden
+    - expression: '!(variables.answer13 in [''no'', ''unserved''])'
+      messageExpression: variables.refusals[?13].orValue('')
+      reason: Forbidden
+    - expression: '!(variables.answer14 in [''no'', ''unserved''])'
+      messageExpression: variables.refusals[?14].orValue('')
+      reason: Forbidden
+    - expression: '!(variables.answer15 in [''no'', ''unserved''])'
+      messageExpression: variables.refusals[?15].orValue('')
+      reason: Forbidden
+    - expression: variables.noCheckFailed
+      messageExpression: '''could not check '' + variables.uncheckedTopic + '': the authorizer
+        failed; retry'''
+      reason: Forbidden
+  auditAnnotations:
+    - key: grants
+      valueExpression: |-
+        [variables.claimTemplatesGrants]
+        .map(all, size(all) == 0 ? '' : '[' + all.join(',') + ']')[0]
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -1795,19 +1561,19 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
-  name: owner-references-warn-claim-templates
-  labels:
-    app.kubernetes.io/name: owner-references-policy
-spec:
-  policyName: owner-references-warn-claim-templates
-  validationActions: [Warn, Audit]
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata:
   name: owner-references-warn
   labels:
     app.kubernetes.io/name: owner-references-policy
 spec:
   policyName: owner-references-warn
+  validationActions: [Warn, Audit]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: owner-references-warn-claim-templates
+  labels:
+    app.kubernetes.io/name: owner-references-policy
+spec:
+  policyName: owner-references-warn-claim-templates
   validationActions: [Warn, Audit]

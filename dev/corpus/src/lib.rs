@@ -9,12 +9,13 @@ use std::sync::{
 
 use base64::prelude::*;
 use owner_references_policy::{
-    Cluster,
+    cluster::Cluster,
     cluster::{Access, HostError, Query, User, poll_once},
     policy::{Request, Response, Settings, evaluate, response::AdmissionResponse},
 };
 use ownerrefs_model::{
     Manifests,
+    kinds::Kinds,
     manifest::read_single,
     write::{Write, requester},
 };
@@ -149,8 +150,7 @@ pub fn fixture_of(case: &Case, settings: Value) -> Fixture {
         |object: &Value| read_single("case", object.to_string().as_bytes()).unwrap().unwrap();
     let (object, old) = (document(&case.object()), case.existing.as_ref().map(document));
     let user = requester(&case.user.name, case.user.group.as_slice());
-    let mapping = manifests(&case.definitions())
-        .catalog
+    let mapping = Kinds::with_definitions(&manifests(&case.definitions()).catalog)
         .mapping(object.text("/apiVersion"), object.text("/kind"));
     let write = Write {
         object: &object,

@@ -6,8 +6,8 @@ use std::{
 };
 
 use owner_references_policy::{
-    MAX_LOOKUPS, MAX_REVIEWS,
     cluster::{Access, User},
+    cluster::{MAX_LOOKUPS, MAX_REVIEWS},
     kubewarden,
 };
 use ownerrefs_model::{Manifests, manifest::read_single};

@@ -3,6 +3,8 @@
 use serde_json::{Value, json};
 use testkit::{api::Api, text, until};
 
+use crate::chart::is_admission_policy;
+
 /// The flags with which kube-apiserver 1.34 serves MutatingAdmissionPolicies.
 pub const MUTATING_FLAGS: [&str; 2] = [
     "--feature-gates=MutatingAdmissionPolicy=true",
@@ -21,6 +23,12 @@ impl AdmissionPolicies {
         let mut installed = Self { api: api.clone(), created: Vec::new() };
         installed.change_to(objects);
         installed
+    }
+
+    /// The same for the admission policies among `objects`, if there are any.
+    pub fn among(api: &Api, objects: &[Value]) -> Option<Self> {
+        let policies = Vec::from_iter(objects.iter().filter(|it| is_admission_policy(it)).cloned());
+        (!policies.is_empty()).then(|| Self::new(api, &policies))
     }
 
     /// Replaces the objects that differ, and waits until the API server has compiled them.

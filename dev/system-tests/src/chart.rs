@@ -10,8 +10,11 @@ use testkit::{
 
 /// The chart.
 pub const CHART: &str = "deploy/chart";
-/// The chart of the second release, which has all three engines.
-pub const SECOND_RELEASE: &str = "policy-tests/released/chart-with-values-2.tgz";
+
+/// The chart of the release whose values have this format version, from 1 to 3.
+pub fn released_chart(version: usize) -> String {
+    format!("policy-tests/released/chart-with-values-{version}.tgz")
+}
 
 /// The Kustomize variants, which the chart also has.
 pub const VARIANTS: [&str; 3] = ["warn", "enforce", "repair"];
@@ -43,7 +46,7 @@ pub fn render_values(values: &Value) -> Vec<Value> {
     render_chart(CHART, values)
 }
 
-/// The same, for [`CHART`] or [`SECOND_RELEASE`].
+/// The same, for [`CHART`] or a [`released_chart`].
 pub fn render_chart(chart: &str, values: &Value) -> Vec<Value> {
     let served = "--api-versions=admissionregistration.k8s.io/v1beta1/MutatingAdmissionPolicy";
     documents(&helm(&["template", chart], values, |helm| output(helm.arg(served))))
@@ -55,11 +58,6 @@ pub fn refusal_of(values: &Value) -> String {
     let refused = helm_template(values, |helm| helm.output().unwrap());
     assert!(!refused.status.success(), "{values}");
     String::from_utf8_lossy(&refused.stderr).into()
-}
-
-/// The objects of a Kustomize variant as version 0.1.0 shipped it.
-pub fn released(variant: &str) -> Vec<Value> {
-    documents(&testkit::read(&format!("policy-tests/released/{variant}.yaml")))
 }
 
 /// Whether two manifests are of one object.
@@ -96,6 +94,11 @@ pub fn policies(objects: &[Value]) -> impl Iterator<Item = &Value> {
     objects.iter().filter(|object| is_policy(object))
 }
 
+/// Whether `object` is one of Kubernetes' own admission policies, or a binding of one.
+pub fn is_admission_policy(object: &Value) -> bool {
+    testkit::text(&object["apiVersion"]).starts_with("admissionregistration.k8s.io/")
+}
+
 /// Whether `object` is a ClusterAdmissionPolicy.
 pub fn is_policy(object: &Value) -> bool {
     object["kind"] == "ClusterAdmissionPolicy"
@@ -104,13 +107,11 @@ pub fn is_policy(object: &Value) -> bool {
 /// `objects` with only the test that prevents a deadlock, so that the module decides everything.
 pub fn unfiltered(mut objects: Vec<Value>) -> Vec<Value> {
     for policy in objects.iter_mut().filter(|object| is_policy(object)) {
-        let conditions = policy["spec"]["matchConditions"].as_array_mut().unwrap();
-        conditions.retain(|condition| condition["name"] == "a-rule-could-object");
-        for condition in conditions {
-            let expression = condition["expression"].as_str().unwrap();
-            let from_test = &expression[expression.find("!(request.resource.group in").unwrap()..];
-            let not_a_review = from_test.split_inclusive(')').next().unwrap();
-            condition["expression"] = not_a_review.to_owned().into();
+        let not_a_review =
+            "!(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io'])";
+        if policy["spec"]["matchConditions"][0]["name"] != "never" {
+            policy["spec"]["matchConditions"] =
+                json!([{"name": "not-a-review", "expression": not_a_review}]);
         }
     }
     objects

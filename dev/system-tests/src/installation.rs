@@ -5,15 +5,18 @@ use std::{fs, process::Command};
 use serde_json::{Map, Value, json};
 use testkit::{
     api::Api,
+    cases::namespace,
     control_plane::ControlPlane,
     items,
     process::{Daemon, built, command, free_port, fresh_module},
     text, until,
 };
 
-use crate::{PATIENT, chart};
+use crate::{PATIENT, admission_policies::AdmissionPolicies, chart};
 
 const KINDS: [&str; 2] = ["ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"];
+/// The name of the policy server of the guard's early refusal, and of its ServiceAccount and RBAC.
+const EARLY_REFUSAL: &str = "owner-references-early-refusal";
 
 /// Installed policies. Dropping this removes them.
 pub struct Installation {
@@ -23,6 +26,9 @@ pub struct Installation {
     url: String,
     daemon: Option<Daemon>,
     created: Vec<Value>,
+    /// The second policy server, if the manifests have one.
+    pub early_refusal: Option<Box<Installation>>,
+    _guard: Option<AdmissionPolicies>,
 }
 
 impl Installation {
@@ -38,6 +44,17 @@ impl Installation {
 
     /// The same, with the evaluation timeouts of Kubewarden and the policies, and further flags for the host.
     pub fn with_timeouts(plane: &ControlPlane, objects: &[Value], flags: &[&str]) -> Self {
+        let (second, first): (Vec<_>, Vec<_>) = objects.iter().cloned().partition(|object| {
+            object["metadata"]["name"] == EARLY_REFUSAL
+                || object["spec"]["policyServer"] == EARLY_REFUSAL
+        });
+        let mut installation = Self::on_development_host(plane, &first, flags);
+        installation.early_refusal =
+            (!second.is_empty()).then(|| Self::on_development_host(plane, &second, flags).into());
+        installation
+    }
+
+    fn on_development_host(plane: &ControlPlane, objects: &[Value], flags: &[&str]) -> Self {
         let specs = chart::policies(objects)
             .map(|policy| (text(&policy["metadata"]["name"]).into(), policy["spec"].clone()));
         fs::write(plane.file("policies.json"), Value::Object(Map::from_iter(specs)).to_string())
@@ -64,8 +81,11 @@ impl Installation {
         server: impl FnOnce(u16) -> Command,
     ) -> Self {
         let (api, port) = (plane.api.clone(), free_port());
-        let mut created: Vec<_> =
-            objects.iter().filter(|object| !chart::is_policy(object)).cloned().collect();
+        let is_kubewardens = |object: &Value| object["apiVersion"] == "policies.kubewarden.io/v1";
+        let others =
+            objects.iter().filter(|it| !is_kubewardens(it) && !chart::is_admission_policy(it));
+        let mut created: Vec<_> = others.cloned().collect();
+        api.ensure(&[namespace("kubewarden")]);
         api.ensure(&created);
         api.wait_for_rbac();
         wait_for_flow_schema(&api, objects);
@@ -81,6 +101,8 @@ impl Installation {
             created.push(register(plane, policy, &url));
         }
         Self {
+            _guard: AdmissionPolicies::among(&api, objects),
+            early_refusal: None,
             api,
             host: Api::new(url.clone(), &plane.certificate(), ""),
             url,
@@ -105,8 +127,9 @@ impl Installation {
         }
     }
 
-    /// Kills the host, and leaves the webhooks registered.
+    /// Kills each host, and leaves the webhooks registered.
     pub fn stop_host(&mut self) {
+        self.early_refusal.iter_mut().for_each(|second| second.stop_host());
         self.daemon = None;
     }
 
@@ -142,7 +165,8 @@ pub fn register(plane: &ControlPlane, policy: &Value, url: &str) -> Value {
 
 /// Deletes an object. If it is a webhook's configuration, waits until that no longer counts.
 pub fn remove(api: &Api, object: &Value) {
-    api.delete(object, "Background").ok();
+    let reply = api.delete(object, "Background");
+    assert!(reply.is_ok() || reply.code == 404, "{reply:?}");
     if KINDS.contains(&text(&object["kind"])) {
         until("the webhook to go", || !is_in_force(api, object));
     }

@@ -1,9 +1,9 @@
 //! Generates every file that follows from the rules, `Cargo.toml` and `metadata.yml`.
 
 mod cel;
+mod chart;
 mod checkout;
 mod docs;
-mod engines;
 mod packaging;
 mod schemas;
 mod typescript;
@@ -24,7 +24,7 @@ pub fn generate(checkout: &mut Checkout) -> Result<()> {
     checkout.write("js/package/src/settings.ts", &typescript::settings(&settings))?;
     docs::write_tables(checkout, &settings)?;
     let repository = packaging::write(checkout, &settings)?;
-    engines::write(checkout, &settings)?;
+    chart::write(checkout, &settings)?;
     checkout
         .write("deploy/chart/values.schema.json", &format!("{:#}\n", schemas::values(settings)))?;
     variants::write(checkout, &repository)

@@ -2,13 +2,12 @@
 
 use std::process::Command;
 
-use anyhow::Result;
-use owner_references_policy::policy::Rule;
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use crate::{
     Checkout, VERSION,
-    engines::operations_of,
+    chart::resources,
     properties,
     schemas::{choices, own_type},
     text, yaml_file,
@@ -16,10 +15,13 @@ use crate::{
 
 /// Returns the module's repository.
 pub fn write(checkout: &mut Checkout, settings_schema: &Value) -> Result<String> {
-    let operations = format!("[{}]", operations_of(Rule::ALL).join(", "));
-    checkout.set_keys(
+    checkout.set_keys("metadata.yml", &[("  io.kubewarden.policy.version", VERSION)])?;
+    let written = checkout.read("metadata.yml")?;
+    let (head, rules) = written.split_once("\nrules:\n").context("metadata.yml lacks `rules`")?;
+    let (_, rest) = rules.split_once("\nmutating:").context("`mutating` must follow `rules`")?;
+    checkout.write(
         "metadata.yml",
-        &[("  io.kubewarden.policy.version", VERSION), ("    operations", &operations)],
+        &format!("{head}\nrules:\n{}mutating:{rest}", resources::metadata_rules()),
     )?;
     let metadata: Value = checkout.read_yaml("metadata.yml")?;
     let repository = text(&metadata["annotations"]["io.kubewarden.policy.ociUrl"]);
@@ -90,15 +92,17 @@ fn artifact_hub(metadata: &Value, form: &Value, created_at: &str) -> Result<Valu
         "license": annotation("io.kubewarden.policy.license"),
         "keywords": annotation("io.artifacthub.keywords").split(", ").collect::<Vec<_>>(),
         "containersImages": [{"name": "policy", "image": image}],
-        "install": "Apply a Kustomize variant or the Helm chart from the repository's `deploy/` folder. \
-                    Do not use `kwctl scaffold manifest`: its manifest has no `matchConditions`, and deadlocks the policy server.\n",
+        "install": format!(
+            "```sh\nkwctl pull registry://{image}\n\
+             kwctl scaffold manifest --type ClusterAdmissionPolicy registry://{image} | kubectl apply -f -\n```\n\n\
+             The Helm chart adds custom dependents, bursts, and writes that go on while the policy server is down.\n"
+        ),
         "annotations": {
             "kubewarden/mutation": metadata["mutating"].to_string(),
             "kubewarden/resources": annotation("io.artifacthub.resources"),
             "kubewarden/rules": serde_saphyr::to_string(&metadata["rules"])?,
             "kubewarden/contextAwareResources": serde_saphyr::to_string(&metadata["contextAwareResources"])?,
             "kubewarden/questions-ui": serde_saphyr::to_string(form)?,
-            "kubewarden/hidden-ui": annotation("io.kubewarden.hidden-ui"),
         },
     }))
 }

@@ -3,7 +3,7 @@
 use owner_references_policy::policy::{Rule, Settings};
 use serde_json::{Value, json};
 
-use crate::{items, text, variants::VARIANTS};
+use crate::{items, text};
 
 pub fn settings() -> Value {
     let generator = schemars::generate::SchemaSettings::draft07()
@@ -64,10 +64,12 @@ pub fn values(mut settings: Value) -> Value {
     }));
     let mut schema = closed(json!({
         "engine": {"enum": ["kubewarden", "kubernetes", "gatekeeper"]},
-        "variant": {"enum": VARIANTS},
+        "variant": {"enum": ["warn", "enforce", "repair", "guard"]},
         "enforcedNamespaces": {"type": "array", "items": {"type": "string", "pattern": "^[a-z0-9]([a-z0-9-]*[a-z0-9])?$"}},
         "skipResources": {"type": "array", "items": {"type": "string", "pattern": r"^([a-z0-9-]+(\.[a-z0-9.-]+)?(/[a-z0-9-]+)?|\*/[a-z0-9-]+)$"}},
         "readableKinds": {"type": "array", "items": settings["properties"]["protectedKinds"]["items"]},
+        "onlyListedResources": boolean,
+        "backgroundAudit": boolean,
         "module": image,
         "settings": settings,
         "policyServer": closed(json!({

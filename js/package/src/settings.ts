@@ -6,7 +6,7 @@ export type Action = "deny" | "warn" | "ignore";
 export interface Settings {
   /** What to do about setting `blockOwnerDeletion: true` without permission to `update` the owner's `finalizers`. */
   blockOwnerDeletion?: "deny" | "mutate" | "warn" | "ignore";
-  /** What to do about a deletion that would take a protected object, such as a bound PersistentVolumeClaim, without naming it. */
+  /** What to do about a deletion that would take a locked object, or a guarded one such as a PersistentVolumeClaim without naming it. */
   cascadingDeletion?: "deny" | "warn" | "ignore";
   /** What to do about changing an object's `ownerReferences` without permission to `delete` the object. */
   changeOwners?: "deny" | "warn" | "ignore";
@@ -16,9 +16,9 @@ export interface Settings {
   claimTemplates?: "deny" | "warn" | "ignore";
   /** What to do about removing the `kubernetes.io/pvc-protection` finalizer from a PersistentVolumeClaim that a pod uses. */
   claimsInUse?: "deny" | "warn" | "ignore";
-  /** What to do about deleting a CustomResourceDefinition that may have instances, unless its label releases it. */
+  /** What to do about deleting a CustomResourceDefinition, and so its instances, unless its label releases it. */
   crdDeletion?: "deny" | "warn" | "ignore";
-  /** The kinds of owners with which an object is meant to go. `cascadingDeletion` does not protect an unlabelled object whose owners are all of these kinds. */
+  /** The kinds of owners with which an object is meant to go. `cascadingDeletion` does not protect an unlabelled object whose owners are all of these kinds. An ephemeral volume and a scaled-down replica's claim go with their pod without an entry. */
   disposableOwners?: { apiVersion: string; kind: string }[];
   /** The users, groups and namespaces whose requests are admitted without any check. In an entry, `*` matches any characters. */
   exempt?: { groups?: string[]; namespaces?: string[]; users?: string[] };
@@ -34,7 +34,7 @@ export interface Settings {
   onHostError?: "deny" | "allow";
   /** Owner kinds with their resource and scope, so that the policy need not look them up. `ownerrefs kinds` prints them. */
   ownerKinds?: { apiVersion: string; kind: string; namespaced: boolean; resource: string }[];
-  /** The kinds whose objects `cascadingDeletion` protects without a label. A PersistentVolumeClaim counts once it has been bound. */
+  /** The kinds whose objects `cascadingDeletion` protects without a label. */
   protectedKinds?: { apiVersion: string; kind: string }[];
   /** The user name under which the StatefulSet controller creates PersistentVolumeClaims. */
   statefulSetController?: string;

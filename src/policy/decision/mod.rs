@@ -16,7 +16,6 @@ use crate::{
 
 /// The outcome of a request.
 #[derive(Debug, Clone, Default, PartialEq)]
-#[non_exhaustive]
 pub struct Decision {
     /// Every finding with its effect, in the order of [`Rule::ALL`].
     pub findings: Vec<(Effect, Finding)>,

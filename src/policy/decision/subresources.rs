@@ -30,7 +30,6 @@ const POD_STATUS: [&str; 3] = ["", "pods", "status"];
 
 impl Rule {
     /// The group, resource and name of the subresources whose updates the rule never looks at.
-    #[doc(hidden)]
     pub fn ignored_subresources(self) -> Vec<[&'static str; 3]> {
         match self.definition().reads {
             Field::OwnerReferences => [&DISCARDING[..], &[POD_STATUS]].concat(),

@@ -67,7 +67,6 @@ impl Resource {
 
 /// What the rules read of one object.
 #[derive(Debug, Clone, Default)]
-#[non_exhaustive]
 pub struct ObjectState {
     /// The object's metadata.
     pub metadata: Metadata,
@@ -77,7 +76,6 @@ pub struct ObjectState {
 
 /// What the rules read of an AdmissionRequest. Absent strings are empty.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Request {
     /// What the requester is doing.
     pub operation: Operation,
@@ -101,7 +99,7 @@ pub struct Request {
     pub propagation: Option<Propagation>,
     /// Whether this is one object of a delete of a whole collection.
     pub is_of_collection: bool,
-    /// The stored object with its label and its binding. Empty unless this is a delete.
+    /// The stored object with its label. Empty unless this is a delete.
     pub deleted: Stored,
 }
 
@@ -131,6 +129,15 @@ impl Request {
         self.operation == Operation::Delete && COLLECTORS.contains(&self.user.name.as_str())
     }
 
+    /// Whether this is a delete for which nobody named the object.
+    pub(crate) fn is_unnamed_deletion(&self) -> bool {
+        self.is_by_collector() || self.is_of_collection
+    }
+
+    pub(crate) fn is_about_namespace(&self) -> bool {
+        self.resource.is("", "namespaces")
+    }
+
     /// The question whether someone may do `verb` to the request's own object.
     pub(crate) fn access(&self, verb: &str, subresource: &str) -> Access {
         Access {
@@ -155,6 +162,6 @@ impl Request {
 
     /// Whether the object lives outside any namespace.
     pub fn is_cluster_scoped(&self) -> bool {
-        self.namespace.is_empty() || self.resource.is("", "namespaces")
+        self.namespace.is_empty() || self.is_about_namespace()
     }
 }

@@ -145,7 +145,10 @@ impl<'a> WireRequest<'a> {
             Slices { metadata_keys: metadata_keys.unwrap_or_default(), user_uid, user_extra };
         let Map(resource) = self.resource;
         let subresource = self.sub_resource.unwrap_or_default();
-        let has_templates = resource.is("apps", "statefulsets") && subresource.is_empty();
+        // Kubewarden's audit scanner gives the kind in place of the resource.
+        let has_templates =
+            ["statefulsets", "StatefulSet"].iter().any(|it| resource.is("apps", it))
+                && subresource.is_empty();
         let state = |object: Option<Skimmed>, if_missing| {
             let object = object.ok_or_else(|| MalformedRequest::new(if_missing))?;
             let templates = object.claim_templates.filter(|_| has_templates);

@@ -21,7 +21,6 @@ const MAX_AUDITED_GRANTS: usize = 50;
 
 /// What every front end answers, apart from the patch.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Response {
     /// `None` if the request is admitted.
     pub refusal: Option<Refusal>,

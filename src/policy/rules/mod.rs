@@ -54,8 +54,12 @@ impl Rule {
         self.definition().operations
     }
 
+    /// Whether the rule judges who asks or what changes. If not, it can also judge a stored object.
+    pub fn needs_requester(self) -> bool {
+        self.definition().needs_requester
+    }
+
     /// Whether `blockOwnerDeletion: mutate` prevents the harm that this rule foretells.
-    #[doc(hidden)]
     pub fn is_cured_by_repair(self) -> bool {
         self.definition().is_cured_by_repair
     }

@@ -24,16 +24,22 @@ impl Exempt {
     /// Whether an entry matches `request`. No user or group covers a delete by the garbage collector or the
     /// namespace controller, since an entry for all of `kube-system` would otherwise end every protection.
     pub fn matches(&self, request: &Request) -> bool {
-        let any = |patterns: &[String], text: &str| {
-            !text.is_empty() && patterns.iter().any(|pattern| matches_wildcard(pattern, text))
-        };
         let covers_requester = || {
             any(&self.users, &request.user.name)
                 || request.user.groups.iter().any(|group| any(&self.groups, group))
         };
-        any(&self.namespaces, &request.namespace)
+        self.covers_namespace(&request.namespace)
             || (covers_requester() && !request.is_by_collector())
     }
+
+    /// Whether an entry of `namespaces` matches.
+    pub fn covers_namespace(&self, namespace: &str) -> bool {
+        any(&self.namespaces, namespace)
+    }
+}
+
+fn any(patterns: &[String], text: &str) -> bool {
+    !text.is_empty() && patterns.iter().any(|pattern| matches_wildcard(pattern, text))
 }
 
 fn matches_wildcard(pattern: &str, text: &str) -> bool {

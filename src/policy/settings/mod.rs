@@ -4,7 +4,7 @@ mod exempt;
 
 use std::{collections::BTreeMap, fmt};
 
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::Deserialize;
 use serde_json::Value;
 
 pub use self::exempt::Exempt;
@@ -31,7 +31,6 @@ macro_rules! declare_settings {
         #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
         #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
         #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-        #[non_exhaustive]
         pub struct Settings {
             // Other crates reach these by rule, with `mode` and `set`.
             $(pub(crate) $home: Option<$setting>,)*
@@ -60,12 +59,11 @@ macro_rules! declare_settings {
             #[cfg_attr(feature = "schema", schemars(extend("default" = CLAIM_PROTECTION_CONTROLLERS)))]
             #[serde(deserialize_with = "or_default")]
             pub claim_protection_controllers: Vec<String>,
-            /// The kinds whose objects `cascadingDeletion` protects without a label. A PersistentVolumeClaim counts once it has been bound.
+            /// The kinds whose objects `cascadingDeletion` protects without a label.
             #[cfg_attr(feature = "schema", schemars(extend("default" = [{"apiVersion": "v1", "kind": CLAIM}])))]
             #[serde(deserialize_with = "maps")]
             pub protected_kinds: Vec<NamedKind>,
-            /// The kinds of owners with which an object is meant to go. `cascadingDeletion` does not protect an unlabelled object whose owners are all of these kinds.
-            #[cfg_attr(feature = "schema", schemars(extend("default" = [{"apiVersion": "v1", "kind": "Pod"}])))]
+            /// The kinds of owners with which an object is meant to go. `cascadingDeletion` does not protect an unlabelled object whose owners are all of these kinds. An ephemeral volume and a scaled-down replica's claim go with their pod without an entry.
             #[serde(deserialize_with = "maps")]
             pub disposable_owners: Vec<NamedKind>,
         }
@@ -162,6 +160,12 @@ pub struct NamedKind {
     pub kind: String,
 }
 
+impl NamedKind {
+    fn parts(&self) -> (&str, &str) {
+        (&self.api_version, &self.kind)
+    }
+}
+
 /// Why settings were refused. It names the key, and the valid keys or values.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct InvalidSettings(String);
@@ -217,12 +221,15 @@ impl Settings {
 
     /// The `apiVersion` and `kind` of each of `protectedKinds`, or of its default.
     pub fn protected_kinds(&self) -> Vec<(&str, &str)> {
-        or_core_kind(&self.protected_kinds, CLAIM)
+        match self.protected_kinds.as_slice() {
+            [] => vec![("v1", CLAIM)],
+            kinds => kinds.iter().map(NamedKind::parts).collect(),
+        }
     }
 
-    /// The `apiVersion` and `kind` of each of `disposableOwners`, or of its default.
+    /// The `apiVersion` and `kind` of each of `disposableOwners`.
     pub fn disposable_owners(&self) -> Vec<(&str, &str)> {
-        or_core_kind(&self.disposable_owners, "Pod")
+        self.disposable_owners.iter().map(NamedKind::parts).collect()
     }
 
     fn check(&self) -> Result<(), String> {
@@ -259,13 +266,6 @@ impl Settings {
     }
 }
 
-fn or_core_kind<'s>(kinds: &'s [NamedKind], default: &'s str) -> Vec<(&'s str, &'s str)> {
-    match kinds {
-        [] => vec![("v1", default)],
-        _ => kinds.iter().map(|named| (&*named.api_version, &*named.kind)).collect(),
-    }
-}
-
 fn check_api_version(key: &str, index: usize, api_version: &str) -> Result<(), String> {
     match split_api_version(api_version) {
         Some((_, version)) if !version.contains('.') => Ok(()),
@@ -275,18 +275,16 @@ fn check_api_version(key: &str, index: usize, api_version: &str) -> Result<(), S
     }
 }
 
-pub(crate) fn parse(json: &str) -> Result<Value, InvalidSettings> {
+fn parse(json: &str) -> Result<Value, InvalidSettings> {
     match json.trim_ascii() {
         "" => Ok(Value::Null),
         _ => serde_json::from_str(json).map_err(|error| InvalidSettings(error.to_string())),
     }
 }
 
-pub(crate) fn deserialize<T: DeserializeOwned + Default>(
-    mut value: Value,
-) -> Result<T, InvalidSettings> {
+fn deserialize(mut value: Value) -> Result<Settings, InvalidSettings> {
     empty_to_null(&mut value);
-    let settings = serde_path_to_error::deserialize::<_, Option<Map<T>>>(value)
+    let settings = serde_path_to_error::deserialize::<_, Option<Map<Settings>>>(value)
         .map_err(|error| InvalidSettings(error.to_string()))?;
     Ok(settings.unwrap_or_default().0)
 }

@@ -113,6 +113,16 @@ impl Wording<'_> {
         Some(format!("{who} {}", self.needs(finding.grant()?, way_out)))
     }
 
+    /// How to keep Helm, Argo CD or Flux from deleting the object.
+    pub fn mark_to_keep(self) -> String {
+        let of_gitops = ", argocd.argoproj.io/sync-options: Prune=false,Delete=false or \
+            kustomize.toolkit.fluxcd.io/prune: disabled";
+        format!(
+            "annotate its manifest with helm.sh/resource-policy: keep{}",
+            self.if_room(of_gitops)
+        )
+    }
+
     pub fn clip(self) -> usize {
         self.style.clip
     }

@@ -2,14 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use owner_references_policy::words::{printable, quoted};
+use owner_references_policy::text::{printable, quoted};
 use ownerrefs_model::{
     kinds::names::{MUTATING_WEBHOOKS, NODE},
     report::{Finding, Holder, Likelihood},
-    snapshot::{
-        Graph, Standing,
-        details::{Details, Webhook},
-    },
+    snapshot::{Graph, Standing, admission::Webhook, details::Details},
     words::owner_in_words,
 };
 

@@ -1,6 +1,6 @@
 //! What the objects themselves tell of why a finalizer stays.
 
-use owner_references_policy::words::{printable, quoted};
+use owner_references_policy::text::{printable, quoted};
 use ownerrefs_model::{kinds::names::JOB, report::Holder, snapshot::details::Condition};
 
 use super::causes::Causes;

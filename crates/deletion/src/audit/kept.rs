@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use owner_references_policy::object::OwnerReference;
+use owner_references_policy::{object::OwnerReference, policy::protection::LABEL};
 use ownerrefs_model::{
     kinds::names::PVC,
     report::{Finding, Id, Likelihood, ObjectName},
@@ -15,6 +15,7 @@ use super::{causes::Causes, saving::retain};
 use crate::{
     finalizers::FOREGROUND,
     forecast::{Forecaster, storage::Storage},
+    kubectl::Command,
     steps::{Rank, Step, in_order},
 };
 
@@ -65,12 +66,29 @@ pub fn finding(index: usize, causes: &Causes) -> Finding {
         names => format!("This loses the data of {names}"),
     };
     let advice = format!("To let it go, delete it by name. {cost}:");
-    steps.push(Rank::LastResort.step(advice, causes.kubectl.delete(&object.name())));
+    steps.push(
+        Rank::LastResort
+            .step(advice, by_name(index, causes, causes.kubectl.delete(&object.name()))),
+    );
     let message = format!("{} is kept by the deletion guard: {why}", object.name());
     // Files may merely leave the owner out.
     let likelihood = if graph.is_live { Likelihood::Certain } else { Likelihood::Likely };
     let finding = Finding::about(graph, index, Id::KeptByGuard, likelihood, message);
     Finding { next_steps: in_order(steps), ..finding.into_warning() }
+}
+
+/// The command `delete`, after a command that unlocks the object if it is locked.
+fn by_name(index: usize, causes: &Causes, delete: Command) -> Command {
+    let object = &causes.graph.objects[index];
+    if !causes.advisor.forecaster.guard.protection(object).is_locked() {
+        return delete;
+    }
+    // Once released, the object may be collected before the DELETE arrives.
+    let delete = Command { after: delete.after + " --ignore-not-found", ..delete };
+    causes
+        .kubectl
+        .on("label", &object.name(), &["--overwrite", &format!("{LABEL}=false")])
+        .and(delete)
 }
 
 fn without_owner(index: usize, causes: &Causes) -> (String, Vec<Step>) {
@@ -127,6 +145,8 @@ fn out_of_namespace(index: usize, causes: &Causes) -> Step {
         volume. A new claim with the same namespace and name then gets it:";
     Rank::Cure.step(
         advice,
-        retain.and(kubectl.on("delete", &object.name(), &["--timeout=2m"])).and(reserve),
+        retain
+            .and(by_name(index, causes, kubectl.on("delete", &object.name(), &["--timeout=2m"])))
+            .and(reserve),
     )
 }

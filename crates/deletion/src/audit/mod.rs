@@ -13,7 +13,7 @@ mod saving;
 
 use jiff::SignedDuration;
 use owner_references_policy::{
-    Cluster,
+    cluster::Cluster,
     policy::{
         Request, Rule, Settings, evaluate,
         finding::Cause,
@@ -51,7 +51,7 @@ pub struct Options {
 pub fn reach(snapshot: &Snapshot) -> Vec<usize> {
     let abandoned = Scope::All.objects(snapshot).filter(|(_, it)| is_abandoned(snapshot, it));
     let graph = Graph::new(snapshot);
-    Forecaster::new(&graph, &Guard::default())
+    Forecaster::new(&graph, &Guard::absent(&graph))
         .under_way()
         .deleted()
         .chain(abandoned.map(|(index, _)| index))

@@ -3,7 +3,7 @@
 use owner_references_policy::{
     kinds::{built_in, split_api_version},
     object::OwnerReference,
-    words::printable,
+    text::printable,
 };
 use ownerrefs_model::{
     report::{Finding, Id, Likelihood},

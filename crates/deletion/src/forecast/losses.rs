@@ -1,6 +1,6 @@
 //! What a deletion would take that applying the manifests again does not bring back.
 
-use owner_references_policy::words::printable;
+use owner_references_policy::text::printable;
 use ownerrefs_model::{
     kinds::names::SECRET,
     report::{Finding, Id, Likelihood},

@@ -123,7 +123,7 @@ impl<'a> Forecast<'a> {
 /// What all the forecasts about one graph share, so that each costs no more than it reaches.
 pub struct Forecaster<'a> {
     pub graph: &'a Graph<'a>,
-    pub guard: &'a Guard,
+    pub guard: &'a Guard<'a>,
     /// What other deletions are taken to remove, so that it keeps nothing.
     going: HashSet<usize>,
     /// For an object, the terminating ones that wait until someone deletes it.
@@ -136,17 +136,17 @@ pub struct Forecaster<'a> {
 }
 
 impl<'a> Forecaster<'a> {
-    pub fn new(graph: &'a Graph, guard: &'a Guard) -> Self {
+    pub fn new(graph: &'a Graph, guard: &'a Guard<'a>) -> Self {
         Self::assuming(graph, guard, HashSet::new())
     }
 
     /// For one of several stuck deletions. The steps for the others may have been taken by then.
-    pub fn for_steps(graph: &'a Graph, guard: &'a Guard) -> Self {
+    pub fn for_steps(graph: &'a Graph, guard: &'a Guard<'a>) -> Self {
         let all = Self::new(graph, guard).under_way();
         Self::assuming(graph, guard, all.deleted().filter(|&index| !all.orphans(index)).collect())
     }
 
-    fn assuming(graph: &'a Graph, guard: &'a Guard, going: HashSet<usize>) -> Self {
+    fn assuming(graph: &'a Graph, guard: &'a Guard<'a>, going: HashSet<usize>) -> Self {
         let (waiting, awaited, keepers, claim_stems) = Default::default();
         let mut forecaster = Self { graph, guard, going, waiting, awaited, keepers, claim_stems };
         for (index, object) in Scope::All.objects(graph).filter(|(_, it)| it.is_terminating()) {
@@ -177,7 +177,7 @@ impl<'a> Forecaster<'a> {
         Run::new(self, seeds, horizon, true).forecast
     }
 
-    /// What follows from the `seeds` if the guard's webhook is removed.
+    /// What follows from the `seeds` without the guard.
     pub fn unguarded(&self, seeds: impl IntoIterator<Item = Seed<'a>>) -> Forecast<'a> {
         Run::new(self, seeds, usize::MAX, false).forecast
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use owner_references_policy::words::quoted;
+use owner_references_policy::text::quoted;
 use ownerrefs_model::{
     snapshot::{Object, Snapshot},
     words::some_of,

@@ -40,10 +40,8 @@ impl Options {
 
 /// The objects that the deletion would take. A source can then read more of them, for [`impact`].
 pub fn deleted(snapshot: &Snapshot, options: &Options) -> Vec<usize> {
-    Forecaster::new(&Graph::new(snapshot), &Guard::default())
-        .preview(&options.seeds())
-        .deleted()
-        .collect()
+    let graph = Graph::new(snapshot);
+    Forecaster::new(&graph, &Guard::absent(&graph)).preview(&options.seeds()).deleted().collect()
 }
 
 pub fn impact(snapshot: &Snapshot, options: &Options) -> Report {

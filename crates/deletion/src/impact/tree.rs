@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use owner_references_policy::words::printable;
+use owner_references_policy::text::printable;
 use ownerrefs_model::{
     report::{Holder, Likelihood},
     snapshot::Graph,

@@ -6,15 +6,12 @@ use std::collections::BTreeMap;
 
 use owner_references_policy::{
     kinds::built_in,
-    words::{printable, quoted},
+    text::{printable, quoted},
 };
 use ownerrefs_model::{
     kinds::names::{API_SERVICE, CRD, SERVICE},
     report::{Holder, Likelihood},
-    snapshot::{
-        Graph, ObjectName,
-        details::{Details, Webhook},
-    },
+    snapshot::{Graph, ObjectName, admission::Webhook, details::Details},
 };
 use serde_json::json;
 

@@ -3,7 +3,7 @@
 use owner_references_policy::{
     cluster::{Access, User},
     kinds::conventional_plural,
-    words::{printable, quoted},
+    text::{printable, quoted},
 };
 use ownerrefs_model::{
     kinds::GroupResource,

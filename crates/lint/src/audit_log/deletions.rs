@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use owner_references_policy::words::{printable, quoted};
+use owner_references_policy::text::{printable, quoted};
 use ownerrefs_model::{
     kinds::GroupResource,
     manifest::Location,

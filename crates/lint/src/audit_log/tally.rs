@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use owner_references_policy::{cluster::User, words::printable};
+use owner_references_policy::{cluster::User, text::printable};
 use ownerrefs_model::{
     kinds::GroupResource,
     manifest::Location,

@@ -1,6 +1,6 @@
 //! Records the permissions that the makers of a reference lack.
 
-use owner_references_policy::words::printable;
+use owner_references_policy::text::printable;
 use ownerrefs_model::{
     kinds::{GroupResource, Kinds},
     operator_source::Reference,

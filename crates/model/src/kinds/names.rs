@@ -3,6 +3,9 @@
 /// An API group and a kind.
 pub type Kind = (&'static str, &'static str);
 
+pub const ADMISSION_POLICY: Kind = (MUTATING_WEBHOOKS.0, "ValidatingAdmissionPolicy");
+pub const ADMISSION_POLICY_BINDING: Kind =
+    (MUTATING_WEBHOOKS.0, "ValidatingAdmissionPolicyBinding");
 pub const API_SERVICE: Kind = ("apiregistration.k8s.io", "APIService");
 pub const CONFIG_MAP: Kind = ("", "ConfigMap");
 pub const CRD: Kind = ("apiextensions.k8s.io", "CustomResourceDefinition");

@@ -13,7 +13,7 @@ mod yaml;
 use std::{borrow::Cow, fmt, sync::Arc};
 
 use jsonptr::{Pointer, PointerBuf};
-use owner_references_policy::{kinds::group_of, words::printable};
+use owner_references_policy::{kinds::group_of, text::printable};
 use serde_json::Value;
 
 pub use self::typed::dotted;

@@ -1,6 +1,7 @@
 //! An input of one document that keeps its text, so that it can tell the line of any value.
 
 use jsonptr::{PointerBuf, Token};
+use owner_references_policy::policy::Settings;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -45,16 +46,18 @@ impl Source {
     }
 
     /// Reads the document as the policy's settings, with an error at the line of its value.
-    #[doc(hidden)]
-    pub fn settings_with<S, E: ToString>(
-        &self,
-        read: fn(Value) -> Result<S, E>,
-    ) -> Result<S, Error> {
-        read(self.document.value.clone()).map_err(|error| {
-            let cause = error.to_string();
-            let path = cause.split(": ").nth(1).unwrap_or_default();
-            self.location_of(setting_at(&self.document.value, path).as_str()).error(cause.as_str())
-        })
+    /// The settings may stand alone under the key `settings`, as `ownerrefs kinds` prints them.
+    pub fn settings(&self) -> Result<Settings, Error> {
+        let value = &self.document.value;
+        let is_wrapped = value.as_object().is_some_and(|it| it.keys().eq(["settings"]));
+        Settings::from_value(if is_wrapped { &value["settings"] } else { value }.clone()).map_err(
+            |error| {
+                let cause = error.to_string();
+                let path = cause.split(": ").nth(1).unwrap_or_default();
+                self.location_of(setting_at(&self.document.value, path).as_str())
+                    .error(cause.as_str())
+            },
+        )
     }
 }
 

@@ -1,7 +1,7 @@
 //! Writes YAML that reads back as the same text, and that a terminal or a reviewer sees in full.
 
 use granit_parser::{Event, Parser};
-use owner_references_policy::words::is_unprintable;
+use owner_references_policy::text::is_unprintable;
 use serde::Serialize;
 
 /// One YAML document, with every string quoted that kubectl would read as something else.

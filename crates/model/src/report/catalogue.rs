@@ -1,6 +1,6 @@
 //! Every id that a finding can have, with its help and the commands that report it.
 
-use owner_references_policy::{garbage_collector::Fault, policy::Rule};
+use owner_references_policy::{policy::Rule, policy::garbage_collector::Fault};
 use serde::{Serialize, Serializer};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -198,7 +198,6 @@ catalogue! {
     ),
 }
 
-/// A rule that has no help of its own here is described by its summary.
 fn help_of_rule(rule: Rule) -> Help {
     let (title, cause, cure) = match rule {
         Rule::BlockOwnerDeletion => return Id::MissingFinalizersRule.help(),
@@ -220,8 +219,8 @@ fn help_of_rule(rule: Rule) -> Help {
         ),
         Rule::CascadingDeletion => (
             "A deletion would take a protected object",
-            "A protected object, such as a bound PVC, may go only by a DELETE that names it.",
-            "Delete the object by name, keep it with an orphaning deletion, or release it with its label.",
+            "A guarded object, such as a PVC, may go only by a DELETE that names it, and a locked object by no DELETE.",
+            "Keep the object with an orphaning deletion, or release it with its label.",
         ),
         Rule::CrdDeletion => (
             "A CRD's deletion would take its instances",
@@ -229,9 +228,6 @@ fn help_of_rule(rule: Rule) -> Help {
             "Check the instances, and release the CRD with its label.",
         ),
         Rule::InvalidOwners => return Id::OwnerKindNotServed.help(),
-        _ => {
-            ("The policy objects to a request", rule.summary(), "See the rule in `docs/rules.md`.")
-        }
     };
     Help { title, cause, cure }
 }

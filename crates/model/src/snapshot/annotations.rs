@@ -8,15 +8,13 @@ pub const FLUX_MARKS: [(&str, &str); 2] = [
     ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
     ("kustomize.toolkit.fluxcd.io/reconcile", "disabled"),
 ];
-/// On each of the chart's policies that refuses deletions: its settings, as JSON.
-pub const GUARD: &str = "owner-references-policy/guard";
 pub const HELM_HOOK: &str = "helm.sh/hook";
 pub const HELM_POLICY: &str = "helm.sh/resource-policy";
 /// On a Secret that holds a ServiceAccount's token.
 pub const TOKEN_OF: &str = "kubernetes.io/service-account.name";
 
 pub(super) fn is_kept(key: &str) -> bool {
-    [ARGO_CD_OPTIONS, GUARD, HELM_HOOK, HELM_POLICY, TOKEN_OF].contains(&key)
+    [ARGO_CD_OPTIONS, HELM_HOOK, HELM_POLICY, TOKEN_OF].contains(&key)
         || FLUX_MARKS.iter().any(|(mark, _)| key == *mark)
         || cloud::is_policy_annotation(key)
 }

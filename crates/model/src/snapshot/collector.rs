@@ -1,12 +1,12 @@
 //! What the garbage collector finds when it looks for an owner. `check`, `audit` and `impact` all ask
 //! here. The steps are those of the policy's rule `invalidOwners`.
 
-pub use owner_references_policy::garbage_collector::{Dependent, Fault, locate_owner};
+pub use owner_references_policy::policy::garbage_collector::{Dependent, Fault, locate_owner};
 use owner_references_policy::{
-    garbage_collector::compare_owner,
     kinds::{built_in, group_of, split_api_version},
     object::OwnerReference,
-    words::quoted,
+    policy::garbage_collector::compare_owner,
+    text::quoted,
 };
 
 use super::{Key, Object, Snapshot};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use owner_references_policy::{kinds::group_of, object::OwnerReference, words::quoted};
+use owner_references_policy::{kinds::group_of, object::OwnerReference, text::quoted};
 
 use super::Object;
 use crate::{

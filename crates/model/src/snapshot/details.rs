@@ -2,17 +2,22 @@
 
 use ipnet::IpNet;
 use owner_references_policy::{
-    claims::Pod,
+    object::pod::Pod,
     object::{Metadata, StatefulSetSpec},
 };
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Link, Object, cloud, inventory};
+use super::{
+    Object,
+    admission::{Binding, GUARD, Policy, Webhook},
+    cloud, inventory,
+    links::is_finished,
+};
 use crate::{
     kinds::names::*,
     manifest::{Document, Error},
-    selector::{Labels, Selector},
+    selector::Labels,
 };
 
 #[derive(Default)]
@@ -36,6 +41,9 @@ pub enum Details {
     },
     /// One that names no PVC.
     FinishedPod,
+    /// A binding of the deletion guard's policy.
+    GuardBinding(Box<Binding>),
+    GuardPolicy(Box<Policy>),
     /// What a controller deletes with the object, or why that is not known.
     Inventory(Result<Vec<inventory::Entry>, &'static str>),
     Namespace(Box<Namespace>),
@@ -78,53 +86,10 @@ pub struct Condition {
     pub message: Option<String>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Webhook {
-    pub name: String,
-    pub client_config: ClientConfig,
-    pub failure_policy: Option<String>,
-    pub match_policy: Option<String>,
-    pub rules: Option<Vec<Rule>>,
-    pub namespace_selector: Option<Selector>,
-    pub object_selector: Option<Selector>,
-    pub match_conditions: Option<Vec<serde::de::IgnoredAny>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct ClientConfig {
-    pub service: Option<Named>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Rule {
-    pub api_groups: Vec<String>,
-    pub api_versions: Vec<String>,
-    pub operations: Vec<String>,
-    pub resources: Vec<String>,
-    pub scope: Option<String>,
-}
-
-/// Any of the many shapes in which one object names another.
-#[derive(Clone, Default, Deserialize)]
-#[serde(default)]
-pub struct Named {
-    pub name: String,
-    pub namespace: Option<String>,
-    pub(super) kind: Option<String>,
-    pub(super) resource: Option<String>,
-}
-
-impl Named {
-    pub fn link(self, kind: Kind) -> Link {
-        Link { kind, namespace: self.namespace, name: self.name }
-    }
-}
-
 /// The kinds that have details or links, and are few and small enough to be always read whole.
-pub const ALWAYS_WHOLE: [Kind; 16] = [
+pub const ALWAYS_WHOLE: [Kind; 18] = [
+    ADMISSION_POLICY,
+    ADMISSION_POLICY_BINDING,
     API_SERVICE,
     GATEWAY,
     GROUP_SNAPSHOT,
@@ -150,6 +115,12 @@ pub(super) fn read(object: &Object, document: &Document) -> Result<Details, Erro
         Ok(conditions()?.iter().find(|it| it.r#type == wanted).map(|it| it.status == "True"))
     };
     Ok(match object.group_and_kind() {
+        ADMISSION_POLICY if object.metadata.name == GUARD => {
+            Details::GuardPolicy(document.or_default("/spec")?)
+        }
+        ADMISSION_POLICY_BINDING if text("/spec/policyName")? == GUARD => {
+            Details::GuardBinding(document.or_default("/spec")?)
+        }
         API_SERVICE => Details::ApiService { is_available: holds("Available")? },
         CRD => Details::Crd {
             versions: document.or_default::<Vec<serde::de::IgnoredAny>>("/spec/versions")?.len(),
@@ -208,8 +179,4 @@ pub(super) fn read(object: &Object, document: &Document) -> Result<Details, Erro
         _ => inventory::Pruner::of(object)
             .map_or(Details::None, |it| Details::Inventory(it.read(document))),
     })
-}
-
-pub(super) fn is_finished(phase: &str) -> bool {
-    ["Succeeded", "Failed"].contains(&phase)
 }

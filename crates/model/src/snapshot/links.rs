@@ -1,13 +1,29 @@
 //! The other objects that an object names.
 
 use owner_references_policy::{kinds::group_of, object::Metadata};
+use serde::Deserialize;
 use serde_json::Value;
 
-use super::details::{Named, is_finished};
 use crate::{
     kinds::names::*,
     manifest::{Document, Error},
 };
+
+/// Any of the many shapes in which one object names another.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Named {
+    pub name: String,
+    pub namespace: Option<String>,
+    kind: Option<String>,
+    resource: Option<String>,
+}
+
+impl Named {
+    pub fn link(self, kind: Kind) -> Link {
+        Link { kind, namespace: self.namespace, name: self.name }
+    }
+}
 
 /// Another object that an object names, such as a pod's Node.
 #[derive(Clone)]
@@ -144,4 +160,8 @@ pub(super) fn needs(kind: (&str, &str), document: &Document) -> Vec<Link> {
 
 pub(super) fn entries(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
+}
+
+pub(super) fn is_finished(phase: &str) -> bool {
+    ["Succeeded", "Failed"].contains(&phase)
 }

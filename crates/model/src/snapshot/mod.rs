@@ -1,5 +1,6 @@
 //! What an analysis knows of a cluster, or of a dump of one.
 
+pub mod admission;
 pub mod annotations;
 pub mod cloud;
 pub mod collector;

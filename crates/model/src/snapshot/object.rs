@@ -3,10 +3,10 @@
 use std::{cell::RefCell, collections::HashSet, fmt, rc::Rc};
 
 use owner_references_policy::{
-    garbage_collector::Dependent,
     kinds::group_of,
     object::{Metadata, OwnerReference},
-    words::{printable, quoted},
+    policy::garbage_collector::Dependent,
+    text::{printable, quoted},
 };
 use serde::Serialize;
 use serde_json::{Value, json};

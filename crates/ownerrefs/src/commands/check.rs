@@ -4,7 +4,7 @@ use std::{cell::Cell, fs, path::Path};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use owner_references_policy::{
-    Cluster,
+    cluster::Cluster,
     kinds::{Mapping, OwnerKind},
     policy::{Decision, Settings},
 };

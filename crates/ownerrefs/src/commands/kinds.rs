@@ -7,7 +7,7 @@ use owner_references_policy::{
     kinds::{OwnerKind, built_in, group_of, split_api_version},
     object::OwnerReference,
     policy::Settings,
-    words::printable,
+    text::printable,
 };
 use ownerrefs_kube::{ServedKind, describe};
 use ownerrefs_model::{

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use anyhow::{Result, bail, ensure};
-use owner_references_policy::{Cluster, cluster::User};
+use owner_references_policy::{cluster::Cluster, cluster::User};
 use ownerrefs_kube::Live;
 use ownerrefs_lint::{AuditLog, EventVisitor, RELEASE_NAME};
 use ownerrefs_model::{

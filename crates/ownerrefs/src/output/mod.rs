@@ -6,7 +6,7 @@ mod text;
 
 use std::io::{self, BufWriter, Write};
 
-use owner_references_policy::words::{is_unprintable, printable};
+use owner_references_policy::text::{is_unprintable, printable};
 use ownerrefs_model::{fix, report::Report};
 
 use crate::arguments::Format;

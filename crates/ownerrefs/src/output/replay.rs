@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use owner_references_policy::{
-    Cluster,
+    cluster::Cluster,
     cluster::{Access, HostError, User},
     kubewarden::CarefulLists,
     policy::{Request, Settings, evaluate},

@@ -6,7 +6,7 @@ use std::{
     path::Path,
 };
 
-use owner_references_policy::words::printable;
+use owner_references_policy::text::printable;
 use ownerrefs_model::{
     manifest::Location,
     report::{Finding, Help, Holder, Id, Report, Summary},

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use owner_references_policy::words::{printable, quoted};
+use owner_references_policy::text::{printable, quoted};
 use ownerrefs_model::{
     report::{
         Evidence, Finding, Holder, Level, Likelihood, NextStep, Origin, Preview, Repaired, Report,

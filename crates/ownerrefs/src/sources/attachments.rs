@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use owner_references_policy::words::printable;
+use owner_references_policy::text::printable;
 use ownerrefs_model::{
     kinds::Kinds,
     manifest::{self, Document, Error, MAX_BYTES},

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, bail, ensure};
-use owner_references_policy::{kinds::OwnerKind, words::quoted};
+use owner_references_policy::{kinds::OwnerKind, text::quoted};
 use ownerrefs_model::{
     Manifests,
     snapshot::{Dump, Snapshot},

@@ -52,15 +52,7 @@ pub fn read_source(path: &Path) -> Result<Source> {
 pub fn read_settings(path: Option<&Path>) -> Result<Settings> {
     let Some(path) = path else { return Ok(Settings::default()) };
     let source = Source::read(&name_of(path), read(path)?)?;
-    Ok(source
-        .map(|source| {
-            source.settings_with(|mut value| {
-                let is_wrapped = value.as_object().is_some_and(|it| it.keys().eq(["settings"]));
-                Settings::from_value(if is_wrapped { value["settings"].take() } else { value })
-            })
-        })
-        .transpose()?
-        .unwrap_or_default())
+    Ok(source.map(|source| source.settings()).transpose()?.unwrap_or_default())
 }
 
 pub fn name_of(path: &Path) -> String {

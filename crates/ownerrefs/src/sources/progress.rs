@@ -2,7 +2,7 @@
 
 use std::io::{IsTerminal, Write, stderr};
 
-use owner_references_policy::words::printable;
+use owner_references_policy::text::printable;
 
 const WIDTH: usize = 79;
 

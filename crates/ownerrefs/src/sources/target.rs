@@ -1,7 +1,7 @@
 //! The `TYPE/NAME` of the command line.
 
 use anyhow::{Result, bail, ensure};
-use owner_references_policy::words::quoted;
+use owner_references_policy::text::quoted;
 use ownerrefs_model::kinds::{Kinds, Served, names::ALIASES};
 
 pub struct Target {

@@ -15,7 +15,7 @@ use testkit::{
     text,
 };
 
-use crate::chart::{only, render_values};
+use crate::chart::{is_admission_policy, only, render_values};
 
 /// The name in Gatekeeper's client certificate.
 pub const GATEKEEPER: &str = "gatekeeper-webhook-service.gatekeeper-system.svc";
@@ -71,11 +71,13 @@ pub struct Deployed {
 }
 
 impl Deployed {
-    /// Creates the chart's `objects`, apart from Gatekeeper's own kinds, and starts the container.
+    /// Creates the chart's `objects`, apart from Gatekeeper's own kinds and the guard, and starts the container.
     pub fn new(plane: &ControlPlane, objects: &[Value]) -> Self {
         let is_gatekeepers = |object: &Value| text(&object["apiVersion"]).contains("gatekeeper.sh");
         plane.api.ensure(&[namespace("gatekeeper-system")]);
-        for object in objects.iter().filter(|object| !is_gatekeepers(object)) {
+        for object in
+            objects.iter().filter(|object| !is_gatekeepers(object) && !is_admission_policy(object))
+        {
             let path = format!("{}?fieldValidation=Strict", plane.api.collection(object));
             let reply = plane.api.send("POST", &path, object);
             assert!(reply.is_ok() || reply.code == 409, "{}", reply.body);

@@ -8,6 +8,7 @@ use super::{
     deployment::Deployed,
 };
 use crate::{
+    admission_policies::AdmissionPolicies,
     chart::only,
     installation::{register, remove},
 };
@@ -21,6 +22,7 @@ pub struct Webhook {
     pub gatekeeper: Option<Server>,
     /// `None` while the provider is down.
     pub provider: Option<Deployed>,
+    _guard: Option<AdmissionPolicies>,
 }
 
 impl Webhook {
@@ -63,7 +65,13 @@ impl Webhook {
                 .map(|kind| only(objects, kind).clone()),
         );
         let (gatekeeper, provider) = (Some(gatekeeper), Some(provider));
-        Self { api: plane.api.clone(), created, gatekeeper, provider }
+        Self {
+            api: plane.api.clone(),
+            created,
+            gatekeeper,
+            provider,
+            _guard: AdmissionPolicies::among(&plane.api, objects),
+        }
     }
 }
 

@@ -3,13 +3,14 @@
 use serde_json::{Value, json};
 use system_tests::{
     admission_policies::{AdmissionPolicies, MUTATING_FLAGS},
-    chart::{released, render, render_values},
+    chart::{render, render_values},
     installation::Installation,
 };
 use testkit::{
     api::{Api, Reply},
     assert_mentions,
     control_plane::{ControlPlane, Plugin},
+    items,
     objects::*,
 };
 
@@ -123,7 +124,13 @@ fn extreme_writes_and_settings_cause_no_cel_error() {
     let extremes = extremes();
     extremes.iter().for_each(|extreme| drop(admin.create(&extreme.stored).ok()));
     {
-        let _installed = Installation::new(&plane, &released("enforce"));
+        // Without its limits on the sizes of lists, a condition does overrun its cost.
+        let unlimited =
+            json!(render("enforce", json!({}))).to_string().replace(" <= 1600", " >= 0");
+        let unlimited =
+            unlimited.replace("stored.uid in [r.uid]", "string(stored.uid).contains(r.uid)");
+        let _installed =
+            Installation::new(&plane, items(&serde_json::from_str(&unlimited).unwrap()));
         let Extreme { stored, patch, .. } = &extremes[1];
         assert_mentions(permitted.patch(stored, "", patch).message(), &["cost limit"]);
     }

@@ -6,7 +6,7 @@ use std::sync::Barrier;
 use serde_json::{Value, json};
 use system_tests::{
     authorizer::{admin_by_extra, admin_by_uid, start_with_cloud_authorizer},
-    chart::{kustomize, released, render, render_values},
+    chart::{kustomize, render, render_values, single_policy, unfiltered},
     installation::Installation,
 };
 use testkit::{
@@ -117,7 +117,7 @@ fn an_administrator_known_only_by_extra_or_uid_is_admitted_unchanged() {
     };
     for variant in ["enforce", "repair"] {
         {
-            let _installed = Installation::new(&plane, &released(variant));
+            let _installed = Installation::new(&plane, &unfiltered(kustomize(variant)));
             assert_eq!(unharmed(&admin_by_extra(admin, "*")), [false; 4], "{variant}");
         }
         let _installed = Installation::new(&plane, &kustomize(variant));
@@ -161,7 +161,7 @@ fn with_the_server_down_only_what_a_rule_on_deny_must_judge_is_refused() {
         ]
     };
     for (objects, expected) in [
-        (released("enforce"), ([false; 3], [false; 3])),
+        (single_policy(json!({})), ([false; 3], [false; 3])),
         (kustomize("warn"), ([true; 3], [true; 3])),
         (kustomize("enforce"), ([true; 3], [false; 3])),
         (render("enforce", knowing_widgets()), ([true; 3], [true; 3])),
@@ -188,7 +188,8 @@ fn a_slow_list_of_crds_refuses_nothing() {
     let slowly =
         |objects: &[Value]| Installation::with_timeouts(&plane, objects, &["--first-list-delay=4"]);
     {
-        let _installed = slowly(&released("warn"));
+        let _installed =
+            slowly(&render_values(&json!({"variant": "enforce", "timeoutEvalSeconds": 2})));
         assert_mentions(write("example.com/v1", "Cow").message(), &["internal server error"]);
     }
     {

@@ -3,11 +3,11 @@
 use serde_json::{Value, json};
 use system_tests::{
     admission_policies::AdmissionPolicies,
-    chart::{CHART, render_chart},
+    chart::{CHART, only, render_chart},
     gatekeeper::{deployment::required_values, webhook::Webhook},
     installation::Installation,
 };
-use testkit::control_plane::ControlPlane;
+use testkit::{control_plane::ControlPlane, documents};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Engine {
@@ -18,7 +18,7 @@ pub enum Engine {
 
 /// Dropping this removes the policies.
 pub enum Installed {
-    Kubewarden(Installation),
+    Kubewarden(Box<Installation>),
     Kubernetes(AdmissionPolicies),
     Gatekeeper(Box<Webhook>),
 }
@@ -66,13 +66,37 @@ impl Engine {
         render_chart(CHART, &self.values(values))
     }
 
+    /// The CustomResourceDefinitions of the engine. Gatekeeper gives a constraint the schema of its template.
+    pub fn stand_ins(self) -> Vec<Value> {
+        let read = |name| {
+            documents(&testkit::read(&format!(
+                "dev/system-tests/tests/manual/stand-ins/{name}.yaml"
+            )))
+        };
+        match self {
+            Self::Kubernetes => Vec::new(),
+            Self::Kubewarden => read("kubewarden"),
+            Self::Gatekeeper => {
+                let (mut objects, rendered) = (read("gatekeeper"), self.render(&json!({})));
+                let template = &only(&rendered, "ConstraintTemplate")["spec"]["crd"]["spec"];
+                let crd =
+                    objects.iter_mut().find(|it| it["spec"]["names"]["kind"] == "OwnerReferences");
+                crd.unwrap()["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"] = json!({"spec": {
+                    "type": "object", "x-kubernetes-preserve-unknown-fields": true,
+                    "properties": {"parameters": template["validation"]["openAPIV3Schema"]},
+                }});
+                objects
+            }
+        }
+    }
+
     pub fn install(self, plane: &ControlPlane, values: &Value) -> Installed {
         self.install_objects(plane, &self.render(values))
     }
 
     pub fn install_objects(self, plane: &ControlPlane, objects: &[Value]) -> Installed {
         match self {
-            Self::Kubewarden => Installed::Kubewarden(Installation::new(plane, objects)),
+            Self::Kubewarden => Installed::Kubewarden(Installation::new(plane, objects).into()),
             Self::Kubernetes => Installed::Kubernetes(AdmissionPolicies::new(&plane.api, objects)),
             Self::Gatekeeper => Installed::Gatekeeper(Webhook::new(plane, objects).into()),
         }

@@ -1,11 +1,11 @@
-//! Real Helm, which applies on the server's side, takes each setting away again.
+//! Upgrades with real Helm, which applies on the server's side.
 
-use serde_json::{Value, json};
-use system_tests::chart::{CHART, helm, only};
+use serde_json::Value;
+use system_tests::chart::{CHART, helm, released_chart};
 use testkit::{
     control_plane::{ADMIN, ControlPlane, Plugin},
     documents,
-    process::output,
+    process::{command, output},
     yaml,
 };
 
@@ -48,31 +48,49 @@ const COMPARED: [&str; 8] = [
     "/spec/variables",
 ];
 
-/// The CustomResourceDefinitions of the engine. Gatekeeper gives a constraint the schema of its template.
-fn stand_ins(engine: Engine) -> Vec<Value> {
-    let read = |name| {
-        documents(&testkit::read(&format!("dev/system-tests/tests/manual/stand-ins/{name}.yaml")))
-    };
-    match engine {
-        Engine::Kubernetes => Vec::new(),
-        Engine::Kubewarden => read("kubewarden"),
-        Engine::Gatekeeper => {
-            let (mut objects, rendered) = (read("gatekeeper"), engine.render(&json!({})));
-            let template = &only(&rendered, "ConstraintTemplate")["spec"]["crd"]["spec"];
-            let crd =
-                objects.iter_mut().find(|it| it["spec"]["names"]["kind"] == "OwnerReferences");
-            crd.unwrap()["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"] = json!({"spec": {
-                "type": "object", "x-kubernetes-preserve-unknown-fields": true,
-                "properties": {"parameters": template["validation"]["openAPIV3Schema"]},
-            }});
-            objects
+/// Installs or upgrades a release, and checks that the cluster then has what the chart rendered.
+fn upgrade(plane: &ControlPlane, chart: &str, values: &Value) {
+    run(plane, &["upgrade", "--install", "policy", chart], values);
+}
+
+fn run(plane: &ControlPlane, arguments: &[&str], values: &Value) {
+    let release = helm(&[arguments, &["--output=json"]].concat(), values, |helm| {
+        output(
+            helm.env("KUBECONFIG", plane.kubeconfig(ADMIN))
+                .env("KUBECACHEDIR", plane.file("cache")),
+        )
+    });
+    let release: Value = serde_json::from_str(&release).unwrap();
+    for object in documents(testkit::text(&release["manifest"])) {
+        let stored = plane.api.get(&object).ok();
+        for field in COMPARED {
+            assert_eq!(stored.pointer(field), object.pointer(field), "{field} under {values}");
         }
+    }
+}
+
+#[test]
+fn the_values_of_each_release_upgrade_in_place() {
+    let plane = ControlPlane::start(Plugin::Off);
+    plane.api.ensure(&[Engine::Kubewarden.stand_ins(), Engine::Gatekeeper.stand_ins()].concat());
+    plane.api.ensure(&[testkit::cases::namespace("policies")]);
+    for version in 1..=3 {
+        let stored = yaml(&testkit::read(&format!("policy-tests/released/values-{version}.yaml")));
+        upgrade(&plane, &released_chart(version), &stored);
+        // This passes the old chart's defaults too, and none of today's.
+        run(&plane, &["upgrade", "policy", CHART, "--reuse-values"], &stored);
+        upgrade(&plane, CHART, &stored);
+        output(
+            command("helm")
+                .args(["uninstall", "policy"])
+                .env("KUBECONFIG", plane.kubeconfig(ADMIN)),
+        );
     }
 }
 
 fn an_upgrade_takes_each_setting_away(engine: Engine) {
     let plane = ControlPlane::start(Plugin::Off);
-    plane.api.ensure(&stand_ins(engine));
+    plane.api.ensure(&engine.stand_ins());
     let mut values = yaml(VALUES);
     let keys = |values: &Value, pointer: &'static str| {
         let keys = values.pointer(pointer).unwrap().as_object().unwrap().keys();
@@ -83,22 +101,7 @@ fn an_upgrade_takes_each_setting_away(engine: Engine) {
     if engine == Engine::Kubernetes {
         json_patch::merge(&mut values, &yaml("settings: {claimsInUse: null, verifyOwners: null}"));
     }
-    let upgrade = |values: &Value| {
-        let arguments = ["upgrade", "--install", "policy", CHART, "--output=json"];
-        let release = helm(&arguments, &engine.values(values), |helm| {
-            output(
-                helm.env("KUBECONFIG", plane.kubeconfig(ADMIN))
-                    .env("KUBECACHEDIR", plane.file("cache")),
-            )
-        });
-        let release: Value = serde_json::from_str(&release).unwrap();
-        for object in documents(testkit::text(&release["manifest"])) {
-            let stored = plane.api.get(&object).ok();
-            for field in COMPARED {
-                assert_eq!(stored.pointer(field), object.pointer(field), "{field} under {values}");
-            }
-        }
-    };
+    let upgrade = |values: &Value| upgrade(&plane, CHART, &engine.values(values));
     upgrade(&values);
     let others =
         ["skipResources", "enforcedNamespaces", "namespaceSelector"].map(|key| ("", key.into()));

@@ -6,7 +6,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use serde_json::Value;
 use system_tests::{
     admission_policies::MUTATING_FLAGS,
-    chart::{SECOND_RELEASE, is_policy, is_same_object, policies, released, render_chart},
+    chart::{is_policy, is_same_object, policies, released_chart, render_chart},
 };
 use testkit::{
     control_plane::{ControlPlane, Plugin},
@@ -122,14 +122,10 @@ impl Rollout {
 fn no_half_applied_state_refuses_more(engine: Engine) {
     let mut rollout = Rollout::new(engine);
     let current = |values| engine.render(&yaml(values));
-    let second = |values| render_chart(SECOND_RELEASE, &engine.values(&yaml(values)));
-    let mut upgrades =
-        vec![(current(SCOPED), current(STRICT_WARN)), (second(SCOPED), current(WARN))];
-    if engine == Engine::Kubewarden {
-        upgrades.push((released("enforce"), current(WARN)));
-    }
+    let last = |values| render_chart(&released_chart(3), &engine.values(&yaml(values)));
+    let mut upgrades = vec![(current(SCOPED), current(STRICT_WARN)), (last(SCOPED), current(WARN))];
     let is_full = testkit::size(0, 1) == 1;
-    upgrades.extend(is_full.then(|| (second(WARN), current(SCOPED))));
+    upgrades.extend(is_full.then(|| (last(WARN), current(SCOPED))));
     if engine != Engine::Gatekeeper {
         upgrades.push((current(REPAIR), current(WARN)));
         upgrades.extend(is_full.then(|| (current(REPAIR), current(SCOPED))));
@@ -141,10 +137,13 @@ fn no_half_applied_state_refuses_more(engine: Engine) {
 on_each_engine!(no_half_applied_state_refuses_more);
 
 #[test]
-fn the_probes_find_the_gap_of_the_second_release() {
+fn the_probes_find_a_binding_that_refuses_for_a_policy_that_was_written_to_warn() {
     let engine = Engine::Kubernetes;
-    let [scoped, warn] =
-        [SCOPED, WARN].map(|values| render_chart(SECOND_RELEASE, &engine.values(&yaml(values))));
+    let [scoped, mut warn] = [SCOPED, WARN].map(|values| engine.render(&yaml(values)));
+    for policy in warn.iter_mut().filter(|it| it["metadata"]["name"] == "owner-references-preview")
+    {
+        policy["metadata"]["name"] = "owner-references-enforce".into();
+    }
     let wrong = Rollout::new(engine).wrong_refusals(&scoped, &warn);
     testkit::assert_mentions(&wrong.concat(), &["patcher blocks a new owner in other"]);
 }

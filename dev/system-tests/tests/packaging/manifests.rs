@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use system_tests::{
     MODULE,
     chart::{
-        REPOSITORY, VARIANTS, helm_template, kustomize, only, policies, refusal_of, released,
-        render, render_values,
+        VARIANTS, helm_template, kustomize, only, policies, refusal_of, released_chart, render,
+        render_chart, render_values,
     },
 };
 use testkit::{
@@ -50,15 +50,17 @@ fn the_variants_are_what_the_chart_renders() {
         objects
     };
     for variant in VARIANTS {
-        let metadata = yaml(&testkit::read("metadata.yml"));
-        let shipped = text(&metadata["annotations"]["io.kubewarden.policy.ociUrl"]);
-        let rendered = json!(render(variant, json!({}))).to_string().replace(REPOSITORY, shipped);
-        assert_eq!(
-            sorted(kustomize(variant)),
-            sorted(serde_json::from_str(&rendered).unwrap()),
-            "{variant}"
-        );
+        let [shipped, rendered] =
+            [kustomize(variant), render(variant, json!({}))].map(|mut objects| {
+                objects
+                    .iter_mut()
+                    .filter_map(|it| it.pointer_mut("/spec/module"))
+                    .for_each(|it| *it = Value::Null);
+                sorted(objects)
+            });
+        assert_eq!(shipped, rendered, "{variant}");
     }
+    assert_eq!(sorted(kustomize("guard")), sorted(render("guard", json!({}))));
     output(command("helm").args(["lint", "--strict", "deploy/chart", "--set=engine=kubernetes"]));
 }
 
@@ -126,8 +128,12 @@ fn every_install_can_be_applied_over_every_other() {
         render_values(&json!({"variant": variant, "policyServer": {"create": true, "image": "i"}}))
     };
     let scoped = render_values(&json!({"variant": "repair", "enforcedNamespaces": ["a"]}));
-    let installs =
-        [VARIANTS.map(released), VARIANTS.map(kustomize), VARIANTS.map(dedicated)].concat();
+    let installs = [
+        VARIANTS.map(|it| render_chart(&released_chart(3), &json!({"variant": it}))),
+        VARIANTS.map(kustomize),
+        VARIANTS.map(dedicated),
+    ]
+    .concat();
     let mut fixed = BTreeMap::new();
     for policy in installs.iter().chain([&scoped]).flat_map(|objects| policies(objects)) {
         let (name, spec) = (text(&policy["metadata"]["name"]), &policy["spec"]);
@@ -142,7 +148,7 @@ fn every_install_can_be_applied_over_every_other() {
 
 #[test]
 fn released_values_keep_their_meaning() {
-    let values = yaml(&testkit::read("policy-tests/released/values.yaml"));
+    let values = yaml(&testkit::read("policy-tests/released/values-1.yaml"));
     let (objects, stored) =
         (render_values(&values), Settings::from_value(values["settings"].clone()).unwrap());
     let mut on = BTreeMap::new();
@@ -160,7 +166,8 @@ namespaceSelector: {matchExpressions: [{key: team, operator: Exists}]}",
         }
         let mut settings = spec["settings"].clone();
         // These values pin the first release's module, which stops its server on a key that it does not know.
-        owner_references_policy::Settings::from_value(settings.clone()).unwrap();
+        let is_known = |key: &String| values["settings"].get(key).is_some();
+        assert!(settings.as_object().unwrap().keys().all(is_known), "{settings}");
         for &rule in Rule::ALL {
             let mode = mode_in(&settings, rule);
             on.extend((mode != Mode::Ignore).then_some((rule, mode)));
@@ -177,6 +184,10 @@ namespaceSelector: {matchExpressions: [{key: team, operator: Exists}]}",
         "engine",
         "enforcedNamespaces",
         "flowSchema",
+        "skipResources",
+        "readableKinds",
+        "onlyListedResources",
+        "backgroundAudit",
         "gatekeeper",
         "policyServer.create",
         "policyServer.spec",
@@ -208,14 +219,6 @@ fn a_policy_server_of_its_own_has_two_replicas_a_budget_and_the_grants() {
     assert_eq!(
         only(&objects, "FlowSchema")["spec"]["rules"][0]["subjects"][0]["serviceAccount"]["name"],
         *account
-    );
-}
-
-#[test]
-fn rancher_does_not_offer_the_policy() {
-    assert_eq!(
-        yaml(&testkit::read("artifacthub-pkg.yml"))["annotations"]["kubewarden/hidden-ui"],
-        "true"
     );
 }
 
@@ -265,7 +268,7 @@ fn deletions_are_registered_only_for_the_rules_on_them() {
             let values = json!({"engine": engine, "variant": "enforce", "settings": settings});
             json!(render_values(&values)).to_string()
         };
-        let parts = [r#"["DELETE"]"#, "persistentvolumeclaims\"]", "owner-references-policy/guard"];
+        let parts = [r#"["DELETE"]"#, "persistentvolumeclaims\"]", "owner-references-guard"];
         assert_eq!(parts.map(|part| rendered(json!({})).contains(part)), [false; 3]);
         assert_mentions(&rendered(json!({"cascadingDeletion": "deny"})), &parts);
     }
@@ -283,6 +286,7 @@ fn bad_values_are_refused_by_name() {
             "settings: {cascadingDeletion: deny, protectedKinds: [{apiVersion: a.io/v1, kind: A}]}",
             "settings.protectedKinds: also list a.io/v1 A in settings.ownerKinds",
         ),
+        ("{engine: kubernetes, backgroundAudit: true}", "only Kubewarden has the audit scanner"),
         ("skipResources: [Pods]", "skipResources"),
         ("namespaceSelector: {matchLabels: {a: b}}", "matchLabels"),
         (
@@ -339,7 +343,7 @@ fn the_module_carries_its_metadata() {
     .unwrap()
     .unwrap();
     assert_eq!(metadata.protocol_version.as_deref(), Some("v1"));
-    assert!(metadata.mutating && !metadata.background_audit);
+    assert!(metadata.mutating && metadata.background_audit);
     assert_eq!(metadata.annotations["io.kubewarden.policy.version"], env!("CARGO_PKG_VERSION"));
     assert_eq!(
         metadata.annotations["io.kubewarden.policy.usage"],

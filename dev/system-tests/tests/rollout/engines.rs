@@ -1,11 +1,7 @@
-//! What Kubernetes' own policies, and the manifests of version 0.1.0, leave in a log without bodies.
+//! What Kubernetes' own policies leave in a log without bodies.
 
 use serde_json::json;
-use system_tests::{
-    admission_policies::AdmissionPolicies,
-    chart::{released, render_values},
-    installation::Installation,
-};
+use system_tests::{admission_policies::AdmissionPolicies, chart::render_values};
 use testkit::{
     control_plane::Plugin,
     items,
@@ -37,8 +33,6 @@ fn each_engines_warnings_and_refusals_name_the_grants() {
         assert_logged(&format!("native-{variant}"), variant == "warn");
         drop(policies);
     }
-    let _released = Installation::new(&farm.plane, &released("warn"));
-    assert_logged("released", true);
 }
 
 #[test]

@@ -23,6 +23,7 @@ pub(super) const DEFINITION: Definition = Definition {
     applies: |request, _| request.changes_references(),
     plan_repairs: Some(plan_repairs),
     is_cured_by_repair: false,
+    needs_requester: true,
     topic: |words, finding| {
         let owners = words.owners(finding.owners()?);
         Some(format!("whether {} may block the deletion of {owners}", words.requester()))

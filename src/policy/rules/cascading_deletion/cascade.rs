@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use crate::{
     cluster::{Cluster, Unanswered},
-    kinds::{Mapping, Resolution, group_of},
+    kinds::{Mapping, Resolution, built_in, group_of},
     object::{OwnerReference, stored::Stored},
     policy::{
-        protection::Candidate,
+        protection::{Candidate, Protection},
         request::{Propagation, Request},
         rules::shared::{Context, stored::Collection},
     },
@@ -19,7 +19,7 @@ const MAX_DEPTH: usize = 100;
 /// How the graph finds an owner.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reading {
-    /// One list serves all the owners of a kind.
+    /// One list serves all the owners of a kind, where the host can list the kind safely.
     Lists,
     FreshGets,
 }
@@ -69,13 +69,30 @@ pub struct Graph<'a> {
     reading: Reading,
     nodes: Vec<Node>,
     by_uid: BTreeMap<String, usize>,
+    /// The nodes of Namespaces, by name.
+    namespaces: BTreeMap<String, usize>,
     listed: Vec<Collection>,
+    /// The kinds that the installation withholds. Asking again would only use up look-ups.
+    withheld: Vec<(Collection, Unanswered)>,
+}
+
+fn namespaces() -> Collection {
+    Collection { api_version: "v1".into(), kind: "Namespace".into(), namespace: String::new() }
+}
+
+/// The guard's label on the Namespace called `name`, read past any cache.
+pub async fn namespace_label<C: Cluster>(
+    context: &mut Context<'_, C>,
+    name: &str,
+) -> Result<Option<bool>, Unanswered> {
+    let found = namespaces().read(&mut context.inquiry, Some(name)).await?;
+    Ok(found.first().and_then(|namespace| namespace.label))
 }
 
 impl<'a> Graph<'a> {
     pub fn new(request: &'a Request, propagation: Propagation, reading: Reading) -> Self {
-        let (nodes, by_uid, listed) = Default::default();
-        Self { request, propagation, reading, nodes, by_uid, listed }
+        let (nodes, by_uid, namespaces, listed, withheld) = Default::default();
+        Self { request, propagation, reading, nodes, by_uid, namespaces, listed, withheld }
     }
 
     /// The namespaces and names of the protected objects that the request would take, among those of
@@ -91,26 +108,111 @@ impl<'a> Graph<'a> {
         for stored in collection.read(&mut context.inquiry, name).await? {
             let candidate =
                 Candidate::of(group_of(&collection.api_version), &collection.kind, &stored);
-            if !context.settings.protects(&candidate) || stored.metadata.uid == *deleted {
+            let protection = context.settings.protection(&candidate);
+            if protection == Protection::Free
+                || stored.metadata.uid == *deleted
+                || context.settings.exempt.covers_namespace(&stored.namespace)
+            {
                 continue;
             }
             let place = (stored.namespace.clone(), stored.metadata.name.clone());
-            if self.request.resource.is("", "namespaces") {
-                lost.push(place);
-                continue;
-            }
             let is_suspect = stored.metadata.owner_references.iter().any(|it| it.uid == *deleted);
-            let index = self.add(stored);
-            self.climb(context, index).await;
-            match self.fate_by_owners(index, 0) {
-                Fate::Taken { .. } => lost.push(place),
-                Fate::Unknown(why) => {
-                    unknown.note(why.clone(), why.is_not_granted() && !is_suspect)
-                }
-                Fate::Keeps | Fate::Absent => {}
+            match self.is_lost(context, stored, protection).await {
+                Ok(true) => lost.push(place),
+                Ok(false) => {}
+                Err(why) => unknown.note(why.clone(), why.is_not_granted() && !is_suspect),
             }
         }
         Ok(lost)
+    }
+
+    /// Whether the request takes the object, through its owners or its Namespace, and no Namespace's label releases it.
+    async fn is_lost<C: Cluster>(
+        &mut self,
+        context: &mut Context<'_, C>,
+        stored: Stored,
+        protection: Protection,
+    ) -> Result<bool, Unanswered> {
+        if self.request.is_about_namespace() {
+            return Ok(protection.in_namespace(self.request.deleted.label) != Protection::Free);
+        }
+        let namespace = stored.namespace.clone();
+        let index = self.add(stored);
+        let mut is_taken = self.is_taken(context, index).await;
+        // Only a cluster-scoped object can own a Namespace.
+        let may_go_with_namespace = self.request.namespace.is_empty() && is_taken != Ok(true);
+        let may_be_released = protection == Protection::Guarded && is_taken == Ok(true);
+        if namespace.is_empty() || !(may_go_with_namespace || may_be_released) {
+            return is_taken;
+        }
+        let Some(namespace) = self.find_namespace(context, &namespace).await? else {
+            return is_taken;
+        };
+        let label = self.nodes.get(namespace).and_then(|node| node.stored.label);
+        if protection.in_namespace(label) == Protection::Free {
+            return Ok(false);
+        }
+        if may_go_with_namespace {
+            is_taken = match self.is_taken(context, namespace).await {
+                Ok(false) => is_taken,
+                by_namespace => by_namespace,
+            };
+        }
+        is_taken
+    }
+
+    /// Whether the garbage collector would delete a node after the request.
+    async fn is_taken<C: Cluster>(
+        &mut self,
+        context: &mut Context<'_, C>,
+        index: usize,
+    ) -> Result<bool, Unanswered> {
+        self.climb(context, index).await;
+        match self.fate_by_owners(index, 0) {
+            Fate::Taken { .. } => Ok(true),
+            Fate::Keeps | Fate::Absent => Ok(false),
+            Fate::Unknown(why) => Err(why),
+        }
+    }
+
+    async fn find_namespace<C: Cluster>(
+        &mut self,
+        context: &mut Context<'_, C>,
+        name: &str,
+    ) -> Result<Option<usize>, Unanswered> {
+        if !self.namespaces.contains_key(name) {
+            let needs_many = self.reading == Reading::Lists && self.request.namespace.is_empty();
+            self.read(context, namespaces(), (!needs_many).then_some(name)).await?;
+        }
+        Ok(self.namespaces.get(name).copied())
+    }
+
+    /// Adds the object called `name`, or the whole collection.
+    async fn read<C: Cluster>(
+        &mut self,
+        context: &mut Context<'_, C>,
+        collection: Collection,
+        name: Option<&str>,
+    ) -> Result<(), Unanswered> {
+        if let Some((_, why)) = self.withheld.iter().find(|(it, _)| it.kind_is(&collection)) {
+            return Err(why.clone());
+        }
+        if self.listed.contains(&collection) {
+            return Ok(());
+        }
+        let found = collection.read(&mut context.inquiry, name).await.inspect_err(|why| {
+            self.withheld.extend(why.is_not_granted().then(|| (collection.clone(), why.clone())));
+        })?;
+        let is_of_namespaces = collection == namespaces();
+        for stored in found {
+            let name = stored.metadata.name.clone();
+            let index = self.add(stored);
+            if is_of_namespaces {
+                self.namespaces.insert(name, index);
+            }
+        }
+        self.listed.extend(name.is_none().then_some(collection));
+        Ok(())
     }
 
     fn add(&mut self, stored: Stored) -> usize {
@@ -158,22 +260,20 @@ impl<'a> Graph<'a> {
                 Resolution::Known(Mapping { namespaced, .. }) => namespaced,
                 Resolution::Guessed(..) => !namespace.is_empty(),
             };
+            // Kubewarden's list of a custom kind never returns while the kind's conversion webhook is down.
+            let may_list = !context.inquiry.cluster.lists_are_costly()
+                || built_in::apis().any(|api| api.group == group_of(api_version));
             let (namespace, name) = match self.reading {
                 _ if is_namespaced && namespace.is_empty() => {
                     return Ok(Owner::Settled(Fate::Keeps));
                 }
-                Reading::Lists => (self.request.namespace.as_str(), None),
-                Reading::FreshGets => (namespace, Some(name.as_str())),
+                Reading::Lists if may_list => (self.request.namespace.as_str(), None),
+                _ => (namespace, Some(name.as_str())),
             };
             let namespace = if is_namespaced { namespace.into() } else { String::new() };
             let collection =
                 Collection { api_version: api_version.clone(), kind: kind.clone(), namespace };
-            if !self.listed.contains(&collection) {
-                for stored in collection.read(&mut context.inquiry, name).await? {
-                    self.add(stored);
-                }
-                self.listed.extend(name.is_none().then_some(collection));
-            }
+            self.read(context, collection, name).await?;
         }
         Ok(self.by_uid.get(uid).map_or(Owner::Settled(Fate::Absent), |&index| Owner::Node(index)))
     }

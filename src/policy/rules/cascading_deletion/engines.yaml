@@ -1,100 +1,51 @@
-# The rule's own policy is shown the protected kinds. The others are chosen so that no pod's deletion can fail.
-onlyForKindsOf: protectedKinds
-furtherPolicies:
-  - name: labelled
-    objectSelector: {matchLabels: {owner-references-policy/protect: "true"}}
-  - name: cascading
-    failsOpen: true
-    # A webhook's rules cannot leave pods out, and a condition is evaluated only after the pod has been converted.
-    # These labels are tested before that. Kubernetes puts them on the pods of Deployments, StatefulSets and DaemonSets.
-    objectSelector:
-      matchExpressions:
-        - {key: pod-template-hash, operator: DoesNotExist}
-        - {key: statefulset.kubernetes.io/pod-name, operator: DoesNotExist}
-        - {key: pod-template-generation, operator: DoesNotExist}
-    couldObject: >-
-      !(request.resource.resource + '.' + request.resource.group in ['pods.', 'events.', 'events.events.k8s.io',
-      'leases.coordination.k8s.io']) && !$isCollector
+# The guard's policy, guard.yaml, gives the guarantee on every engine.
+guard:
+  labelled: true
+  kindsOf: protectedKinds
 
-followsKindsOf: [protectedKinds]
-follows:
-  - {apiVersion: apps/v1, kind: StatefulSet}
+# The remaining keys are for the early refusal, which needs a server.
+isEarlyRefusal: true
 
-parts:
-  isAmong(kinds, group, kind): $kinds.exists(listed, listed.kind == $kind && $groupOf(listed) == $group)
-  isDisposable: >-
-    size($storedReferences) > 0 && $storedReferences.all(r, $isAmong(${settings.disposableOwners}, $groupOf(r), r.kind))
-  isProtected: >-
-    $protectLabel == 'true' || ($protectLabel != 'false' &&
-    $isAmong(${settings.protectedKinds}, request.resource.group, request.kind.kind) && !$isDisposable &&
-    (!$isResource('', 'persistentvolumeclaims') || oldObject.?spec.?volumeName.orValue('') != ''))
-  # The DELETE of a collection has no name.
-  isUnnamedLoss: ($isCollector || request.?name.orValue('') == '') && $isStanding && $isProtected
-  isProtectedNamespace: $isResource('', 'namespaces') && $isStanding && $protectLabel == 'true'
-  loss: >-
-    $objectInWords + ' is protected, and ' + ($isUnnamedLoss ?
-    'goes only by a DELETE that names it: delete it by name, or' :
-    'deleting it would delete everything in it: if that may go,') + $release()
+reads:
+  follows: [{apiVersion: v1, kind: Namespace}, {apiVersion: apps/v1, kind: StatefulSet}]
+  followsKindsOf: [protectedKinds, readableKinds]
+
+definitions:
+  isCustom: request.resource.group.contains('.') && !request.resource.group.endsWith('.k8s.io')
+  isReadable: |-
+    settings.readableKinds.exists(listed, listed.kind == request.kind.kind &&
+    groupOf(listed) == request.resource.group)
 
 conditions:
-  couldObject: $isUnnamedLoss || $isProtectedNamespace
+  # Each deletion that reaches the server makes the server read the protected kinds, so only likely owners do.
+  couldObject: |-
+    !isCollector &&
+    !isResource('', 'pods') &&
+    (isResource('', 'namespaces') ||
+    isResource('apps', 'statefulsets') ||
+    isCustom ||
+    isReadable)
 
-kubernetes:
-  validations:
-    - admits: "!$isUnnamedLoss && !$isProtectedNamespace"
-      message: $loss
-  warned: "[$loss]"
+kubernetes: null
 
 rego: |
-  group_of(api_version) := split(api_version, "/")[0] if {
-    contains(api_version, "/")
-  } else := ""
+  is_likely_owner if is_resource("", "namespaces")
 
-  is_among(kinds, group, kind) if {
-    some listed in kinds
-    listed.kind == kind
-    group_of(listed.apiVersion) == group
+  is_likely_owner if is_resource("apps", "statefulsets")
+
+  is_likely_owner if {
+    contains(resource_group, ".")
+    not endswith(resource_group, ".k8s.io")
   }
 
-  is_disposable if {
-    count(stored_references) > 0
-    every reference in stored_references {
-      is_among(settings.disposableOwners, group_of(reference.apiVersion), reference.kind)
-    }
-  }
-
-  is_unbound_claim if {
-    is_resource("", "persistentvolumeclaims")
-    object.get(review.oldObject, ["spec", "volumeName"], "") == ""
-  }
-
-  is_protected if protect_label == "true"
-
-  is_protected if {
-    protect_label != "false"
-    is_among(settings.protectedKinds, resource_group, review.kind.kind)
-    not is_disposable
-    not is_unbound_claim
-  }
-
-  is_unnamed if is_collector
-
-  is_unnamed if object.get(review, "name", "") == ""
-
-  loss := "goes only by a DELETE that names it: delete it by name, or" if {
-    is_unnamed
-    is_protected
-  } else := "deleting it would delete everything in it: if that may go," if {
-    is_resource("", "namespaces")
-    protect_label == "true"
-  }
-
-  certain_refusals contains {"rule": "cascadingDeletion", "msg": message} if {
-    is_standing
-    message := sprintf("%s is protected, and %s %s", [deleted_in_words, loss, release])
+  is_likely_owner if {
+    some listed in settings.readableKinds
+    listed.kind == review.kind.kind
+    regex.replace(listed.apiVersion, "/?[^/]*$", "") == resource_group
   }
 
   applies contains "cascadingDeletion" if {
     not is_collector
-    not [resource_group, review.resource.resource] in [["", "pods"], ["", "events"], ["events.k8s.io", "events"], ["coordination.k8s.io", "leases"]]
+    not is_resource("", "pods")
+    is_likely_owner
   }

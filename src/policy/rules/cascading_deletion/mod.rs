@@ -1,57 +1,50 @@
-//! A protected object goes only by a DELETE that names it.
+//! A guarded object goes only by a DELETE that names it, and a locked object by no DELETE.
 //!
-//! At the bottom of a cascade, the rule refuses the controller that would delete the object. That needs no look-up.
-//! At the top, as a courtesy, it refuses the DELETE that would start the cascade, as far as it can follow that.
+//! Refusing the DELETE of the protected object itself is the guarantee, which `guard.yaml` gives in the API server.
+//! As a courtesy, the rule also refuses the DELETE that would start a cascade, as far as it can follow the cascade.
 
 mod cascade;
+mod words;
 
-use self::cascade::{Graph, Reading, Unknown};
+use self::cascade::{Graph, Reading, Unknown, namespace_label};
 use super::shared::{Context, Definition, Field, Objection, stored::Collection};
 use crate::{
     cluster::{Cluster, Unanswered},
-    kinds::{Resolution, conventional_plural},
+    kinds::Resolution,
     policy::{
-        finding::{Cause, Effect, Finding, NotFollowed, Protected, Subject},
-        protection::{Candidate, LABEL},
+        finding::{Cause, NotFollowed, ProtectedObjects, Subject},
+        protection::{Candidate, Protection},
         request::{Operation, Propagation, Request},
         settings::{Mode, Settings},
-        words::Wording,
     },
-    text::printable,
 };
 
 pub(super) const DEFINITION: Definition = Definition {
     id: "cascadingDeletion",
-    summary: "a deletion that would take a protected object, such as a bound PersistentVolumeClaim, without naming it",
+    summary: "a deletion that would take a locked object, or a guarded one such as a PersistentVolumeClaim without naming it",
     default: Mode::Ignore,
     operations: &[Operation::Delete],
     reads: Field::Object,
-    applies: |request, settings| is_unnamed_loss(request, settings) || could_cascade(request),
+    applies: |request, settings| {
+        own_protection(request, settings) != Protection::Free || could_cascade(request)
+    },
     plan_repairs: None,
     is_cured_by_repair: false,
-    topic: |_, _| None,
-    sentence,
+    needs_requester: true,
+    topic: |words, _| Some(format!("whether {} is locked by its Namespace", words.object())),
+    sentence: words::sentence,
 };
 
-/// Clusters delete these all the time, so what they own is left to the bottom.
+/// Clusters delete these resources all the time, so the rule does not look for what they own.
 const ROUTINE: [(&str, &str); 4] =
     [("", "pods"), ("", "events"), ("events.k8s.io", "events"), ("coordination.k8s.io", "leases")];
 
-fn is_unnamed_loss(request: &Request, settings: &Settings) -> bool {
-    (request.is_by_collector() || request.is_of_collection)
-        && settings.protects(&Candidate::of(
-            &request.resource.group,
-            &request.kind,
-            &request.deleted,
-        ))
-}
-
-fn is_namespace(request: &Request) -> bool {
-    request.resource.is("", "namespaces")
+fn own_protection(request: &Request, settings: &Settings) -> Protection {
+    settings.protection(&Candidate::of(&request.resource.group, &request.kind, &request.deleted))
 }
 
 fn could_cascade(request: &Request) -> bool {
-    let takes_others = match is_namespace(request) {
+    let takes_others = match request.is_about_namespace() {
         // A Namespace takes its contents under every propagation policy.
         true => request.deleted.metadata.deletion_timestamp.is_none(),
         false => propagation(request) != Propagation::Orphan,
@@ -75,15 +68,28 @@ fn propagation(request: &Request) -> Propagation {
 }
 
 pub(super) async fn check<C: Cluster>(context: &mut Context<'_, C>) -> Vec<Objection> {
-    let request = context.request;
-    let cause = if is_unnamed_loss(request, context.settings) {
-        Some(Cause::NotNamed)
-    } else if is_namespace(request) && request.deleted.label == Some(true) {
-        Some(Cause::ProtectedNamespace)
-    } else {
-        follow(context).await
+    let cause = match refusal_of_object(context).await {
+        None if could_cascade(context.request) => follow(context).await,
+        cause => cause,
     };
     Vec::from_iter(cause.map(|cause| (Subject::Object, cause)))
+}
+
+/// Why the deleted object itself may not go.
+async fn refusal_of_object<C: Cluster>(context: &mut Context<'_, C>) -> Option<Cause> {
+    let request = context.request;
+    let mut protection = own_protection(request, context.settings);
+    if protection == Protection::Guarded && !request.is_cluster_scoped() {
+        match namespace_label(context, &request.namespace).await {
+            Ok(label) => protection = protection.in_namespace(label),
+            // Only a label that was read can release the object.
+            Err(_) if request.is_unnamed_deletion() => {}
+            Err(why) => return Some(why.into()),
+        }
+    }
+    let is_refused = protection.is_locked()
+        || (protection == Protection::Guarded && request.is_unnamed_deletion());
+    is_refused.then_some(Cause::Protected(protection))
 }
 
 /// What the deletion would take of the protected kinds.
@@ -94,7 +100,7 @@ async fn follow<C: Cluster>(context: &mut Context<'_, C>) -> Option<Cause> {
         let found = lost_of_kind(context, &mut graph, api_version, kind, &mut unknown).await;
         match found {
             Ok(names) if names.is_empty() => {}
-            Ok(names) => lost.push(Protected { kind: kind.into(), names }),
+            Ok(names) => lost.push(ProtectedObjects { kind: kind.into(), names }),
             Err(why) => unknown.note(why, false),
         }
     }
@@ -146,52 +152,4 @@ async fn lost_of_kind<C: Cluster>(
     let mut names: Vec<_> = suspects.map(shown).collect();
     names.sort_unstable();
     Ok(names)
-}
-
-fn sentence(words: Wording, _: Effect, finding: &Finding) -> Option<String> {
-    let object = words.object();
-    Some(match &finding.cause {
-        Cause::NotNamed => format!(
-            "{object} is protected, and goes only by a DELETE that names it: delete it by name, or label it {LABEL}=false"
-        ),
-        Cause::ProtectedNamespace => format!(
-            "{object} is protected, and deleting it would delete everything in it: if that may go, label it {LABEL}=false"
-        ),
-        Cause::TakesProtected(lost) => {
-            let is_one = matches!(&lost[..], [only] if only.names.len() == 1);
-            let them = if is_one { "it" } else { "them" };
-            let keep = match is_namespace(words.request) {
-                true => String::new(),
-                false => format!(" keep {them} with --cascade=orphan,"),
-            };
-            let lost: Vec<_> = lost.iter().map(|of_kind| in_words(words, of_kind)).collect();
-            format!(
-                "deleting {object} would also delete {}: delete {them} by name first,{keep} or label {them} {LABEL}=false",
-                lost.join(", and ")
-            )
-        }
-        Cause::NotFollowed(NotFollowed { failure, .. }) => {
-            let topic = format!("what deleting {object} would also delete");
-            match failure {
-                Some((question, error)) => words.unchecked(&topic, question, error),
-                None => Wording::too_many_lookups(&topic),
-            }
-        }
-        _ => return None,
-    })
-}
-
-/// Such as `PersistentVolumeClaims "a", "b" and "c"`.
-fn in_words(words: Wording, Protected { kind, names }: &Protected) -> String {
-    let kind = printable(kind, 63);
-    let Some((last, others @ [_, ..])) = names.split_last() else {
-        return format!("{kind} {}", words.names(names));
-    };
-    let lower_case = conventional_plural(&kind);
-    let stem = kind.len().min(lower_case.len()).saturating_sub(1);
-    let plural = [kind.get(..stem), lower_case.get(stem..)].map(Option::unwrap_or_default).concat();
-    match words.shows_all(names) {
-        true => format!("{plural} {} and {}", words.names(others), words.name(last)),
-        false => format!("{plural} {}", words.names(names)),
-    }
 }

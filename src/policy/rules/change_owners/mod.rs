@@ -20,6 +20,7 @@ pub(super) const DEFINITION: Definition = Definition {
     applies: |request, _| request.changes_references(),
     plan_repairs: None,
     is_cured_by_repair: false,
+    needs_requester: true,
     topic: |words, _| {
         let (requester, object) = (words.requester(), words.object());
         Some(format!("whether {requester} may change the owner references of {object}"))

@@ -1,51 +1,63 @@
-onlyFor: {group: apps, resource: statefulsets}
+onlyFor: [{apiVersion: apps/v1, resource: statefulsets}]
 
-parts:
+definitions:
   templates: object.?spec.?volumeClaimTemplates.orValue([])
-  referencesOf(template): $template.?metadata.?ownerReferences.orValue([])
-  templatesChange: >-
-    $isResource('apps', 'statefulsets') && $subresource == '' &&
-    (oldObject == null || $templates != oldObject.?spec.?volumeClaimTemplates.orValue([]))
-  templatesAreFew: size($templates) <= 50 && $templates.all(template, size($referencesOf(template)) <= 50)
-  blocks(template): $referencesOf($template).exists(r, $isBlocking(r))
+  referencesOf(template): template.?metadata.?ownerReferences.orValue([])
+  templatesChange: |-
+    isResource('apps', 'statefulsets') && subresource == '' && (oldObject == null ||
+    templates != oldObject.?spec.?volumeClaimTemplates.orValue([]))
+  templatesAreFew: |-
+    size(templates) <= 50 &&
+    templates.all(template, size(referencesOf(template)) <= 50)
+  blocks(template): referencesOf(template).exists(r, isBlocking(r))
 
-  controller: ${settings.statefulSetController}
-  asker(): authorizer.serviceAccount($controller.split(':')[2], $controller.split(':')[3])
-  askerName(): $controller
-  # The conditions make no check.
+  askerName: string(settings.statefulSetController)
+  askerInWords: askerName
+  asker(): authorizer.serviceAccount(askerName.split(':')[2], askerName.split(':')[3])
+  # The match conditions make no check.
   refusalIsProven: "false"
-  blockingTemplates: "$templatesChange && $templatesAreFew ? $templates.filter(template, $blocks(template)) : []"
-  blockersOfTemplate<n>: >-
-    size($blockingTemplates) <= <n> ? [] : $referencesOf($blockingTemplates[<n>]).filter(r, $isBlocking(r))
+  blockingTemplates: "templatesChange && templatesAreFew ? templates.filter(template, blocks(template)) : []"
+  blockersByTemplate: blockingTemplates.map(template, referencesOf(template).filter(r, isBlocking(r)))
   # CEL cannot flatten a list.
-  blockers: $blockersOfTemplate<sum>
-  blockersFit: >-
-    !$templatesChange || ($templatesAreFew ? size($blockingTemplates) <= <count> :
-    size($templates) <= 5000 && $templates.all(template, size($referencesOf(template)) == 0))
+  blockersAt(place): blockersByTemplate[?place].orValue([])
+  blockers: |-
+    blockersAt(0) + blockersAt(1) +
+    blockersAt(2) + blockersAt(3) +
+    blockersAt(4) + blockersAt(5) +
+    blockersAt(6) + blockersAt(7) +
+    blockersAt(8) + blockersAt(9) +
+    blockersAt(10) + blockersAt(11) +
+    blockersAt(12) + blockersAt(13) +
+    blockersAt(14) + blockersAt(15)
+  blockersFit: |-
+    !templatesChange || (templatesAreFew ? size(blockingTemplates) <= 16 :
+    size(templates) <= 5000 && templates.all(template, size(referencesOf(template)) == 0))
 
-  templateOf(owner): >-
-    $blockingTemplates.filter(template, $referencesOf(template).exists(r,
-    $owner.kind in [r.kind] && $owner.name in [string(r.name), $anyName()]))[0].?metadata.?name.orValue('')
-  outcome(): "${repairs} ? 'its claims will not block' : 'no pod will start'"
-  refusals: >-
-    $owners.map(owner, 'claim template ' + $quoted($templateOf(owner)) + ' blocks the deletion of ' + $ownerNames(owner) +
-    ', which the StatefulSet controller may not do, so ' + $outcome() + ': ' + $obstacle($controller, owner))
+  templateOf(owner): |-
+    blockingTemplates.filter(template, referencesOf(template).exists(r,
+    owner.kind in [r.kind] && owner.name in [string(r.name), anyName()]))[0].?metadata.?name.orValue('')
+  outcome: "settings.followsRepair ? 'its claims will not block' : 'no pod will start'"
+  refusals: |-
+    owners.map(owner, 'claim template ' + [templateOf(owner)].map(name,
+    quoted(name))[0] + ' blocks the deletion of ' +
+    ownerNames(owner) +
+    ', which the StatefulSet controller may not do, so ' + outcome + ': ' +
+    obstacle(askerName, owner))
+  uncheckedTopic: "'the claim templates'"
 
 conditions:
-  couldObject: $templatesChange && (!$templatesAreFew || $templates.exists(template, $blocks(template)))
+  couldObject: |-
+    templatesChange &&
+    (!templatesAreFew ||
+    templates.exists(template,
+    blocks(template)))
 
 kubernetes:
-  # CEL can ask about another user only if that is a ServiceAccount.
+  # CEL can ask about another user only if that user is a ServiceAccount.
   settingsMustMatch:
     statefulSetController: ^system:serviceaccount:[a-z0-9-]+:[a-z0-9.-]+$
-  validations:
-    - admits: $isWithinLimit
-      message: $tooManyOwners($controller)
-    - admits: $isNotRefused($answer<n>)
-      message: $refusals[?<n>].orValue('')
-    - admits: $noCheckFailed
-      message: $unchecked('the claim templates')
-  grants: $ownerGrants
+  judgesOwners: true
+  grants: ownerGrants
 
 rego: |
   applies contains "claimTemplates" if {

@@ -24,6 +24,7 @@ pub(super) const DEFINITION: Definition = Definition {
     plan_repairs: None,
     // Each PVC is repaired as the controller creates it, so the StatefulSet works.
     is_cured_by_repair: true,
+    needs_requester: false,
     topic: template,
     sentence,
 };

@@ -1,18 +1,24 @@
-onlyFor: {group: "", resource: persistentvolumeclaims/*}
+onlyFor:
+  - {apiVersion: v1, resource: persistentvolumeclaims}
+  - {apiVersion: v1, resource: persistentvolumeclaims/status}
 
-lists:
-  - {apiVersion: v1, kind: Pod, resource: pods}
+reads:
+  lists: [{apiVersion: v1, kind: Pod}]
 
-parts:
+definitions:
   protection(): "'kubernetes.io/pvc-protection'"
-  removesProtection: >-
-    $storedFinalizers != $finalizers && (size($storedFinalizers) + size($finalizers) > 10000 ||
-    ($protection() in $storedFinalizers && !($protection() in $finalizers)))
+  removesProtection: |-
+    storedFinalizers != finalizers &&
+    (size(storedFinalizers) +
+    size(finalizers) > 10000 ||
+    (protection() in storedFinalizers &&
+    !(protection() in finalizers)))
 
 conditions:
-  couldObject: >-
-    $isResource('', 'persistentvolumeclaims') && $removesProtection &&
-    !($requester in ${settings.claimProtectionControllers})
+  couldObject: |-
+    isResource('', 'persistentvolumeclaims') &&
+    removesProtection &&
+    !(requester in settings.claimProtectionControllers)
 
 # CEL cannot list pods.
 kubernetes: null

@@ -24,6 +24,7 @@ pub(super) const DEFINITION: Definition = Definition {
     applies,
     plan_repairs: None,
     is_cured_by_repair: false,
+    needs_requester: true,
     topic: |words, _| Some(format!("whether a pod uses {}", words.object())),
     sentence,
 };

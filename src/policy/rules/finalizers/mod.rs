@@ -20,6 +20,7 @@ pub(super) const DEFINITION: Definition = Definition {
     applies: |request, settings| !removed(request, settings).is_empty(),
     plan_repairs: None,
     is_cured_by_repair: false,
+    needs_requester: true,
     topic: |words, finding| {
         let Subject::Finalizers(removed) = &finding.subject else { return None };
         Some(format!("whether {} may remove {}", words.requester(), words.names(removed)))

@@ -31,6 +31,7 @@ pub(super) const DEFINITION: Definition = Definition {
     },
     plan_repairs: None,
     is_cured_by_repair: false,
+    needs_requester: false,
     topic: |words, finding| Some(format!("the owner {}", words.owners(finding.owners()?))),
     sentence,
 };

@@ -40,6 +40,8 @@ pub(crate) struct Definition {
     pub plan_repairs: Option<PlanRepairs>,
     /// If so, the rule only warns while `blockOwnerDeletion` is `mutate`.
     pub is_cured_by_repair: bool,
+    /// If not, the rule can also judge a stored object, which nobody is writing.
+    pub needs_requester: bool,
     /// What follows "could not check". `None` for a finding that the rule never makes.
     pub topic: fn(Wording, &Finding) -> Option<String>,
     /// The sentence for a finding. `None` for one that the rule never makes.

@@ -17,7 +17,12 @@ pub struct Collection {
 }
 
 impl Collection {
-    /// Lists them all, or gets the one called `name` past any cache.
+    /// Whether both collections are of one kind, in whichever namespace.
+    pub fn kind_is(&self, other: &Self) -> bool {
+        (&self.api_version, &self.kind) == (&other.api_version, &other.kind)
+    }
+
+    /// Lists the objects, or gets the one called `name` past any cache.
     pub async fn read<C: Cluster>(
         &self,
         inquiry: &mut Inquiry<'_, C>,
@@ -31,9 +36,11 @@ impl Collection {
 
         let Self { api_version, kind, namespace } = self;
         let question = Question::Objects(kind.clone());
-        let namespace = Some(namespace.as_str()).filter(|namespace| !namespace.is_empty());
-        let (fields, fresh) = (Stored::fields_of(kind), name.is_some());
-        let query = Query { api_version, kind, namespace, fields, fresh };
+        let wanted = Some(namespace.as_str()).filter(|namespace| !namespace.is_empty());
+        // Kubewarden starts a watch for each namespace that it lists in, and never closes one.
+        let namespace = wanted.filter(|_| name.is_some() || !inquiry.cluster.lists_are_costly());
+        let query =
+            Query { api_version, kind, namespace, fields: Stored::FIELDS, fresh: name.is_some() };
         let Some(json) = inquiry.look_up(&question, &query, name).await? else {
             return Ok(Vec::new());
         };
@@ -45,6 +52,12 @@ impl Collection {
                 list.items.into_iter().map(RawValue::get).collect()
             }
         };
-        items.into_iter().map(|item| Stored::from_json(item).map_err(|_| unreadable())).collect()
+        let mut found = Vec::new();
+        for item in items {
+            let stored = Stored::from_json(item).map_err(|_| unreadable())?;
+            let is_wanted = namespace == wanted || Some(stored.namespace.as_str()) == wanted;
+            found.extend(is_wanted.then_some(stored));
+        }
+        Ok(found)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use futures::{StreamExt, stream};
-use owner_references_policy::words::quoted;
+use owner_references_policy::text::quoted;
 use ownerrefs_kube::{Detail, describe, is_forbidden};
 use ownerrefs_model::{
     kinds::{

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use owner_references_policy::{MAX_LOOKUPS, kinds::group_of, object::OwnerReference};
+use owner_references_policy::{cluster::MAX_LOOKUPS, kinds::group_of, object::OwnerReference};
 use ownerrefs_kube::{Detail, describe};
 use ownerrefs_model::{
     kinds::Served,

@@ -6,7 +6,7 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
-use owner_references_policy::words::printable;
+use owner_references_policy::text::printable;
 use ownerrefs_model::words::shown;
 use serde_json::{Value, json};
 use tempfile::TempDir;

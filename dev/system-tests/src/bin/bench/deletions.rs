@@ -51,7 +51,7 @@ fn add_claims(setup: &Setup) {
 }
 
 pub fn run() {
-    table(&["engine", "deletion of", "guard off", "guard on", "difference", "target"]);
+    table(&["installed", "deletion of", "guard off", "guard on", "difference", "target"]);
     for engine in ["kubewarden", "gatekeeper", "kubernetes"] {
         let setups = ["ignore", "deny"].map(|mode| {
             let settings = json!({"cascadingDeletion": mode, "crdDeletion": mode});

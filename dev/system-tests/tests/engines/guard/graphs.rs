@@ -9,7 +9,7 @@ use testkit::{
     pick, seed, size,
 };
 
-use super::{Guarded, bound_claim, labelled};
+use super::{Cluster, bound_claim, labelled};
 use crate::engine::Engine;
 
 struct Member {
@@ -20,7 +20,7 @@ struct Member {
 }
 
 /// ConfigMaps that own each other, and then PVCs that they own.
-fn create_graph(cluster: &Guarded, index: usize, orphans: bool, random: &mut Rng) -> Vec<Member> {
+fn create_graph(cluster: &Cluster, index: usize, orphans: bool, random: &mut Rng) -> Vec<Member> {
     let (space, owners) = (format!("graphs-{}", index % 10), random.usize(2..=4));
     let mut members: Vec<Member> = Vec::new();
     for place in 0..owners + random.usize(1..=2) {
@@ -42,13 +42,14 @@ fn create_graph(cluster: &Guarded, index: usize, orphans: bool, random: &mut Rng
             object = labelled(object, protect);
         }
         let object = cluster.admin.create(&owned(object, &references)).ok();
-        let is_protected = label.unwrap_or(place >= owners && is_bound);
+        let is_protected = label.unwrap_or(place >= owners);
         members.push(Member { object, is_protected, is_reached });
     }
     members
 }
 
-pub fn nothing_protected_is_lost_and_nothing_else_is_refused(cluster: &Guarded) {
+pub fn nothing_protected_is_lost_and_nothing_else_is_refused(cluster: &Cluster, engine: Engine) {
+    let hasty = cluster.admin.acting_as("hasty");
     cluster
         .admin
         .ensure(&Vec::from_iter((0..10).map(|index| namespace(&format!("graphs-{index}")))));
@@ -59,10 +60,9 @@ pub fn nothing_protected_is_lost_and_nothing_else_is_refused(cluster: &Guarded) 
         let members = create_graph(cluster, index, propagation == "Orphan", random);
         let reaches_protected = members.iter().any(|it| it.is_reached && it.is_protected);
         let reply = cluster.admin.delete(&members[0].object, propagation);
-        let is_refused = reaches_protected && cluster.engine != Engine::Kubernetes;
+        let is_refused = reaches_protected && engine != Engine::Kubernetes;
         assert_eq!(reply.code == 403, is_refused, "graph {index}: {reply:?}");
-        let reply =
-            if is_refused { cluster.hasty.delete(&members[0].object, propagation) } else { reply };
+        let reply = if is_refused { hasty.delete(&members[0].object, propagation) } else { reply };
         reply.ok();
         members
     });
@@ -79,5 +79,5 @@ pub fn nothing_protected_is_lost_and_nothing_else_is_refused(cluster: &Guarded) 
     let kept = Vec::from_iter(members.iter().filter(|it| it.is_reached && it.is_protected));
     assert!((20..graphs.len()).contains(&kept.len()), "one-sided graphs: {} kept", kept.len());
     // The garbage collector would go on trying, and slow the rest of the test.
-    kept.iter().for_each(|it| drop(cluster.admin.delete(&it.object, "Background").ok()));
+    kept.iter().for_each(|it| drop(hasty.delete(&it.object, "Background").ok()));
 }

@@ -1,69 +1,79 @@
-# Parts that find an owner's resource and scope. The chart's table maps an API group and a kind in
-# lower case to an entry: [kind, resource, scope, '/v1', '/v2', ...].
+# Definitions that find an owner's resource and scope. `settings.kinds` maps an API group and a kind to an entry:
+# [resource, '/v1', '/v2', ...], with 'Cluster' after the resource if the kind is cluster-scoped. The resource is empty
+# if it is the kind in lower case with an s.
 
-kinds: ${kinds}
+groupOf(owner): "owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''"
+versionOf(owner): "'/' + owner.apiVersion.substring(owner.apiVersion.indexOf('/') + 1)"
 
-groupOf(owner): "$owner.apiVersion.contains('/') ? $owner.apiVersion.split('/')[0] : ''"
-versionOf(owner): "'/' + $owner.apiVersion.substring($owner.apiVersion.indexOf('/') + 1)"
+# Longer text is no kind, and taking such text apart could overrun the cost limit.
+isShort(owner): size(owner.apiVersion) + size(owner.kind) <= 400
 
-# Longer text is no kind, and taking it apart could overrun the cost limit.
-isShort(owner): size($owner.apiVersion) + size($owner.kind) <= 400
+kindsInGroupOf(owner): settings.kinds[?groupOf(owner)].orValue({})
+resourceIn(entry, kind): "entry[0] == '' ? kind.lowerAscii() + 's' : entry[0]"
+isClusterWide(entry): "'Cluster' in entry"
+scopeIn(entry): "isClusterWide(entry) ? 'Cluster' : 'Namespaced'"
 
-entryOf(owner, kind): $kinds[?$groupOf($owner)][?$kind.lowerAscii()].orValue(['', '', 'Cluster'])
+# A list of the table's entry for exactly this kind and version, or an empty list.
+exactEntries(owner): |-
+  !isShort(owner) ? [] :
+  [kindsInGroupOf(owner)[?owner.kind].orValue([])]
+  .filter(found, versionOf(owner) in found)
 
-# The table leaves out a resource that is the kind in lower case with an s.
-resourceIn(entry): "$entry[1] == '' ? $entry[0].lowerAscii() + 's' : $entry[1]"
-isNamespaced(entry): $entry[2] == 'Namespaced'
+# The remaining definitions are for `engine: kubernetes`, which has no server to ask about odd spellings.
 
-# A list of the table's entry for exactly this kind and version, or an empty one.
-exactEntries(owner): >-
-  $isShort($owner) ?
-  [$entryOf($owner, $owner.kind)].filter(found, found[0] == $owner.kind && $versionOf($owner) in found) : []
+couldBeServed(owner): |-
+  isShort(owner) && owner.kind.matches('^[A-Za-z0-9.-]+$') &&
+  owner.apiVersion.matches('^([A-Za-z0-9.-]*/)?([A-Za-z0-9.-]*|__internal)$')
 
-# The remaining parts are for `engine: kubernetes`, which has no server to ask about odd spellings.
+isKubernetesApi(owner): groupOf(owner) + versionOf(owner) in kubernetesApis
 
-couldBeServed(owner): >-
-  $isShort($owner) && $owner.kind.matches('^[A-Za-z0-9.-]+$') &&
-  $owner.apiVersion.matches('^([A-Za-z0-9.-]*/)?([A-Za-z0-9.-]*|__internal)$')
+# Whether the table holds every kind that the owner's API can have.
+isComplete(owner): groupOf(owner) in completeGroups || isKubernetesApi(owner)
 
-isKubernetesApi(owner): $groupOf($owner) + $versionOf($owner) in ${kubernetesApis}
+# A list of the table's spelling of the owner's kind, or an empty list. Kubernetes also takes a kind in lower case.
+listedKinds(owner): |-
+  owner.kind in kindsInGroupOf(owner) ? [owner.kind] :
+  owner.kind.lowerAscii() != owner.kind ? [] :
+  kindsInGroupOf(owner).filter(listed, listed.lowerAscii() == owner.kind)
 
-# Whether the table holds every kind that this API can have.
-isComplete(owner): $groupOf($owner) in ${completeGroups} || $isKubernetesApi($owner)
+# The table lacks the kind in every version, although the kind could be served.
+isUnlisted(owner): |-
+  couldBeServed(owner) && size(listedKinds(owner)) == 0 && !owner.kind.endsWith('List') && !isComplete(owner)
 
-# A kind that the table lacks in every spelling and version, although it could be served.
-isUnlisted(owner): >-
-  $couldBeServed($owner) && $entryOf($owner, $owner.kind)[0] == '' && !$owner.kind.endsWith('List') && !$isComplete($owner)
+# Without a version, Kubernetes looks in every version.
+servesVersion(entry, owner): |-
+  versionOf(owner) in entry || versionOf(owner) in ['/', '/__internal']
 
-# Without a version, Kubernetes looks in every one. Every API has the bare kind List.
-servesVersion(entry, owner): >-
-  $versionOf($owner) in $entry ||
-  ($versionOf($owner) in ['/', '/__internal'] && $groupOf($owner) in $kinds) ||
-  ($owner.kind == 'List' && $isKubernetesApi($owner))
+# Each of the next three is a list of at most one [state, resource, scope].
+asKind(owner): |-
+  listedKinds(owner).map(listed, [kindsInGroupOf(owner)[listed]].map(found,
+  [servesVersion(found, owner) ? 'kind' : '', string(resourceIn(found, listed)), scopeIn(found)])[0])
+asListType(owner): |-
+  !owner.kind.endsWith('List') ? [] :
+  [kindsInGroupOf(owner)[?owner.kind.substring(0, size(owner.kind) - 4)].orValue([])]
+  .filter(found, size(found) > 0)
+  .map(found, [servesVersion(found, owner) ? 'list' : '', owner.kind.lowerAscii() + 's', scopeIn(found)])
+# Every API has the bare kind List.
+asBareList(owner): |-
+  owner.kind != 'List' ? [] :
+  [[isKubernetesApi(owner) || (versionOf(owner) in ['/', '/__internal'] && groupOf(owner) in settings.kinds) ?
+  'list' : '', 'lists', 'Cluster']]
 
-# Each of these two is a list of at most one [state, resource, scope].
-asKind(owner): >-
-  [$entryOf($owner, $owner.kind)]
-  .filter(found, found[0] != '' && (found[0] == $owner.kind || $owner.kind.lowerAscii() == $owner.kind))
-  .map(found, [$servesVersion(found, $owner) ? 'kind' : '', string($resourceIn(found)), string(found[2])])
-asListType(owner): >-
-  !$owner.kind.endsWith('List') ? [] :
-  [$entryOf($owner, $owner.kind.substring(0, size($owner.kind) - 4))]
-  .filter(found, found[0] + 'List' == $owner.kind)
-  .map(found, [$servesVersion(found, $owner) ? 'list' : '', $owner.kind.lowerAscii() + 's', string(found[2])])
+conventionalPlural(lower): |-
+  lower.matches('(ss|us|is|as|os|ns|x|z|ch|sh)$') && !lower.endsWith('ions') ? lower + 'es' :
+  lower.endsWith('s') ? lower :
+  lower.matches('(^|[^aeiou])y$') ? lower.substring(0, size(lower) - 1) + 'ies' : lower + 's'
 
-conventionalPlural(lower): >-
-  $lower.matches('(ss|us|is|as|os|ns|x|z|ch|sh)$') && !$lower.endsWith('ions') ? $lower + 'es' :
-  $lower.endsWith('s') ? $lower :
-  $lower.matches('(^|[^aeiou])y$') ? $lower.substring(0, size($lower) - 1) + 'ies' : $lower + 's'
+mappingOf(owner): |-
+  !couldBeServed(owner) ? ['unserved', '', ''] :
+  (asKind(owner) +
+  asListType(owner) +
+  asBareList(owner) +
+  [['', conventionalPlural(owner.kind.lowerAscii()), 'Namespaced']])[0]
 
-mappingOf(owner): >-
-  !$couldBeServed($owner) ? ['unserved', '', ''] :
-  ($asKind($owner) + $asListType($owner) + [['', $conventionalPlural($owner.kind.lowerAscii()), 'Namespaced']])[0]
-
-# An owner with its `state`: `kind` or `list` if the table has it, and else `unserved` or `guessed`.
-resolved(owner): >-
-  [$mappingOf($owner)].map(mapping, {
-  'apiVersion': string($owner.apiVersion), 'kind': string($owner.kind), 'name': string($owner.name),
-  'state': mapping[0] != '' ? string(mapping[0]) : $isComplete($owner) ? 'unserved' : 'guessed',
+# An owner with its `state`: `kind` or `list` if the table has the kind, and else `unserved` or `guessed`.
+resolved(owner): |-
+  [mappingOf(owner)].map(mapping, {
+  'apiVersion': string(owner.apiVersion), 'kind': string(owner.kind), 'name': string(owner.name),
+  'state': mapping[0] != '' ? string(mapping[0]) : isComplete(owner) ? 'unserved' : 'guessed',
   'resource': string(mapping[1]), 'scope': string(mapping[2])})[0]
