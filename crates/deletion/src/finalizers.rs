@@ -10,7 +10,7 @@ pub const FOREGROUND: &str = "foregroundDeletion";
 pub const ORPHAN: &str = "orphan";
 pub const JOB_TRACKING: &str = "batch.kubernetes.io/job-tracking";
 pub const LOAD_BALANCER: &str = "service.kubernetes.io/load-balancer-cleanup";
-/// These keep a PersistentVolume until its storage is deleted.
+/// These finalizers keep a PersistentVolume until its storage is deleted.
 pub const RECLAIMING: [&str; 2] =
     ["kubernetes.io/pv-controller", "external-provisioner.volume.kubernetes.io/finalizer"];
 const NAMESPACE_CONTENTS: &str = "kubernetes";
@@ -19,11 +19,11 @@ pub struct Known {
     /// A final `*` stands for any text.
     names: &'static [&'static str],
     pub waits: Waits,
-    /// The objects that it waits for, in words.
+    /// The objects that the finalizer waits for, in words.
     pub objects: &'static str,
-    /// Who removes it once they are gone.
+    /// Who removes the finalizer once those objects are gone.
     pub remover: &'static str,
-    /// What follows if it is removed by hand.
+    /// What follows if someone removes the finalizer by hand.
     pub skipping: &'static str,
     pub release: Release,
 }
@@ -35,22 +35,22 @@ pub enum Waits {
     /// Until each has lost its reference.
     Dependents,
     Contents,
-    /// The objects of these kinds that name this one.
+    /// The objects of these kinds that name the finalizer's object.
     Users(&'static [Kind]),
     /// The object of this kind that this one names.
     Linked(Kind),
-    /// The same, but that object waits for this one once it is terminating.
+    /// The same, except that a terminating object of that kind waits for the finalizer's object in turn.
     LinkedUntilTerminating(Kind),
 }
 
 /// How an object that is waited for, and is not being deleted, lets go.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Release {
-    /// Kubernetes deletes or updates it.
+    /// Kubernetes deletes or updates the awaited object by itself.
     Automatic,
-    /// Someone has to delete it. The text is the advice.
+    /// Someone has to delete the awaited object. The text is the advice.
     Delete(&'static str),
-    /// It is at work, or has to be changed. The text is the advice.
+    /// The awaited object is still in use, or needs a change and not a deletion. The text is the advice.
     Inspect(&'static str),
 }
 
@@ -284,7 +284,7 @@ pub fn of(object: &Object) -> Vec<Finalizer<'_>> {
     if let Details::Namespace(namespace) = &object.details {
         match &namespace.finalizers {
             Some(names) => all.extend(names.iter().map(|name| Finalizer::new(name, None))),
-            // The API server adds it, so a manifest may lack it.
+            // The API server adds this finalizer, so a manifest may lack it.
             None if all.is_empty() => all.push(Finalizer::new(NAMESPACE_CONTENTS, None)),
             None => {}
         }
@@ -292,7 +292,7 @@ pub fn of(object: &Object) -> Vec<Finalizer<'_>> {
     all
 }
 
-/// [`of`], with a PVC's protection. The API server adds that, so a manifest may lack it.
+/// [`of`], with a PVC's protection finalizer, which the API server adds and a manifest may lack.
 pub fn with_implied<'a>(object: &'a Object, graph: &Graph) -> Vec<Finalizer<'a>> {
     let mut all = of(object);
     if object.is(PVC) && !object.has_finalizer(PVC_PROTECTION) && !graph.is_live {
@@ -338,7 +338,7 @@ impl<'a> Finalizer<'a> {
         objects
     }
 
-    /// Who has to remove it, in words.
+    /// Who has to remove the finalizer, in words.
     pub fn remover(&self, object: &Object) -> String {
         match (self.known, object.manager_of_finalizer(self.name)) {
             (Some(known), _) => known.remover.into(),

@@ -35,7 +35,7 @@ impl Command {
         Self { before: format!("{self} && {}", next.before), ..next }
     }
 
-    /// Whether it changes nothing in the cluster.
+    /// Whether the command changes nothing in the cluster.
     pub fn only_reads(&self) -> bool {
         self.before.ends_with(" get") || self.before.ends_with(" describe")
     }

@@ -9,6 +9,7 @@ mod forecast;
 mod grace;
 mod guard;
 pub mod impact;
+mod kept;
 mod kubectl;
 mod marks;
 mod outages;

@@ -1,4 +1,4 @@
-//! The marks that keep an object from the tool that deployed it. None keeps it from Kubernetes.
+//! The marks that keep Helm, Argo CD or Flux from deleting an object. No mark stops Kubernetes' own controllers.
 
 use ownerrefs_model::{
     kinds::names::CRD,
@@ -17,7 +17,7 @@ pub enum Deleter {
 }
 
 impl Deleter {
-    /// Why the tool leaves the object alone. It prunes when the rest of the release stays.
+    /// Why the tool leaves the object alone. The tool prunes when the rest of the release stays.
     pub fn mark_on(self, object: &Object, is_prune: bool) -> Option<&'static str> {
         let is = |found: Option<&str>, value| {
             found.is_some_and(|it| it.trim().eq_ignore_ascii_case(value))

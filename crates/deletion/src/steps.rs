@@ -10,9 +10,9 @@ const TARGETS_PER_COMMAND: usize = 20;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Rank {
-    /// It keeps what a later step would destroy.
+    /// The step keeps what a later step would destroy.
     Save,
-    /// It says what no step can save, or what would be left behind.
+    /// The step says what no step can save, or what would be left behind.
     Warn,
     /// Other steps would be refused before this one.
     Unblock,
@@ -29,7 +29,7 @@ pub struct Step {
     pub command: Option<Command>,
     /// The object that goes in the background because of the step.
     pub deletes: Option<usize>,
-    /// The outage or the controller that it deals with, in words. Other deletions may wait for that too.
+    /// The outage or the controller that the step deals with, in words. Other deletions may wait for the same cause.
     pub frees: Option<String>,
 }
 

@@ -87,8 +87,7 @@ async fn run(arguments: Arguments) -> Result<()> {
         health.begin_shutdown();
         tokio::time::sleep(Duration::from_secs(arguments.shutdown_delay_seconds.into())).await;
     };
-    server::serve(listener, tls, provider::routes(provider), stop).await;
-    Ok(())
+    server::serve(listener, tls, provider::routes(provider), stop).await
 }
 
 async fn bind(address: SocketAddr) -> Result<TcpListener> {

@@ -1,16 +1,15 @@
 //! Mutual TLS. The provider answers questions about anyone's rights, so only Gatekeeper may ask.
 
-use std::{
-    fs,
-    path::PathBuf,
-    sync::{Arc, Mutex, PoisonError},
-    time::{Duration, Instant},
-};
+use std::{fs, io, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
+use axum_server::{
+    accept::{Accept, NoDelayAcceptor},
+    tls_rustls::{RustlsAcceptor, RustlsConfig},
+};
+use futures::{TryFutureExt, future::BoxFuture};
 use tokio::net::TcpStream;
 use tokio_rustls::{
-    TlsAcceptor,
     rustls::{
         RootCertStore, ServerConfig,
         client::verify_server_name,
@@ -48,28 +47,25 @@ struct Pem {
     client_ca: Vec<u8>,
 }
 
-struct Loaded {
-    acceptor: TlsAcceptor,
-    /// What the files held when they were last read, valid or not.
-    pem: Pem,
-    read_at: Instant,
-}
-
+/// Lets in only a client with Gatekeeper's certificate.
+#[derive(Clone)]
 pub struct Tls {
-    options: Options,
-    loaded: Mutex<Loaded>,
+    acceptor: RustlsAcceptor<NoDelayAcceptor>,
+    client_name: Option<ServerName<'static>>,
 }
 
 impl Tls {
+    /// Loads the files, and from then on picks up renewed files.
     pub fn load(options: Options) -> Result<Self> {
-        let pem = options.read()?;
-        let loaded = Loaded { acceptor: pem.acceptor()?, pem, read_at: Instant::now() };
-        Ok(Self { options, loaded: Mutex::new(loaded) })
+        let (pem, client_name) = (options.read()?, options.client_name.clone());
+        let config = RustlsConfig::from_config(pem.config()?);
+        tokio::spawn(reload(options, pem, config.clone()));
+        Ok(Self { acceptor: RustlsAcceptor::new(config).acceptor(NoDelayAcceptor), client_name })
     }
 
-    pub async fn accept(&self, stream: TcpStream) -> Result<TlsStream<TcpStream>> {
-        let stream = self.acceptor().accept(stream).await?;
-        if let Some(name) = &self.options.client_name {
+    async fn handshake(self, stream: TcpStream) -> Result<TlsStream<TcpStream>> {
+        let (stream, _) = self.acceptor.accept(stream, ()).await?;
+        if let Some(name) = &self.client_name {
             let certificate = stream.get_ref().1.peer_certificates().and_then(<[_]>::first);
             let certificate = ParsedCertificate::try_from(certificate.context("no certificate")?)?;
             verify_server_name(&certificate, name)
@@ -77,25 +73,38 @@ impl Tls {
         }
         Ok(stream)
     }
+}
 
-    /// Picks up renewed files. While they are unusable, as in the middle of a renewal, the old ones serve.
-    fn acceptor(&self) -> TlsAcceptor {
-        let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
-        if loaded.read_at.elapsed() >= RELOAD_INTERVAL {
-            loaded.read_at = Instant::now();
-            let renewed = self.options.read().and_then(|pem| {
-                if pem != loaded.pem {
-                    loaded.pem = pem;
-                    loaded.acceptor = loaded.pem.acceptor()?;
-                    crate::log("loaded new certificates");
-                }
-                Ok(())
-            });
-            if let Err(error) = renewed {
-                crate::log(&format!("keeping the previous certificates: {error:#}"));
+impl<S: Send + 'static> Accept<TcpStream, S> for Tls {
+    type Stream = TlsStream<TcpStream>;
+    type Service = S;
+    type Future = BoxFuture<'static, io::Result<(Self::Stream, S)>>;
+
+    fn accept(&self, stream: TcpStream, service: S) -> Self::Future {
+        let peer = stream.peer_addr().map_or("a client".into(), |peer| peer.to_string());
+        let refused = move |error| {
+            crate::log(&format!("refused {peer}: {error:#}"));
+            io::Error::other(error)
+        };
+        Box::pin(self.clone().handshake(stream).map_ok(|stream| (stream, service)).map_err(refused))
+    }
+}
+
+/// While the files are unusable, as in the middle of a renewal, the previous certificates serve.
+async fn reload(options: Options, mut known: Pem, config: RustlsConfig) {
+    loop {
+        tokio::time::sleep(RELOAD_INTERVAL).await;
+        let renewed = options.read().and_then(|pem| {
+            if pem != known {
+                known = pem;
+                config.reload_from_config(known.config()?);
+                crate::log("loaded new certificates");
             }
+            Ok(())
+        });
+        if let Err(error) = renewed {
+            crate::log(&format!("keeping the previous certificates: {error:#}"));
         }
-        loaded.acceptor.clone()
     }
 }
 
@@ -113,7 +122,7 @@ impl Options {
 }
 
 impl Pem {
-    fn acceptor(&self) -> Result<TlsAcceptor> {
+    fn config(&self) -> Result<Arc<ServerConfig>> {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(certificates(&self.client_ca, "--client-ca-file")?);
         #[allow(deprecated)] // kube-rs brings ring, which lacks only the post-quantum key exchange.
@@ -129,7 +138,7 @@ impl Pem {
             .with_client_cert_verifier(clients)
             .with_single_cert(certificates(&self.certificate, "--cert-file")?, key)
             .context("--cert-file and --key-file do not make a pair")?;
-        Ok(Arc::new(config).into())
+        Ok(Arc::new(config))
     }
 }
 

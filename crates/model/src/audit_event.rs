@@ -1,4 +1,4 @@
-//! The fields of a Kubernetes audit event that `lint` reads. A decoder turns each form of log into these.
+//! The fields of a Kubernetes audit event that `lint` reads. A decoder turns each form of log into such events.
 
 use std::{borrow::Cow, collections::BTreeMap};
 
@@ -43,7 +43,7 @@ pub struct ObjectRef<'a> {
     pub api_group: Cow<'a, str>,
     #[serde(borrow)]
     pub resource: Cow<'a, str>,
-    /// Only in Gatekeeper's record, which has it in place of the resource.
+    /// Only Gatekeeper's record has the kind, in place of the resource.
     #[serde(borrow)]
     pub kind: Cow<'a, str>,
     #[serde(borrow)]
@@ -85,7 +85,7 @@ impl Event<'_> {
         self.annotations.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
     }
 
-    /// Whether any annotation's key or value holds `text`. This is much faster than parsing them.
+    /// Whether any annotation's key or value holds `text`. Searching is much faster than parsing the annotations.
     pub fn is_annotated_with(&self, text: &str) -> bool {
         self.annotations.is_some_and(|raw| raw.get().contains(text))
     }

@@ -1,4 +1,4 @@
-//! Kubernetes' RBAC authorizer. Every command asks here, and a test compares the answers with those
+//! Kubernetes' RBAC authorizer, which every command asks. A test compares its answers with the answers
 //! of a real API server. With the indexes, a question takes the same time however many roles there are.
 
 use std::{

@@ -20,7 +20,7 @@ pub struct Definition {
     pub namespaced: bool,
     /// The versions that are served.
     pub versions: Vec<String>,
-    /// Whether it has a `/status` subresource.
+    /// Whether the kind has a `/status` subresource.
     pub has_status: bool,
 }
 
@@ -71,7 +71,7 @@ impl Catalog {
         }
         let versions =
             document.parse::<Option<Vec<Version>>>("/spec/versions")?.unwrap_or_default();
-        // `v1beta1` definitions, which older bundles hold, may give these once for all versions.
+        // `v1beta1` definitions, which older bundles hold, may give these fields once for all versions.
         let only_version =
             document.parse::<Option<String>>("/spec/version")?.filter(|_| versions.is_empty());
         let has_status = document.value.pointer("/spec/subresources/status").is_some()

@@ -39,7 +39,7 @@ impl Manifests {
         }
     }
 
-    /// Adds the objects of one input. Returns where it passed over something else.
+    /// Adds the objects of one input. Returns the place of each document that is no Kubernetes object.
     pub fn read(&mut self, file: &str, bytes: &[u8]) -> Result<Vec<Location>, Error> {
         manifest::read_objects(file, bytes, |document| self.add(&document))
     }

@@ -37,7 +37,7 @@ type Rules<'a> = BTreeMap<[&'a str; 3], BTreeSet<String>>;
 /// YAML with one role and one binding for each user and namespace. Empty if nothing is missing.
 pub fn to_yaml<'a>(missing: impl IntoIterator<Item = (&'a str, &'a Access)>) -> String {
     let mut missing: Vec<_> = missing.into_iter().collect();
-    // Wider grants come first, since they make the same grant for a namespace or a name needless.
+    // Wider grants come first, since a wider grant makes the same grant for a namespace or a name needless.
     missing.sort_by_key(|(_, access)| (!access.namespace.is_empty(), !access.name.is_empty()));
     let mut roles: BTreeMap<(&str, &str), Rules> = BTreeMap::new();
     for (user, access) in missing {

@@ -1,4 +1,4 @@
-//! What an operator's source shows, in any language. A reader fills it in, and `lint` judges it.
+//! What an operator's source shows, in any language. A language's reader fills in these types, and `lint` judges them.
 
 use std::{collections::BTreeSet, path::PathBuf};
 
@@ -21,16 +21,16 @@ pub struct OperatorSource {
     pub followed: Vec<Controller>,
     /// The blocking references, sorted by file and line.
     pub references: Vec<Reference>,
-    /// The exported names that the source declares or uses. They tell which kinds it deals with.
+    /// The exported names that the source declares or uses, which tell what kinds the operator deals with.
     pub names: BTreeSet<String>,
 }
 
 /// A part of the source that reconciles objects.
 #[derive(Debug)]
 pub struct Controller {
-    /// The programs that contain it, as indexes of [`OperatorSource::programs`].
+    /// The programs that contain the package, as indexes of [`OperatorSource::programs`].
     pub programs: BTreeSet<usize>,
-    /// The names that it uses, without the kinds that it hands to code that could not be read.
+    /// The names that the package uses, without the kinds that it hands to code that could not be read.
     pub names: BTreeSet<String>,
 }
 

@@ -13,7 +13,7 @@ use crate::{
 /// The API group of roles and bindings.
 pub const GROUP: &str = "rbac.authorization.k8s.io";
 
-/// What kube-apiserver creates at start-up. A test keeps it equal to a real server's.
+/// The roles and bindings that kube-apiserver creates at start-up. A test compares them with a real server's.
 const DEFAULTS: &str = include_str!("../default-rbac.json");
 
 /// A namespace and a name. The namespace is empty for a cluster-wide object.
@@ -63,7 +63,7 @@ impl PolicyRule {
 /// A Role or ClusterRole.
 #[derive(Debug, Clone)]
 pub struct Role {
-    /// Its own rules. Kubernetes overwrites those of an aggregated role.
+    /// The role's own rules. Kubernetes overwrites the rules of an aggregated role.
     pub rules: Vec<PolicyRule>,
     /// `None` for a default role.
     pub location: Option<Location>,
@@ -72,7 +72,7 @@ pub struct Role {
 }
 
 impl Role {
-    /// Whether both list the same rules, wherever they are written.
+    /// Whether both roles list the same rules, wherever the rules are written.
     pub fn has_same_rules(&self, other: &Self) -> bool {
         fn contents(rule: &PolicyRule) -> [&[String]; 4] {
             [&rule.verbs, &rule.api_groups, &rule.resources, &rule.resource_names]
@@ -84,7 +84,7 @@ impl Role {
 /// A RoleBinding or ClusterRoleBinding.
 #[derive(Debug, Clone)]
 pub struct Binding {
-    /// The role that it grants.
+    /// The role that the binding grants.
     pub role: Key,
     /// The users, ServiceAccounts included.
     pub users: Vec<String>,
@@ -148,7 +148,7 @@ impl Rbac {
         Ok(())
     }
 
-    /// The roles whose rules make up the role `key`: itself, or all that it aggregates.
+    /// The roles whose rules make up the role `key`: that role itself, or all the roles that it aggregates.
     pub fn sources(&self, key: &Key) -> Vec<(&Key, &Role)> {
         let (mut sources, mut seen) = (Vec::new(), BTreeSet::new());
         let mut pending = Vec::from_iter(self.roles.get_key_value(key));

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use devhost::meter::{Meter, Metered};
 use serde_json::{Value, json};
-use testkit::{cases::grant, fixtures::HostFaults};
+use testkit::{fixtures::HostFaults, rbac::grant};
 
 use crate::hosts::host;
 

@@ -275,7 +275,7 @@ impl Api {
         let user = format!("barrier-{}", fastrand::u64(..));
         for (resource, namespace) in [("here", Some("default")), ("everywhere", None)] {
             let rule = json!({"apiGroups": ["barrier"], "resources": [resource], "verbs": ["get"]});
-            self.ensure(&crate::cases::grant(
+            self.ensure(&crate::rbac::grant(
                 &user,
                 &json!({"kind": "User", "name": user}),
                 namespace,
@@ -289,7 +289,7 @@ impl Api {
     /// Grants `user` the RBAC `rules`, in a namespace or everywhere, and waits until they count.
     pub fn grant(&self, user: &str, namespace: Option<&str>, rules: &[Value]) {
         let name = format!("grant-{}", fastrand::u64(..));
-        self.ensure(&crate::cases::grant(
+        self.ensure(&crate::rbac::grant(
             &name,
             &json!({"kind": "User", "name": user}),
             namespace,

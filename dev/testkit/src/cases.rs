@@ -5,7 +5,9 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{Api, Reply},
-    documents, eventually, in_parallel, text, yaml_files,
+    documents, eventually, in_parallel,
+    rbac::grant,
+    text, yaml_files,
 };
 
 /// One case. `policy-tests/README.md` describes the fields.
@@ -211,22 +213,6 @@ impl Case {
 /// A Namespace.
 pub fn namespace(name: &str) -> Value {
     json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
-}
-
-/// A role with `rules` and its binding to `subject`, in a namespace or cluster-wide.
-pub fn grant(name: &str, subject: &Value, namespace: Option<&str>, rules: &[Value]) -> [Value; 2] {
-    let (kind, metadata) = match namespace {
-        Some(namespace) => ("Role", json!({"name": name, "namespace": namespace})),
-        None => ("ClusterRole", json!({"name": name})),
-    };
-    let api_version = "rbac.authorization.k8s.io/v1";
-    [
-        json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "rules": rules}),
-        json!({
-            "apiVersion": api_version, "kind": format!("{kind}Binding"), "metadata": metadata, "subjects": [subject],
-            "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": kind, "name": name},
-        }),
-    ]
 }
 
 /// A CustomResourceDefinition from `group`, `kind`, `plural`, `scope`, `versions` and `unserved`.

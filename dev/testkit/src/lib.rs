@@ -8,6 +8,7 @@ pub mod control_plane;
 pub mod fixtures;
 pub mod objects;
 pub mod process;
+pub mod rbac;
 pub mod server;
 
 use std::{

@@ -168,11 +168,26 @@ impl NamedKind {
 
 /// Why settings were refused. It names the key, and the valid keys or values.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct InvalidSettings(String);
+pub struct InvalidSettings {
+    /// The key at fault, such as `ownerKinds[1].resource`. Empty if the settings as a whole are.
+    pub path: String,
+    cause: String,
+}
+
+impl InvalidSettings {
+    fn new(path: impl Into<String>, cause: impl fmt::Display) -> Self {
+        Self { path: path.into(), cause: cause.to_string() }
+    }
+}
 
 impl fmt::Display for InvalidSettings {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "invalid settings: {}", printable(&self.0, 1024))
+        let separator = if self.path.is_empty() { "" } else { ": " };
+        write!(
+            f,
+            "invalid settings: {}",
+            printable(&[&self.path, separator, &self.cause].concat(), 1024)
+        )
     }
 }
 
@@ -187,7 +202,7 @@ impl Settings {
     /// Reads and checks settings that are already parsed.
     pub fn from_value(value: Value) -> Result<Self, InvalidSettings> {
         let settings: Self = deserialize(value)?;
-        settings.check().map_err(InvalidSettings)?;
+        settings.check()?;
         Ok(settings)
     }
 
@@ -232,19 +247,23 @@ impl Settings {
         self.disposable_owners.iter().map(NamedKind::parts).collect()
     }
 
-    fn check(&self) -> Result<(), String> {
+    fn check(&self) -> Result<(), InvalidSettings> {
         let mut first_entries = BTreeMap::new();
         for (index, owner) in self.owner_kinds.iter().enumerate() {
             check_api_version("ownerKinds", index, &owner.api_version)?;
             let is_plural = |c| matches!(c, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.');
             if !owner.resource.bytes().all(is_plural) {
-                return Err(format!(
-                    "ownerKinds[{index}].resource: expected a lower-case plural such as `mice`"
+                return Err(InvalidSettings::new(
+                    format!("ownerKinds[{index}].resource"),
+                    "expected a lower-case plural such as `mice`",
                 ));
             }
             let other = *first_entries.entry((&owner.api_version, &owner.kind)).or_insert(index);
             if self.owner_kinds.get(other) != Some(owner) {
-                return Err(format!("ownerKinds[{index}]: contradicts ownerKinds[{other}]"));
+                return Err(InvalidSettings::new(
+                    format!("ownerKinds[{index}]"),
+                    format!("contradicts ownerKinds[{other}]"),
+                ));
             }
         }
         for (index, owner) in self.verify_owners.iter().enumerate() {
@@ -258,7 +277,10 @@ impl Settings {
                 check_api_version(key, index, &named.api_version)?;
                 // A plural or a lower-case name would match nothing, and so protect nothing in silence.
                 if !named.kind.starts_with(|first: char| first.is_ascii_uppercase()) {
-                    return Err(format!("{key}[{index}].kind: expected a kind such as `{CLAIM}`"));
+                    return Err(InvalidSettings::new(
+                        format!("{key}[{index}].kind"),
+                        format!("expected a kind such as `{CLAIM}`"),
+                    ));
                 }
             }
         }
@@ -266,11 +288,12 @@ impl Settings {
     }
 }
 
-fn check_api_version(key: &str, index: usize, api_version: &str) -> Result<(), String> {
+fn check_api_version(key: &str, index: usize, api_version: &str) -> Result<(), InvalidSettings> {
     match split_api_version(api_version) {
         Some((_, version)) if !version.contains('.') => Ok(()),
-        _ => Err(format!(
-            "{key}[{index}].apiVersion: expected `group/version`, or `v1` for the core group"
+        _ => Err(InvalidSettings::new(
+            format!("{key}[{index}].apiVersion"),
+            "expected `group/version`, or `v1` for the core group",
         )),
     }
 }
@@ -278,14 +301,20 @@ fn check_api_version(key: &str, index: usize, api_version: &str) -> Result<(), S
 fn parse(json: &str) -> Result<Value, InvalidSettings> {
     match json.trim_ascii() {
         "" => Ok(Value::Null),
-        _ => serde_json::from_str(json).map_err(|error| InvalidSettings(error.to_string())),
+        _ => serde_json::from_str(json).map_err(|error| InvalidSettings::new("", error)),
     }
 }
 
 fn deserialize(mut value: Value) -> Result<Settings, InvalidSettings> {
     empty_to_null(&mut value);
-    let settings = serde_path_to_error::deserialize::<_, Option<Map<Settings>>>(value)
-        .map_err(|error| InvalidSettings(error.to_string()))?;
+    let settings =
+        serde_path_to_error::deserialize::<_, Option<Map<Settings>>>(value).map_err(|error| {
+            let is_whole = error.path().iter().next().is_none();
+            InvalidSettings::new(
+                if is_whole { String::new() } else { error.path().to_string() },
+                error.inner(),
+            )
+        })?;
     Ok(settings.unwrap_or_default().0)
 }
 

@@ -30,9 +30,9 @@ pub struct Advisor<'a> {
     pub forecaster: &'a Forecaster<'a>,
     outages: &'a Outages<'a>,
     kubectl: &'a Kubectl<'a>,
-    /// For each [`Step::frees`], the deletions that wait for it.
+    /// For each [`Step::frees`], the deletions that wait for that cause to end.
     backlog: OnceCell<HashMap<String, Vec<Seed<'a>>>>,
-    /// For each of those that was met: what they lose, and the finding that has the steps to save it.
+    /// For each such cause that a finding has met: the objects that would be lost, and the finding that saves them.
     told: HashMap<String, (BTreeSet<usize>, String)>,
 }
 
@@ -160,7 +160,7 @@ impl<'a> Advisor<'a> {
         if !self.told.contains_key(cause) {
             let seeds = self.backlog.get_or_init(|| self.find_backlog()).get(cause);
             let seeds = seeds.into_iter().flatten().copied();
-            // The webhook that the steps remove may be the guard's own.
+            // A dead webhook may be all that stops these deletions, so no guard is assumed.
             let forecast = match is_webhook {
                 true => self.forecaster.unguarded(seeds),
                 false => self.forecaster.forecast(seeds, usize::MAX),

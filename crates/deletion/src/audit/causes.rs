@@ -10,13 +10,11 @@ use ownerrefs_model::{
     words::owner_in_words,
 };
 
-use super::{
-    advisor::{Advisor, controller_of},
-    kept,
-};
+use super::advisor::{Advisor, controller_of};
 use crate::{
     finalizers::{FOREGROUND, Finalizer, Known, ORPHAN, Release, Waits},
     forecast::{Forecaster, Seed},
+    kept,
     kubectl::Kubectl,
     outages::{Outage, Outages},
     steps::{Rank, Step},
@@ -32,19 +30,19 @@ pub struct Causes<'a> {
     pub outages: &'a Outages<'a>,
     pub kubectl: &'a Kubectl<'a>,
     pub advisor: Advisor<'a>,
-    /// Those that answer, with their configuration.
+    /// The mutating webhooks that are not down, each with the index of its MutatingWebhookConfiguration.
     pub mutating_webhooks: Vec<(usize, &'a Webhook)>,
-    /// What the guard keeps, and which of that a tree has shown.
+    /// The objects that the guard keeps, and those among them that a tree has shown.
     pub kept: BTreeSet<usize>,
     pub shown_kept: BTreeSet<usize>,
     owners: HashMap<usize, Owners>,
     /// The steps for the finding at hand.
     pub steps: Vec<Step>,
-    /// Whether that has a likelier cause than a garbage collector that does not run.
+    /// Whether the finding has a likelier cause than a garbage collector that does not run.
     pub is_explained: bool,
 }
 
-/// What the references of a dependent come to. It is worked out once, however many owners wait for it.
+/// The state of a dependent's owners, which is worked out once, however many owners wait for the dependent.
 #[derive(Clone, Default)]
 struct Owners {
     has_lasting: bool,

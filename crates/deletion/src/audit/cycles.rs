@@ -46,7 +46,7 @@ pub fn findings(scope: &Scope, causes: &mut Causes) -> Vec<Finding> {
             "Remove the reference that is wrong, and correct what sets it. If {owner} should not own {dependent}:"
         );
         let step = Rank::Cure.step(advice, causes.kubectl.remove_reference(&dependent, place, &reference.uid));
-        // An object whose other owners are all gone is collected once it loses this one.
+        // An object whose other owners are all gone is collected once it loses the owner in the cycle.
         let others = graph.objects[index].metadata.owner_references.iter().filter(|it| it.uid != reference.uid);
         let mut others = others.map(|it| graph.standing(index, it)).peekable();
         let is_going = |standing| match standing {

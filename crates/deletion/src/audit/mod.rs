@@ -47,7 +47,7 @@ pub struct Options {
     pub flags: ClusterFlags,
 }
 
-/// The objects that findings may be about, or that their steps may delete. A source can then read more of them.
+/// The objects that findings may be about, or that their steps may delete. A source then reads these objects whole.
 pub fn reach(snapshot: &Snapshot) -> Vec<usize> {
     let abandoned = Scope::All.objects(snapshot).filter(|(_, it)| is_abandoned(snapshot, it));
     let graph = Graph::new(snapshot);

@@ -14,9 +14,10 @@ use ownerrefs_model::{
     words::owner_in_words,
 };
 
-use super::{causes::Causes, kept};
+use super::causes::Causes;
 use crate::{
     forecast::{Reason, going},
+    kept,
     steps::Rank,
 };
 

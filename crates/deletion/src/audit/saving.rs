@@ -95,7 +95,7 @@ impl Saving<'_> {
         })
     }
 
-    /// The object, and those whose deletion leads to its own, nearest first.
+    /// The object, and the objects whose deletion causes its deletion, nearest first.
     fn chain(&self, index: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(index), |&it| self.forecast.cause(it)).take(Holder::MAX_DEPTH)
     }

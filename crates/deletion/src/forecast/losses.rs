@@ -28,7 +28,7 @@ pub enum What {
     /// The PVCs of a StatefulSet, which are not in the snapshot.
     UnseenClaims,
     Secret,
-    /// With the merge patch that keeps it.
+    /// A cloud resource, with the merge patch that makes its operator keep the resource.
     CloudResource(Value),
     Address,
 }

@@ -1,5 +1,5 @@
 //! What Kubernetes and the known controllers do after a deletion, given that every finalizer is
-//! removed in the end. `impact` shows it, and `audit` asks it about each step before printing that.
+//! removed in the end. `impact` shows the forecast, and `audit` forecasts each step before it prints the step.
 
 mod blind_spots;
 pub mod losses;
@@ -33,7 +33,7 @@ pub enum Cascade {
 #[derive(Clone, Copy)]
 pub enum Fate<'a> {
     Deleted(Cascade, Reason),
-    /// It loses its reference, and stays.
+    /// The object loses its owner reference, and stays.
     Orphaned,
     Kept(Keeper<'a>),
 }
@@ -46,11 +46,11 @@ pub enum Reason {
     /// By its reclaim or deletion policy.
     Reclaimed,
     OnDeletedNode,
-    /// By a controller that has it on a list.
+    /// A controller such as Argo CD has the object on its own list.
     Pruned,
-    /// It holds the token of a ServiceAccount.
+    /// The Secret holds the token of a deleted ServiceAccount.
     Token,
-    /// It is terminating, and the last object that it waits for goes.
+    /// The object is terminating, and the last object that it waits for goes.
     Released,
     /// By a deletion that is already under way.
     Doomed,
@@ -80,9 +80,9 @@ pub fn going(index: usize, reason: Reason) -> Seed<'static> {
 
 #[derive(Default)]
 pub struct Forecast<'a> {
-    /// Each object's fate, and the object whose deletion brings it about.
+    /// Each object's fate, and the object whose deletion causes that fate.
     outcomes: HashMap<usize, (Fate<'a>, Option<usize>)>,
-    /// In the order in which the deletion reaches them.
+    /// The objects in the order in which the deletion reaches them.
     reached: Vec<usize>,
 }
 
@@ -120,15 +120,15 @@ impl<'a> Forecast<'a> {
     }
 }
 
-/// What all the forecasts about one graph share, so that each costs no more than it reaches.
+/// What all the forecasts about one graph share, so that a forecast's cost depends only on the objects that it reaches.
 pub struct Forecaster<'a> {
     pub graph: &'a Graph<'a>,
     pub guard: &'a Guard<'a>,
-    /// What other deletions are taken to remove, so that it keeps nothing.
+    /// The objects that other deletions are assumed to remove. As owners, these objects keep nothing.
     going: HashSet<usize>,
-    /// For an object, the terminating ones that wait until someone deletes it.
+    /// For each object, the terminating objects that wait until someone deletes that object.
     waiting: BTreeMap<usize, Vec<usize>>,
-    /// For each of those, how many of the objects that it waits for would stay.
+    /// For each waiting object, how many of the objects that it waits for would stay.
     awaited: HashMap<usize, usize>,
     keepers: RefCell<HashMap<usize, Rc<[Keeper<'a>]>>>,
     /// The namespace of each PVC, and its name without the ordinal.
@@ -182,7 +182,7 @@ impl<'a> Forecaster<'a> {
         Run::new(self, seeds, usize::MAX, false).forecast
     }
 
-    /// A forecast, with what it would seem to spare although another deletion takes that anyway.
+    /// A forecast that also marks as doomed each spared object which a deletion already under way will take.
     pub fn preview(&self, seeds: &[Seed<'a>]) -> Forecast<'a> {
         let mut run = Run::new(self, seeds.iter().copied(), usize::MAX, true);
         let spared = run.forecast.fates().filter(|(_, fate)| {

@@ -2,8 +2,8 @@
 
 use ownerrefs_model::snapshot::{
     Graph, Object, Snapshot,
-    details::Details,
-    inventory::{ARGO_CD_FINALIZER, Entry, Pruner},
+    details::{Details, Entry},
+    inventory::{ARGO_CD_FINALIZER, Pruner},
 };
 
 use super::{Cascade, Fate, Keeper, Reason, Seed};

@@ -18,16 +18,16 @@ pub struct Change<'a> {
     /// The new manifests, unless the whole release goes.
     pub kept: Option<Vec<Object>>,
     pub deleter: Deleter,
-    /// That of the manifests that name none.
+    /// The namespace of the manifests that name none.
     pub namespace: &'a str,
     pub is_namespace_assumed: bool,
 }
 
 #[derive(Default)]
 pub struct Targets {
-    /// Each object, with the mark that keeps it from the tool.
+    /// Each object to delete, with any mark that keeps the tool from deleting the object.
     pub(super) objects: Vec<(usize, Option<&'static str>)>,
-    /// Those that were given as `TYPE/NAME`.
+    /// The objects that were given as `TYPE/NAME`.
     pub(super) named: HashSet<usize>,
     pub(super) notes: Vec<String>,
     pub(super) incomplete: Vec<String>,

@@ -18,7 +18,7 @@ use crate::{
     webhooks::Operation,
 };
 
-/// The API server refuses to delete these.
+/// The API server refuses to delete these Namespaces.
 const IMMORTAL_NAMESPACES: [&str; 3] = ["default", "kube-public", "kube-system"];
 
 pub struct Hang {

@@ -26,7 +26,7 @@ use crate::{
 pub struct Options {
     pub targets: Targets,
     pub cascade: Cascade,
-    /// They count beside those of a guard that the snapshot shows.
+    /// The settings of a guard to assume, beside any guard that the snapshot shows.
     pub settings: Settings,
 }
 
@@ -38,7 +38,7 @@ impl Options {
     }
 }
 
-/// The objects that the deletion would take. A source can then read more of them, for [`impact`].
+/// The objects that the deletion would take. A source then reads these objects whole, for [`impact`].
 pub fn deleted(snapshot: &Snapshot, options: &Options) -> Vec<usize> {
     let graph = Graph::new(snapshot);
     Forecaster::new(&graph, &Guard::absent(&graph)).preview(&options.seeds()).deleted().collect()

@@ -1,4 +1,4 @@
-//! What would stay, and lose something that it needs.
+//! The objects that would stay, but lose something that they need.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -75,7 +75,7 @@ pub fn findings(
     findings
 }
 
-/// Each deleted object that workloads need, with those that stay. A Deployment speaks for its pods.
+/// Each deleted object, with the workloads that stay and need it. A Deployment stands for its pods.
 fn workloads(graph: &Graph, forecast: &Forecast) -> BTreeMap<usize, Vec<usize>> {
     let stays =
         |index: usize| !forecast.is_deleted(index) && !graph.objects[index].is_terminating();
@@ -115,7 +115,7 @@ pub fn operators<'a>(graph: &Graph<'a>, forecast: &Forecast) -> Operators<'a> {
                 (object.manager_of_finalizer(finalizer.name), finalizer.domain(), object.group());
             let operator = known.entry(clues).or_insert_with(|| {
                 let fits = servers.iter().filter_map(|&(index, it)| Some((index, fit(it, clues)?)));
-                // If one that fits as well stays, that may be the one.
+                // If another workload matches the finalizer equally well and is not deleted, that workload may be the operator.
                 let best = fits
                     .max_by_key(|&(index, likelihood)| (likelihood, !forecast.is_deleted(index)));
                 best.filter(|(index, _)| forecast.is_deleted(*index))

@@ -1,4 +1,4 @@
-//! A forecast as trees, in which each object stands under the one whose deletion decides its fate.
+//! A forecast as trees. Each object stands under the object whose deletion decides its fate.
 
 use std::collections::{HashMap, VecDeque};
 

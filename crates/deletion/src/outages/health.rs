@@ -17,12 +17,12 @@ pub struct Down {
     pub words: String,
     pub likelihood: Likelihood,
     pub is_foreseen: bool,
-    /// What to try before giving up on it.
+    /// What to try before giving up on the Service or Node.
     pub first_step: Option<Step>,
 }
 
 impl Outages<'_> {
-    /// How an absence reads, and how sure it is. `None` if it proves nothing.
+    /// The words for a missing object, and how sure its absence is. `None` if the snapshot does not cover the object.
     fn absence(&self, kind: Kind, namespace: &str) -> Option<(&'static str, Likelihood)> {
         match (self.graph.is_live, self.graph.coverage.has(kind, namespace)) {
             (true, true) => Some(("is gone", Likelihood::Certain)),

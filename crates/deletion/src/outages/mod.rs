@@ -28,7 +28,7 @@ pub struct Outage {
     /// A sentence that starts with the object.
     pub message: String,
     pub likelihood: Likelihood,
-    /// Whether only the previewed deletion would bring it about.
+    /// Whether the outage would begin only with the previewed deletion.
     pub is_foreseen: bool,
     pub steps: Vec<Step>,
 }
@@ -38,7 +38,7 @@ impl Outage {
         Self { message: format!("{object} {state}"), object, likelihood, is_foreseen: false, steps }
     }
 
-    /// A Service is `down`, and `removal` takes the object that needs it out of the way.
+    /// The outage of a Service that is `down`. The step `removal` deletes the object that calls the Service.
     fn without(down: Down, object: ObjectName, state: &str, removal: Step) -> Self {
         let steps = down.first_step.into_iter().chain([removal]).collect();
         let outage = Self::new(object, &format!("{state} {}", down.words), down.likelihood, steps);
@@ -53,7 +53,7 @@ impl Outage {
 pub struct Outages<'a> {
     graph: &'a Graph<'a>,
     kubectl: &'a Kubectl<'a>,
-    /// What a previewed deletion takes with it.
+    /// Whether the previewed deletion takes an object.
     is_deleted: &'a dyn Fn(usize) -> bool,
     webhooks: Vec<(&'a Webhook, Outage)>,
     /// By name.
@@ -139,7 +139,7 @@ impl<'a> Outages<'a> {
         let turn_off = Rank::Unblock.step(advice, self.kubectl.merge(&object.name(), &patch));
         let mut outage =
             Outage::without(down, object.name(), "has a conversion webhook whose", turn_off);
-        // It is needed only for objects that are stored in another version.
+        // A conversion webhook is called only for objects that are stored in another version.
         outage.likelihood = outage.likelihood.min(Likelihood::Likely);
         self.conversions.insert(crd, outage);
     }

@@ -1,4 +1,4 @@
-//! Manifests that are applied together: their RBAC, and what hints at who uses it.
+//! Manifests that are applied together: their RBAC, and hints about which operator uses which account.
 
 mod olm;
 
@@ -22,11 +22,11 @@ pub const SERVICE_ACCOUNT_PREFIX: &str = "system:serviceaccount:";
 #[derive(Clone)]
 pub struct Installation {
     pub rbac: Rbac,
-    /// The folders of the charts and kustomizations that it was rendered from.
+    /// The folders of the charts and kustomizations that the installation was rendered from.
     pub rendered_from: Vec<String>,
     /// The images and commands that each ServiceAccount runs.
     pub workloads: BTreeMap<String, BTreeSet<String>>,
-    /// The objects that have owner references. They show what the operator creates.
+    /// The objects that have owner references, which show what the operator creates.
     pub samples: Vec<Rc<Object>>,
     /// For each role that a different one of the same name replaced, the locations of both.
     pub replaced: Vec<(Key, [Location; 2])>,
@@ -87,7 +87,7 @@ impl Installation {
         self.apply_rbac(later.rbac.clone());
     }
 
-    /// This installation on top of `rbac`, with nothing in it to be reported on.
+    /// This installation on top of `rbac`, as context that gets no findings of its own.
     pub fn into_context(self, rbac: Rbac) -> Self {
         let mut context = Self { workloads: self.workloads, ..Self::new(rbac) };
         context.rbac.roles.extend(self.rbac.roles);

@@ -56,7 +56,7 @@ impl Served {
     }
 }
 
-/// For each name, the place in `served` of the latest entry that has it, by group.
+/// For each name and API group, the place in `served` of the latest entry with that name.
 type ByName = HashMap<String, BTreeMap<String, usize>>;
 
 #[derive(Default)]
@@ -90,7 +90,7 @@ impl Kinds {
         kinds
     }
 
-    /// The built-in kinds, and those of the `catalog`.
+    /// The built-in kinds, and the kinds that the `catalog` defines.
     pub fn with_definitions(catalog: &Catalog) -> Self {
         let mut kinds = Self::built_in();
         kinds.extend(catalog.definitions.values().flat_map(versions_of));

@@ -1,4 +1,4 @@
-//! The YAML parser's events. Parsing is half the work of reading a large file, so it gets a thread.
+//! The YAML parser's events. Parsing is half the work of reading a large file, so the parser gets a thread.
 
 use std::{sync::mpsc::sync_channel, thread};
 

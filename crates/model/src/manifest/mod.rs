@@ -40,7 +40,12 @@ pub struct Location {
 impl Location {
     /// A problem at this place.
     pub fn error(&self, cause: impl Into<String>) -> Error {
-        Error { location: self.clone(), cause: cause.into(), pointer: None }
+        Error {
+            location: self.clone(),
+            cause: cause.into(),
+            kind: ErrorKind::Invalid,
+            pointer: None,
+        }
     }
 }
 
@@ -55,13 +60,27 @@ impl fmt::Display for Location {
 pub struct Error {
     /// Where.
     pub location: Location,
-    /// What. It quotes no value, since manifests hold Secrets.
+    /// The cause, which quotes no value, since manifests hold Secrets.
     pub cause: String,
+    pub kind: ErrorKind,
     /// The value at fault, for as long as `location` is that of its whole document.
     pointer: Option<PointerBuf>,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ErrorKind {
+    Invalid,
+    /// The input is a template, such as one of a Helm chart.
+    Unrendered,
+}
+
 impl Error {
+    /// This error, as that of a template that has not been rendered.
+    fn unrendered(self) -> Self {
+        let cause = "this looks like an unrendered template: run `helm template` first".into();
+        Self { cause, kind: ErrorKind::Unrendered, ..self }
+    }
+
     /// The same problem, seen from a document that holds the present one at `pointer`.
     pub fn below(mut self, pointer: &str) -> Self {
         let outer = Pointer::parse(pointer).unwrap_or(Pointer::root());
@@ -91,7 +110,7 @@ impl std::error::Error for Error {}
 pub struct Document {
     /// Its contents.
     pub value: Value,
-    /// Where it starts.
+    /// Where the document starts.
     pub location: Location,
     /// The line of each entry of its `rules`, where known.
     pub rule_lines: Vec<usize>,
@@ -135,7 +154,7 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 }
 
 /// Reads every Kubernetes object in `bytes`, one at a time, so that a long list needs little memory.
-/// Returns where it passed over a document that is no Kubernetes object, such as a `Chart.yaml`.
+/// Returns the place of each document that is no Kubernetes object, such as a `Chart.yaml`.
 pub fn read_objects(
     file: &str,
     bytes: &[u8],
@@ -283,8 +302,6 @@ fn classify(
     Ok(())
 }
 
-const UNRENDERED: &str = "this looks like an unrendered template: run `helm template` first";
-
 /// A quoted template expression is valid YAML. Only some fields can never hold one in earnest.
 fn reject_templates(document: &Document) -> Result<(), Error> {
     fn has_template(value: &Value) -> bool {
@@ -302,7 +319,7 @@ fn reject_templates(document: &Document) -> Result<(), Error> {
         fields.extend(["/rules", "/subjects", "/roleRef"]);
     }
     match fields.into_iter().find(|pointer| has_template(document.at(pointer))) {
-        Some(pointer) => Err(document.error_at(pointer, UNRENDERED)),
+        Some(pointer) => Err(document.error_at(pointer, "").unrendered()),
         None => Ok(()),
     }
 }

@@ -82,7 +82,7 @@ pub(super) fn without_logs(text: &str) -> Option<String> {
     Some(kept + rest)
 }
 
-/// To YAML, indentation with no-break spaces is the start of a key, so what it indents is misplaced.
+/// YAML reads no-break spaces as the start of a key, so a line that is indented with them is misplaced.
 pub(super) fn reject_false_indentation(document: &Document) -> Result<(), Error> {
     let is_indented = |key: &&String| {
         key.trim_start_matches('-').starts_with(|c: char| c.is_whitespace() && !c.is_ascii())

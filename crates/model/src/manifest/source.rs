@@ -15,7 +15,7 @@ pub struct Source {
     bytes: Vec<u8>,
 }
 
-/// One object of a longer input. It knows only the line where the object starts.
+/// One object of a longer input. Such a source knows only the line where the object starts.
 impl From<Document> for Source {
     fn from(document: Document) -> Self {
         Self { document, bytes: Vec::new() }
@@ -29,7 +29,7 @@ impl Source {
         Ok(read_single(file, &bytes)?.map(|document| Self { document, bytes }))
     }
 
-    /// Moves an error about this document to the line of the value at fault. Others stay as they are.
+    /// Moves an error about this document to the line of the value at fault. Other errors stay as they are.
     pub fn pinpoint(&self, error: Error) -> Error {
         let file = &self.document.location.file;
         read(file, &self.bytes, Lists::Keep, &mut |_| Err(error.clone())).err().unwrap_or(error)
@@ -50,14 +50,12 @@ impl Source {
     pub fn settings(&self) -> Result<Settings, Error> {
         let value = &self.document.value;
         let is_wrapped = value.as_object().is_some_and(|it| it.keys().eq(["settings"]));
-        Settings::from_value(if is_wrapped { &value["settings"] } else { value }.clone()).map_err(
-            |error| {
-                let cause = error.to_string();
-                let path = cause.split(": ").nth(1).unwrap_or_default();
-                self.location_of(setting_at(&self.document.value, path).as_str())
-                    .error(cause.as_str())
-            },
-        )
+        let (value, outer) =
+            if is_wrapped { (&value["settings"], "/settings") } else { (value, "") };
+        Settings::from_value(value.clone()).map_err(|error| {
+            self.location_of(&format!("{outer}{}", setting_at(value, &error.path)))
+                .error(error.to_string())
+        })
     }
 }
 

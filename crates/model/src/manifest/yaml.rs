@@ -9,7 +9,7 @@ use granit_parser::{ErrorKind, Event, ScalarStyle, ScanError, Tag};
 use serde_json::{Map, Value};
 
 use super::{
-    Document, Error, Lists, Location, MAX_ALIAS_BYTES, MAX_DEPTH, MAX_NODES, UNRENDERED, Visit,
+    Document, Error, Lists, Location, MAX_ALIAS_BYTES, MAX_DEPTH, MAX_NODES, Visit,
     events::{self, Parsed},
     is_object, keep_item, lines, newlines, pasted, scalar,
 };
@@ -99,12 +99,12 @@ impl<'text> Reader<'_, 'text> {
             .skip(from.saturating_sub(1))
             .find(|(text, _)| text.contains("{{") && !is_comment(text));
         match nearby.or_else(|| lines().find(|(text, _)| text.starts_with("{{"))) {
-            Some((_, line)) => self.error(line, UNRENDERED),
+            Some((_, line)) => self.error(line, cause).unrendered(),
             None => self.error(line.min(self.text.lines().count().max(1)), cause),
         }
     }
 
-    /// kubectl refuses these anywhere in a file.
+    /// kubectl refuses control characters anywhere in a file.
     fn reject_control_characters(&self) -> Result<(), Error> {
         let is_forbidden = |c: char| {
             (c.is_control() && !"\t\n\r\u{85}".contains(c)) || matches!(c, '\u{fffe}' | '\u{ffff}')

@@ -29,7 +29,7 @@ pub struct Finding {
     pub next_steps: Vec<NextStep>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub evidence: Vec<Evidence>,
-    /// If the input has several ways to install an operator, those that have this defect.
+    /// If the input has several ways to install an operator, the ways that have this defect.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub install_methods: Vec<String>,
     /// The number and the text of the line to show.
@@ -52,13 +52,13 @@ pub struct Subject {
     pub object: Option<ObjectName>,
 }
 
-/// Advice, and the shell commands that follow it.
+/// Advice, and the shell commands that carry the advice out.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct NextStep {
     pub message: String,
     pub commands: Vec<String>,
-    /// Whether it skips a clean-up or a safeguard.
+    /// Whether the step skips a clean-up or a safeguard.
     pub last_resort: bool,
     /// What the text calls the step, such as `then`.
     #[serde(skip)]
@@ -86,7 +86,7 @@ pub enum Origin {
 }
 
 impl Finding {
-    /// An error if it is certain, and otherwise a warning.
+    /// A finding that is an error if it is certain, and otherwise a warning.
     pub fn new(
         rule: Id,
         likelihood: Likelihood,
@@ -192,7 +192,7 @@ impl Serialize for MissingGrant {
     }
 }
 
-/// A line of a tree. In an audit, it holds a deletion up, and is held in turn by the lines below it.
+/// A line of a tree. In an audit, the line names what holds a deletion up, and the lines below name what holds that.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Holder {

@@ -28,7 +28,7 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// What was skipped, guessed, or not allowed to be read.
     pub notes: Vec<String>,
-    /// Notes that nearly every run has. `lint --verbose` adds them to the others.
+    /// Notes that nearly every run has. `lint --verbose` adds these notes to `notes`.
     #[serde(skip)]
     pub routine_notes: Vec<String>,
     /// Everything that could not be listed in full, of which the notes name a few.
@@ -66,7 +66,7 @@ pub struct Preview {
 #[serde(rename_all = "camelCase")]
 pub struct Summary {
     pub accounts_judged: usize,
-    /// Whether one of those accounts has the rules of an operator.
+    /// Whether one of the judged accounts has the rules of an operator.
     #[serde(skip)]
     pub has_operator: bool,
     /// The findings below `--likelihood`.
@@ -92,7 +92,7 @@ pub struct Repaired {
     pub resource: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub namespace: String,
-    /// Empty if the server chose the name, and the log does not hold it.
+    /// Empty if the server chose the name, and the log does not hold the name.
     pub name: String,
     pub user: String,
 }

@@ -3,7 +3,7 @@
 use super::cloud;
 
 pub const ARGO_CD_OPTIONS: &str = "argocd.argoproj.io/sync-options";
-/// Flux reads each as a label too. With these values, it does not delete the object.
+/// With one of these annotations or labels, Flux does not delete the object.
 pub const FLUX_MARKS: [(&str, &str); 2] = [
     ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
     ("kustomize.toolkit.fluxcd.io/reconcile", "disabled"),

@@ -1,4 +1,4 @@
-//! Operators whose objects stand for resources in a cloud, and whether they delete those too.
+//! Operators whose objects stand for cloud resources, and whether an object's deletion destroys its resource.
 
 use serde_json::{Value, json};
 
@@ -6,7 +6,7 @@ use super::{Object, Snapshot, details::Details};
 
 struct Operator {
     name: &'static str,
-    /// A part of the finalizer that its objects carry. Without it, nothing is deleted in the cloud.
+    /// A part of the finalizer that the operator's objects carry. Without the finalizer, nothing is deleted in the cloud.
     finalizer: &'static str,
     setting: Setting,
     /// With this finalizer, an object that goes with its CRD keeps its cloud resource.
@@ -18,7 +18,7 @@ enum Setting {
     Spec,
     Annotation {
         key: &'static str,
-        /// The values that keep the resource. The first is the one to advise.
+        /// The values that keep the resource. Advice names the first value.
         keeping: &'static [&'static str],
         default: NamespaceDefault,
     },
@@ -28,7 +28,7 @@ enum Setting {
 enum NamespaceDefault {
     Nowhere,
     SameKey,
-    /// Under the key with the first part of the object's API group before it.
+    /// Under the same key, with the first part of the object's API group as a prefix.
     KeyOfService,
 }
 

@@ -9,7 +9,7 @@ use owner_references_policy::{
     text::quoted,
 };
 
-use super::{Key, Object, Snapshot};
+use super::{Object, Snapshot, store::Key};
 
 /// Why the snapshot does not hold the owner that a reference names.
 #[derive(Clone, Copy)]
@@ -78,7 +78,7 @@ impl Snapshot {
         self.coverage.has((group_of(&reference.api_version), &reference.kind), namespace)
     }
 
-    /// For a reference whose kind the snapshot lacks: whether the cluster lacks it too.
+    /// Whether the cluster too lacks the kind of a reference, when the snapshot lacks that kind.
     pub fn proves_unserved(&self, reference: &OwnerReference) -> bool {
         match split_api_version(&reference.api_version) {
             None => true,

@@ -1,4 +1,4 @@
-//! What was listed, and what could not be. Only within the first does an absence prove anything.
+//! What was listed, and what could not be. An object's absence proves something only where its kind was listed.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -34,7 +34,7 @@ pub struct Gap {
 #[derive(PartialEq)]
 pub enum Unread {
     Forbidden,
-    /// It could be listed in this namespace, but not across all.
+    /// The kind could be listed in this namespace, but not across all namespaces.
     OnlyIn(String),
     Failed(String),
 }

@@ -1,9 +1,9 @@
-//! Objects whose controller deletes others with them, by a list of its own and not by owner references.
+//! Objects whose controller deletes other objects by a list of its own, and not by owner references.
 
 use owner_references_policy::kinds::group_of;
 use serde_json::Value;
 
-use super::{Object, links::entries};
+use super::{Object, details::Entry, links::entries};
 use crate::manifest::Document;
 
 pub const ARGO_CD_FINALIZER: &str = "resources-finalizer.argocd.argoproj.io";
@@ -19,13 +19,6 @@ pub enum Pruner {
     FluxKustomization,
     FluxHelmRelease,
     CrossplaneClaim,
-}
-
-pub struct Entry {
-    pub group: String,
-    pub kind: String,
-    pub namespace: String,
-    pub name: String,
 }
 
 impl Entry {
@@ -44,7 +37,7 @@ impl Entry {
 }
 
 impl Pruner {
-    /// The metadata tells, since none deletes anything without its finalizer.
+    /// The object's metadata is enough to tell, since no such controller deletes anything without its finalizer.
     pub fn of(object: &Object) -> Option<Self> {
         object.metadata.finalizers.iter().find_map(|name| {
             match (object.group_and_kind(), &**name) {

@@ -1,22 +1,29 @@
 //! What an analysis knows of a cluster, or of a dump of one.
 
+// Each module imports only from the modules above it.
+mod links;
+
 pub mod admission;
-pub mod annotations;
+
+pub mod details;
+
+mod object;
+
+mod coverage;
+
+mod store;
+
 pub mod cloud;
 pub mod collector;
-mod coverage;
-pub mod details;
-mod files;
-mod graph;
 pub mod inventory;
-mod links;
-mod object;
 mod scope;
 
-use std::{
-    collections::BTreeSet,
-    hash::{BuildHasher, RandomState},
-};
+pub mod annotations;
+
+mod graph;
+mod reading;
+
+mod files;
 
 pub use self::{
     collector::Standing,
@@ -26,111 +33,5 @@ pub use self::{
     links::Link,
     object::{Object, ObjectName, Texts},
     scope::Scope,
+    store::Snapshot,
 };
-use crate::kinds::{
-    Kinds,
-    names::{CRD, NAMESPACE},
-};
-
-/// An object is known by its index in [`Self::objects`].
-#[derive(Default)]
-pub struct Snapshot {
-    pub kinds: Kinds,
-    pub coverage: Coverage,
-    /// Whether the objects come from a cluster. Files may be only a part of one.
-    pub is_live: bool,
-    objects: Vec<Object>,
-    /// The hash of each of an object's keys, with the object's index. Hashes save copying every name.
-    index: BTreeSet<(u64, usize)>,
-    hasher: RandomState,
-}
-
-#[derive(Clone, Copy, PartialEq, Hash)]
-enum Key<'a> {
-    Uid(&'a str),
-    NamespaceAndName(&'a str, &'a str),
-    /// Two readings of one object have the same kind, namespace, name and UID.
-    Identity([&'a str; 4]),
-}
-
-fn keys(Object { kind, namespace, metadata, .. }: &Object) -> [Key<'_>; 3] {
-    let identity = Key::Identity([kind, namespace, &metadata.name, &metadata.uid]);
-    [identity, Key::Uid(&metadata.uid), Key::NamespaceAndName(namespace, &metadata.name)]
-}
-
-impl Extend<Object> for Snapshot {
-    fn extend<I: IntoIterator<Item = Object>>(&mut self, objects: I) {
-        objects.into_iter().for_each(|object| _ = self.insert(object));
-    }
-}
-
-impl Snapshot {
-    /// A snapshot of a cluster, with nothing read yet.
-    pub fn live() -> Self {
-        Self { is_live: true, ..Self::default() }
-    }
-
-    pub fn objects(&self) -> &[Object] {
-        &self.objects
-    }
-
-    /// Puts an object in the place of its earlier reading, or else at the end. Returns its index.
-    pub fn insert(&mut self, object: Object) -> usize {
-        let Some(index) = self.earlier_reading(&object) else { return self.push(object) };
-        self.objects[index] = object;
-        index
-    }
-
-    fn earlier_reading(&self, object: &Object) -> Option<usize> {
-        let [identity, ..] = keys(object);
-        self.with_key(identity).next()
-    }
-
-    fn push(&mut self, object: Object) -> usize {
-        self.objects.push(object);
-        self.add_keys(self.objects.len() - 1);
-        self.objects.len() - 1
-    }
-
-    fn add_keys(&mut self, index: usize) {
-        self.index.extend(keys(&self.objects[index]).map(|key| (self.hasher.hash_one(key), index)));
-    }
-
-    fn with_key(&self, key: Key) -> impl Iterator<Item = usize> {
-        let hash = self.hasher.hash_one(key);
-        let candidates = self.index.range((hash, 0)..=(hash, usize::MAX)).map(|&(_, index)| index);
-        candidates.filter(move |&index| keys(&self.objects[index]).contains(&key))
-    }
-
-    /// The first object that has this UID, wherever it is.
-    pub fn with_uid(&self, uid: &str) -> Option<usize> {
-        self.with_key(Key::Uid(uid)).next().filter(|_| !uid.is_empty())
-    }
-
-    /// `namespace` is empty for a cluster-scoped kind.
-    pub fn find(&self, kind: (&str, &str), namespace: &str, name: &str) -> Option<usize> {
-        self.with_key(Key::NamespaceAndName(namespace, name)).find(|&it| self.objects[it].is(kind))
-    }
-
-    pub fn follow(&self, from: &Object, link: &Link) -> Option<usize> {
-        let namespace = link.namespace.as_deref().unwrap_or(&from.namespace);
-        self.find(link.kind, namespace, &link.name).or_else(|| self.find(link.kind, "", &link.name))
-    }
-
-    /// Takes from a `newer` manifest of the object `index` what it will depend on once that is applied.
-    pub fn foresee(&mut self, index: usize, newer: Object) {
-        let object = &mut self.objects[index];
-        object.needs = newer.needs;
-        if matches!(newer.details, details::Details::Webhooks(_)) {
-            object.details = newer.details;
-        }
-    }
-
-    pub fn namespace_of(&self, object: &Object) -> Option<usize> {
-        self.find(NAMESPACE, "", &object.namespace)
-    }
-
-    pub fn crd_of(&self, object: &Object) -> Option<usize> {
-        self.find(CRD, "", &self.kinds.find(object.group_and_kind())?.full_name())
-    }
-}

@@ -9,24 +9,23 @@ use owner_references_policy::{
     text::{printable, quoted},
 };
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{
-    annotations,
-    details::{self, Condition, Details},
-    links::{self, Link},
+    details::{Condition, Details},
+    links::Link,
 };
 use crate::{
     kinds::{
         Kinds,
         names::{NAMESPACE, PROJECT},
     },
-    manifest::{Document, Error, Location},
+    manifest::Location,
     selector::Labels,
 };
 
 /// Stands among the keys of [`Object::managers`] for the object as a whole.
-const WHOLE: &str = "";
+pub(super) const WHOLE: &str = "";
 
 type Pairs = Box<[(Rc<str>, Rc<str>)]>;
 
@@ -39,16 +38,16 @@ pub struct Object {
     pub metadata: Metadata,
     /// The `creationTimestamp`.
     pub created: Option<Rc<str>>,
-    labels: Pairs,
-    /// Only those of [`annotations`].
-    annotations: Pairs,
-    /// See [`field_managers`].
-    managers: Pairs,
-    /// The other objects that it names.
+    pub(super) labels: Pairs,
+    /// Only the annotations that bear on a deletion.
+    pub(super) annotations: Pairs,
+    /// The key of each finalizer and owner reference in `managedFields`, with the manager that added the entry.
+    pub(super) managers: Pairs,
+    /// The other objects that this object names.
     pub links: Box<[Link]>,
     /// What a workload's pods cannot start without.
     pub needs: Box<[Link]>,
-    /// Only while it is terminating.
+    /// Empty unless the object is terminating.
     pub conditions: Box<[Condition]>,
     pub details: Details,
     /// `None` in a cluster.
@@ -81,40 +80,6 @@ impl Object {
         let [api_version, kind, namespace] =
             [api_version, kind, namespace].map(|it| texts.shared(it));
         Self { api_version, kind, namespace, metadata, ..Self::default() }
-    }
-
-    /// An object with its metadata alone.
-    pub fn read(document: &Document, texts: &Texts) -> Result<Self, Error> {
-        let (value, raw) = (&document.value, &document.value["metadata"]);
-        let [api_version, kind, namespace] =
-            [&value["apiVersion"], &value["kind"], &raw["namespace"]]
-                .map(|text| text.as_str().unwrap_or_default());
-        let share = |(key, value)| (texts.shared(key), texts.shared(value));
-        let pairs = |field: &str| {
-            let pairs = raw[field].as_object().into_iter().flatten();
-            pairs.filter_map(|(key, value)| Some((key.as_str(), value.as_str()?)))
-        };
-        let kept = pairs("annotations").filter(|(key, _)| annotations::is_kept(key));
-        Ok(Self {
-            created: raw["creationTimestamp"].as_str().map(|time| texts.shared(time)),
-            labels: pairs("labels").map(share).collect(),
-            annotations: kept.map(share).collect(),
-            managers: field_managers(&raw["managedFields"]).map(share).collect(),
-            location: Some(document.location.clone()),
-            ..Self::new(api_version, kind, namespace, document.or_default("/metadata")?, texts)
-        })
-    }
-
-    /// Adds the fields beyond metadata that a deletion depends on.
-    pub fn with_details(mut self, document: &Document) -> Result<Self, Error> {
-        self.links = links::links(self.group_and_kind(), &self.metadata, document)?.into();
-        self.needs = links::needs(self.group_and_kind(), document).into();
-        self.details = details::read(&self, document)?;
-        if self.is_terminating() {
-            // A custom resource's conditions may have any shape.
-            self.conditions = document.or_default("/status/conditions").unwrap_or_default();
-        }
-        Ok(self)
     }
 
     pub fn group(&self) -> &str {
@@ -248,16 +213,4 @@ impl fmt::Display for ObjectName {
 
 fn value_of<'a>(pairs: &'a Pairs, key: &str) -> Option<&'a str> {
     pairs.iter().find(|(has, _)| **has == *key).map(|(_, value)| &**value)
-}
-
-/// The key of each finalizer and owner reference in `managedFields`, with the manager that added it.
-fn field_managers(managed_fields: &Value) -> impl Iterator<Item = (&str, &str)> {
-    managed_fields.as_array().into_iter().flatten().flat_map(|entry| {
-        let lists =
-            ["f:finalizers", "f:ownerReferences"].map(|it| &entry["fieldsV1"]["f:metadata"][it]);
-        let keys = lists.into_iter().filter_map(Value::as_object).flat_map(|list| list.keys());
-        let keys = keys.map(String::as_str).filter(|key| *key != ".");
-        let whole = lists[1].is_object().then_some(WHOLE);
-        keys.chain(whole).filter_map(|key| Some((key, entry["manager"].as_str()?)))
-    })
 }

@@ -27,7 +27,7 @@ use serde_json::{Value, json};
 use crate::{
     arguments::{Check, Common},
     output::replay,
-    sources::{cluster::Reader, input},
+    sources::{attachments, cluster::Reader, input},
 };
 
 enum Objects {
@@ -58,7 +58,7 @@ pub async fn run(arguments: &Check, common: &Common) -> Result<Report> {
     let mut manifests = Manifests::new(common.default_namespace());
     let (mut candidates, has_read_bindings) = <(Candidates, _)>::default();
     let mut rbac_notes = RbacNotes::new(common.namespace.is_none().then_some("default"));
-    input::read_objects(&common.from, &mut notes, |document| {
+    attachments::read_objects(&common.from, &mut notes, |document| {
         manifests.add(&document)?;
         rbac_notes.add(&document);
         candidates.add(&document)
@@ -93,7 +93,7 @@ fn read(path: &Path, notes: &mut Vec<String>) -> Result<Objects> {
         Ok(())
     };
     if path != "-" && path.is_dir() {
-        input::read_objects(&[path.into()], notes, keep)?;
+        attachments::read_objects(&[path.into()], notes, keep)?;
     } else {
         let bytes = input::read(path)?;
         match Source::read(&name, &*bytes) {

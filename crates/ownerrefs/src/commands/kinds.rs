@@ -24,6 +24,7 @@ use serde_saphyr::FlowMap;
 use crate::{
     arguments::{Common, Format, Kinds},
     sources::{
+        attachments,
         cluster::{self, Lists, Reader},
         input,
     },
@@ -188,7 +189,7 @@ async fn from_cluster(common: &Common, owners_only: bool) -> Result<Found> {
 fn from_files(common: &Common, owners_only: bool) -> Result<Found> {
     let (mut catalog, mut found) = (Catalog::default(), Found::default());
     found.owners = owners_only.then(BTreeSet::new);
-    input::read_objects(&common.from, &mut found.notes, |document| {
+    attachments::read_objects(&common.from, &mut found.notes, |document| {
         if let Some(owners) = &mut found.owners {
             let references: Option<Vec<OwnerReference>> =
                 document.parse("/metadata/ownerReferences")?;

@@ -58,6 +58,24 @@ pub fn read(
     Ok(reading.skipped)
 }
 
+/// Visits every object under `paths`, and makes a note of each file that could not be read.
+/// Returns how many objects there were.
+pub fn read_objects(
+    paths: &[PathBuf],
+    notes: &mut Vec<String>,
+    mut visit: impl FnMut(Document) -> Result<(), Error>,
+) -> Result<usize> {
+    let mut count = 0;
+    let skipped = read(paths, notes, &mut |document| {
+        count += 1;
+        visit(document)
+    })?;
+    notes.extend(
+        skipped.iter().map(|(file, cause)| format!("could not read all of {file}: {cause}")),
+    );
+    Ok(count)
+}
+
 impl Reading<'_> {
     fn archive(&mut self, name: &str, bytes: &[u8]) -> Result<()> {
         let files = archive::unpack(bytes, |path| input::has_manifest_name(path));

@@ -9,28 +9,8 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use owner_references_policy::policy::Settings;
-use ownerrefs_model::manifest::{self, Document, Location, MAX_BYTES, Source};
+use ownerrefs_model::manifest::{Document, Location, MAX_BYTES, Source};
 use walkdir::{DirEntry, WalkDir};
-
-use super::attachments;
-
-/// Visits every object under `paths`, and notes each document that is no Kubernetes object.
-/// Returns how many objects there were.
-pub fn read_objects(
-    paths: &[PathBuf],
-    notes: &mut Vec<String>,
-    mut visit: impl FnMut(Document) -> Result<(), manifest::Error>,
-) -> Result<usize> {
-    let mut count = 0;
-    let skipped = attachments::read(paths, notes, &mut |document| {
-        count += 1;
-        visit(document)
-    })?;
-    notes.extend(
-        skipped.iter().map(|(file, cause)| format!("could not read all of {file}: {cause}")),
-    );
-    Ok(count)
-}
 
 /// The note for a document that is no Kubernetes object.
 pub fn skipped(place: &Location) -> String {

@@ -226,7 +226,7 @@ fn printed_rules_end_refusals(plane: &ControlPlane, cases: &[Case]) {
     in_parallel(8, &refused, |(case, reply)| {
         for (index, (namespace, rule)) in printed_rules(reply.refusal()).into_iter().enumerate() {
             let subject = json!({"kind": "User", "name": case.user.name});
-            plane.api.ensure(&cases::grant(
+            plane.api.ensure(&testkit::rbac::grant(
                 &format!("{}-printed-{index}", case.namespace),
                 &subject,
                 namespace,

@@ -12,11 +12,12 @@ use std::{fs, io::Write};
 use serde_json::{Value, json};
 use testkit::{
     api::Api,
-    cases::{definition, grant, namespace, reference_to},
+    cases::{definition, namespace, reference_to},
     control_plane::{ADMIN, ControlPlane, Plugin},
     items,
     objects::{config_map, object, owned, rule},
     process::{built, command, output},
+    rbac::grant,
     text, until,
 };
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::Decoded;
+use super::decoded::Decoded;
 
 /// The columns of the tables AKSAudit and AKSAuditAdmin, with the fields of an event that they hold.
 const TEXT_COLUMNS: [(&str, &str); 4] = [

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Decoded;
+use super::decoded::Decoded;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::Decoded;
+use super::decoded::Decoded;
 
 #[derive(Deserialize)]
 struct LogEvent {

@@ -4,7 +4,7 @@
 use ownerrefs_model::audit_event::UNKNOWN_VERB;
 use serde_json::{Value, json};
 
-use super::Decoded;
+use super::decoded::Decoded;
 
 const CONSTRAINT_KIND: &str = "OwnerReferences";
 

@@ -6,6 +6,7 @@
 mod azure;
 mod cloud_logging;
 mod cloudwatch;
+mod decoded;
 mod gatekeeper;
 mod records;
 
@@ -18,17 +19,10 @@ use anyhow::{Context, Result, bail, ensure};
 use flate2::bufread::MultiGzDecoder;
 use ownerrefs_model::{audit_event::Event, manifest::Location, words::counted};
 
+use self::decoded::Decoded;
 use super::input;
 
 const BUFFER_BYTES: usize = 1 << 16;
-
-/// What a vendor's record holds.
-enum Decoded {
-    /// An audit event, in JSON.
-    Event(String),
-    /// Something else that the vendor logs in the same place.
-    Unrelated,
-}
 
 /// Returns `None` for a record that is not this vendor's.
 type Decoder = fn(&[u8]) -> Option<Decoded>;

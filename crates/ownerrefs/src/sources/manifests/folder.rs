@@ -8,12 +8,13 @@ use std::{
 
 use anyhow::{Context, Result};
 use ownerrefs_model::{
-    manifest::Document,
+    manifest::{Document, ErrorKind},
     words::{shown, some_of},
 };
 
 use super::{
-    Inputs, helm, helm_origins,
+    helm, helm_origins,
+    inputs::Inputs,
     kustomize::{self, Kustomization, tidy},
     skipped::Reason,
     variants::{self, Part, Variant},
@@ -208,7 +209,7 @@ impl Inputs<'_> {
         let part = self.part(&name, &bytes, |_| {}).inspect_err(|error| {
             let is_directive =
                 |line: &str| ["{{", "{%"].iter().any(|it| line.trim_start().starts_with(it));
-            if error.cause.contains("unrendered template")
+            if error.kind == ErrorKind::Unrendered
                 || String::from_utf8_lossy(&bytes).lines().any(is_directive)
             {
                 let has_rbac = helm::holds_rbac(&bytes);

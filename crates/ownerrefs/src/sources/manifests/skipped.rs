@@ -4,7 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ownerrefs_model::words::counted;
 
-use super::Notes;
+#[derive(Default)]
+pub struct Notes {
+    pub notable: Vec<String>,
+    /// Nearly every repository has these, so they are printed only on request.
+    pub routine: Vec<String>,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reason {

@@ -5,11 +5,11 @@ use std::{
     io::{ErrorKind, Read, Seek},
     path::{Path, PathBuf},
     process::{Command, Stdio},
-    thread,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use ownerrefs_model::manifest::MAX_BYTES;
+use wait_timeout::ChildExt;
 
 const TIMEOUT: Duration = Duration::from_secs(120);
 /// Nothing can listen on port 0.
@@ -40,17 +40,11 @@ pub fn run(program: &str, arguments: &[&OsStr]) -> Result<Vec<u8>, Failure> {
     );
     command.env("KUBECONFIG", if cfg!(windows) { "NUL" } else { "/dev/null" });
 
-    let (mut child, started) = (command.spawn().map_err(failed)?, Instant::now());
-    let status = loop {
-        if started.elapsed() > TIMEOUT {
-            // This fails only if it has just exited.
-            let _ = child.kill();
-        }
-        match child.try_wait().map_err(failed)? {
-            Some(status) => break status,
-            None => thread::sleep(Duration::from_millis(5)),
-        }
-    };
+    let mut child = command.spawn().map_err(failed)?;
+    if child.wait_timeout(TIMEOUT).map_err(failed)?.is_none() {
+        child.kill().map_err(failed)?;
+    }
+    let status = child.wait().map_err(failed)?;
     let (mut file, mut printed) = (if status.success() { stdout } else { stderr }, Vec::new());
     file.rewind()
         .and_then(|()| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut printed))

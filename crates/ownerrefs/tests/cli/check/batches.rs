@@ -1,12 +1,7 @@
 //! A List, a file of several documents, or a folder.
 
 use serde_json::{Value, json};
-use testkit::{
-    assert_mentions,
-    cases::{definition, grant},
-    objects::*,
-    yaml,
-};
+use testkit::{assert_mentions, cases::definition, objects::*, rbac::grant, yaml};
 
 use crate::{Scratch, each};
 

@@ -26,10 +26,9 @@ fn chart(fields: &str) -> Scratch {
 }
 
 #[test]
-fn a_chart_is_rendered_for_a_kubernetes_version_that_it_accepts() {
+fn a_chart_is_rendered_whatever_kubernetes_version_it_asks_for() {
     let linted = with_tools(&chart("kubeVersion: '>=1.20.0 <1.29.0-0'"), "lint .");
     assert_eq!(linted.code, 1);
-    assert_mentions(&linted.stderr, &["for Kubernetes 1.28.0"]);
 }
 
 #[test]
@@ -51,10 +50,14 @@ fn a_chart_whose_description_is_generated_is_rendered() {
 fn a_template_that_fails_is_left_out_if_it_holds_no_rbac() {
     let scratch = chart("");
     scratch.write("chart/templates/web.yaml", r#"{{ required "set an image" .Values.image }}"#);
-    scratch.write("chart/templates/secret.yaml", r#"{{ fail "hunter2" }}"#);
     let linted = with_tools(&scratch, "lint .");
     assert_eq!(linted.code, 1);
-    assert_mentions(&linted.stderr, &["without templates/web.yaml", "set an image", "secret.yaml"]);
+    assert_mentions(&linted.stderr, &["with only its RBAC", "templates/web.yaml", "set an image"]);
+
+    scratch.write("chart/templates/web.yaml", "");
+    scratch.write("chart/templates/secret.yaml", r#"{{ fail "hunter2" }}"#);
+    let linted = with_tools(&scratch, "lint .");
+    assert_mentions(&linted.stderr, &["with only its RBAC", "secret.yaml"]);
     assert!(!linted.stderr.contains("hunter2"), "{}", linted.stderr);
 }
 

@@ -3,7 +3,7 @@
 use std::{net::TcpListener, os::unix::fs::symlink};
 
 use serde_json::json;
-use testkit::{assert_mentions, cases, items};
+use testkit::{assert_mentions, items};
 
 use super::{BUNDLE, FINALIZERS_RULE, with_rule};
 use crate::{Outcome, Scratch, each, outcome};
@@ -151,7 +151,7 @@ fn overlays(scratch: &Scratch, path: &str, manifests: &[String]) {
 /// Grants the operator of [`BUNDLE`] one more rule.
 pub fn extra_grant(rule: &str) -> String {
     let subject = json!({"kind": "ServiceAccount", "name": "manager", "namespace": "cache"});
-    testkit::to_yaml(&cases::grant("extra", &subject, None, items(&testkit::yaml(rule))))
+    testkit::to_yaml(&testkit::rbac::grant("extra", &subject, None, items(&testkit::yaml(rule))))
 }
 
 #[test]

@@ -51,7 +51,7 @@ fn grants(report: &Value) -> Vec<String> {
 /// A role with these `rules`, bound to a ServiceAccount of the namespace `ops`.
 fn account(name: &str, namespace: Option<&str>, rules: &str) -> String {
     let subject = json!({"kind": "ServiceAccount", "name": name, "namespace": "ops"});
-    testkit::to_yaml(&cases::grant(name, &subject, namespace, items(&testkit::yaml(rules))))
+    testkit::to_yaml(&testkit::rbac::grant(name, &subject, namespace, items(&testkit::yaml(rules))))
 }
 
 fn with_rule(rule: &str) -> String {

@@ -8,10 +8,11 @@ use std::{
 
 use serde_json::{Value, json};
 use testkit::{
-    cases::{definition, grant},
+    cases::definition,
     items,
     objects::{blocking, object, owned, rule},
     process::{built, command},
+    rbac::grant,
 };
 
 use crate::{table, verdict};

@@ -154,6 +154,7 @@ fn the_changelogs_upgrade_from_the_last_release(engine: Engine) {
         "helm install owner-references {} --values values.yaml",
         old_chart.display()
     ));
+    cluster.run("kubectl delete validatingwebhookconfigurations --all");
     let _server =
         (engine != Engine::Kubernetes).then(|| engine.install_objects(&cluster.plane, &old));
     drop(AdmissionPolicies::new(&cluster.admin, &[]));
