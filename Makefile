@@ -117,7 +117,7 @@ page-tests: npm-package
 	$(NEED) $(if $(CHROMIUM),,chromium)
 	npm --prefix js test
 
-# PARTS names some of module, cluster, bursts, heartbeats, deletions, audit and lint.
+# PARTS names some of module, cluster, bursts, heartbeats, deletions, bystanders, audit and lint.
 bench: annotated-policy.wasm image
 	$(NEED) $(CLUSTER_TOOLS) time
 	scripts/build-wasm.sh baselines target/baselines/nothing.wasm
@@ -150,7 +150,7 @@ default-rbac:
 	UPDATE=1 cargo test $(WORKSPACE) --test real_rbac generated_
 
 push: annotated-policy.wasm
-	$(NEED) oras $(if $(COSIGN_KEY),cosign)
+	$(NEED) helm oras $(if $(COSIGN_KEY),cosign)
 	@scripts/push.sh
 
 # The Gatekeeper provider's image.

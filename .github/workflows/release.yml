@@ -46,7 +46,7 @@ jobs:
           REGISTRY_PASSWORD: ${{ secrets.REGISTRY_PASSWORD }}
           GITHUB_TOKEN: ${{ github.token }}
         run: scripts/registry-login.sh
-      - name: Push and sign
+      - name: Push and sign the module and the chart
         run: |
           reference=$(make --silent push COSIGN_KEY=keyless)
           echo "REFERENCE=$reference" >>"$GITHUB_ENV"
@@ -61,5 +61,5 @@ jobs:
           GH_TOKEN: ${{ github.token }}
         run: |
           gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes \
-            --notes "Module: \`registry://$REFERENCE\`. Gatekeeper provider: \`$IMAGE\`." \
+            --notes "Module: \`registry://$REFERENCE\`. Chart: \`oci://${REFERENCE%@*}-chart\`. Gatekeeper provider: \`$IMAGE\`." \
             annotated-policy.wasm dist/sbom.spdx.json dist/*.tgz dist/cli/*

@@ -11,12 +11,12 @@ mod table;
 
 pub use self::api_version::{group_of, join_api_version, owner_api};
 use self::crds::{CrdLookup, Wanted};
-pub(crate) use self::mapping::Resolution;
 pub use self::{
     api_version::split_api_version,
     mapping::{Guess, Mapping, Misspelling, OwnerKind},
     plural::conventional_plural,
 };
+pub(crate) use self::{mapping::Resolution, plural::other_plurals};
 use crate::cluster::{Cluster, Inquiry, Unanswered};
 
 /// Resolves the kinds of one request.

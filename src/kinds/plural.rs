@@ -42,7 +42,7 @@ const IRREGULAR: [(&str, &str); 18] = [
 ];
 
 /// The likeliest plurals of a kind after the conventional one: a few at most.
-pub(super) fn other_plurals(kind: &str) -> Vec<String> {
+pub(crate) fn other_plurals(kind: &str) -> Vec<String> {
     let (kind, conventional) = (kind.to_ascii_lowercase(), conventional_plural(kind));
     let irregular = IRREGULAR
         .iter()

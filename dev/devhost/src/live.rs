@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use kube::Client;
 use kubewarden_policy_sdk::host_capabilities::kubernetes::SubjectAccessReview;
 use owner_references_policy::kinds::Mapping;
-use ownerrefs_kube::{Collection, Detail, Live, is_forbidden};
+use ownerrefs_kube::{Collection, Detail, Live};
 use serde_json::{Value, json};
 use tokio::{runtime::Handle, sync::Mutex};
 
@@ -128,8 +128,8 @@ impl Kubewarden {
                 .map(|items| masked(call, json!({"items": items}))),
         };
         match listed {
-            // Kubewarden waits for a watch that never starts.
-            Err(error) if is_forbidden(&error) => std::future::pending().await,
+            // Kubewarden waits for a watch that never starts, as when RBAC forbids it or a conversion webhook is down.
+            Err(kube::Error::Api(_)) => std::future::pending().await,
             listed => Ok(listed?),
         }
     }

@@ -1,4 +1,4 @@
-//! Serves policies as TLS admission webhooks, at `/validate/<name>`.
+//! Serves policies as TLS admission webhooks, at `/validate/<name>`, and to the audit scanner at `/audit/<name>`.
 
 use std::{
     collections::BTreeMap,
@@ -94,7 +94,9 @@ impl Server {
         if path == "/counts" {
             return Ok(json!({"reviews": self.reviews, "objections": self.objections}));
         }
-        let name = path.strip_prefix("/validate/").filter(|name| self.policies.contains_key(*name));
+        let is_audit = path.starts_with("/audit/");
+        let name = path.strip_prefix(if is_audit { "/audit/" } else { "/validate/" });
+        let name = name.filter(|name| self.policies.contains_key(*name));
         let name = name.ok_or(StatusCode::NOT_FOUND)?.to_owned();
         self.reviews.fetch_add(1, Ordering::Relaxed);
         // It is read whole, or a client that is still sending would see a broken pipe and no status.
@@ -106,9 +108,13 @@ impl Server {
 
         let _worker = self.workers.acquire().await;
         let server = self.clone();
-        let response =
-            tokio::task::spawn_blocking(move || server.policies[&name].admit(&review["request"]))
-                .await;
+        let response = tokio::task::spawn_blocking(move || {
+            let policy = &server.policies[&name];
+            // The scanner gets the verdict of a policy in monitor mode too.
+            let for_scanner = is_audit.then(|| Policy { monitor: false, ..policy.clone() });
+            for_scanner.as_ref().unwrap_or(policy).admit(&review["request"])
+        })
+        .await;
         let response = response.map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)?;
         let objects = response["allowed"] == false || !response["warnings"].is_null();
         self.objections.fetch_add(objects.into(), Ordering::Relaxed);

@@ -1,4 +1,6 @@
-//! Lists that are served from memory until a watch reports a change, as Kubewarden's are.
+//! Lists that are served from memory until a watch reports a change.
+//!
+//! As in Kubewarden, each distinct list keeps a connection open, even after its namespace is gone.
 
 use std::{collections::HashMap, pin::pin, sync::Arc};
 
@@ -15,7 +17,8 @@ use crate::{calls::Call, masks::masked};
 
 pub(crate) struct Watches {
     client: Client,
-    lists: Arc<Mutex<HashMap<Call, Value>>>,
+    /// The watched lists. A list is `None` after a change.
+    lists: Arc<Mutex<HashMap<Call, Option<Value>>>>,
 }
 
 impl Watches {
@@ -26,7 +29,7 @@ impl Watches {
     /// The masked reply to `call`, which lists `collection`.
     pub async fn list(&self, call: &Call, collection: &Collection<'_>) -> kube::Result<Value> {
         let mut lists = self.lists.lock().await;
-        if let Some(list) = lists.get(call) {
+        if let Some(Some(list)) = lists.get(call) {
             return Ok(list.clone());
         }
         let api = self.api(collection);
@@ -34,14 +37,19 @@ impl Watches {
         listed.items.iter_mut().for_each(|object| object.managed_fields_mut().clear());
         let list = masked(call, json!({"items": listed.items}));
 
-        let version = listed.metadata.resource_version.unwrap_or_default();
-        let changes = api.watch(&WatchParams::default().disable_bookmarks(), &version).await?;
-        lists.insert(call.clone(), list.clone());
-        let (lists, call) = (self.lists.clone(), call.clone());
-        tokio::spawn(async move {
-            pin!(changes).next().await;
-            lists.lock().await.remove(&call);
-        });
+        if !lists.contains_key(call) {
+            let version = listed.metadata.resource_version.unwrap_or_default();
+            let changes = api.watch(&WatchParams::default().disable_bookmarks(), &version).await?;
+            let (lists, call) = (self.lists.clone(), call.clone());
+            tokio::spawn(async move {
+                let mut changes = pin!(changes);
+                while let Some(Ok(_)) = changes.next().await {
+                    lists.lock().await.insert(call.clone(), None);
+                }
+                lists.lock().await.remove(&call);
+            });
+        }
+        lists.insert(call.clone(), Some(list.clone()));
         Ok(list)
     }
 

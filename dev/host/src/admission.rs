@@ -31,6 +31,7 @@ pub struct SettingsValidationResponse {
 }
 
 /// A module with its settings and rights, as a ClusterAdmissionPolicy sets them.
+#[derive(Clone)]
 pub struct Policy<'a> {
     /// The module.
     pub module: &'a Module,

@@ -16,7 +16,7 @@ use crate::{PATIENT, admission_policies::AdmissionPolicies, chart};
 
 const KINDS: [&str; 2] = ["ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"];
 /// The name of the policy server of the guard's early refusal, and of its ServiceAccount and RBAC.
-const EARLY_REFUSAL: &str = "owner-references-early-refusal";
+pub const EARLY_REFUSAL: &str = "owner-references-early-refusal";
 
 /// Installed policies. Dropping this removes them.
 pub struct Installation {
@@ -45,8 +45,9 @@ impl Installation {
     /// The same, with the evaluation timeouts of Kubewarden and the policies, and further flags for the host.
     pub fn with_timeouts(plane: &ControlPlane, objects: &[Value], flags: &[&str]) -> Self {
         let (second, first): (Vec<_>, Vec<_>) = objects.iter().cloned().partition(|object| {
-            object["metadata"]["name"] == EARLY_REFUSAL
-                || object["spec"]["policyServer"] == EARLY_REFUSAL
+            let server =
+                if chart::is_policy(object) { "/spec/policyServer" } else { "/metadata/name" };
+            object.pointer(server).is_some_and(|name| name == EARLY_REFUSAL)
         });
         let mut installation = Self::on_development_host(plane, &first, flags);
         installation.early_refusal =

@@ -3,6 +3,7 @@
 pub mod admission_policies;
 pub mod authorizer;
 pub mod budgets;
+pub mod bystanders;
 pub mod chart;
 pub mod gatekeeper;
 pub mod hosts;

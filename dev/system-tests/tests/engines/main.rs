@@ -6,4 +6,5 @@ mod gatekeeper;
 mod guard;
 mod helm;
 mod ordinary;
+mod placeholder;
 mod upgrades;

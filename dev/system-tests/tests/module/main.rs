@@ -4,3 +4,4 @@ mod budgets;
 mod fixtures;
 mod limits;
 mod properties;
+mod scanner;

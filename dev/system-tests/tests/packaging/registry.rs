@@ -67,7 +67,7 @@ fn a_pushed_module_is_signed_and_runs_when_pulled_by_digest() {
         items(&manifest["layers"]).iter().map(|layer| &layer["mediaType"]).collect();
     assert_eq!(layers, ["application/vnd.wasm.content.layer.v1+wasm"]);
 
-    let verify = |key| {
+    let verify = |key, reference: &str| {
         cosign()
             .args([
                 "verify",
@@ -80,9 +80,16 @@ fn a_pushed_module_is_signed_and_runs_when_pulled_by_digest() {
             .output()
             .unwrap()
     };
-    let verified = verify("ours.pub");
-    assert!(verified.status.success(), "{}", String::from_utf8_lossy(&verified.stderr));
-    assert!(!verify("theirs.pub").status.success());
+    for signed in [reference, &tagged.replace(":v", "-chart:")] {
+        let verified = verify("ours.pub", signed);
+        assert!(verified.status.success(), "{}", String::from_utf8_lossy(&verified.stderr));
+        assert!(!verify("theirs.pub", signed).status.success());
+    }
+
+    let chart = format!("oci://{address}/policies/owner-references-policy-chart");
+    let rendered =
+        output(command("helm").current_dir(folder).args(["template", "--plain-http", &chart]));
+    assert_mentions(&rendered, &[format!("module: \"registry://{tagged}\"")]);
 
     oras(&["pull", reference]);
     let response = output(
@@ -103,8 +110,17 @@ fn two_clean_builds_give_the_same_digest() {
     let (_registry, address) = start_registry(temporary.path());
     let copy = temporary.path().join("elsewhere");
     fs::create_dir(&copy).unwrap();
-    let sources =
-        ["Cargo.toml", "Cargo.lock", "metadata.yml", "crates", "dev", "docs", "scripts", "src"];
+    let sources = [
+        "Cargo.toml",
+        "Cargo.lock",
+        "metadata.yml",
+        "crates",
+        "deploy",
+        "dev",
+        "docs",
+        "scripts",
+        "src",
+    ];
     output(command("cp").arg("-R").args(sources).arg(&copy));
     output(
         command(copy.join("scripts/build-wasm.sh"))
@@ -120,7 +136,10 @@ fn two_clean_builds_give_the_same_digest() {
                 .args(["annotate", "-m", "metadata.yml", "-u", "docs/settings.md", "-o"])
                 .args([&annotated, module]),
         );
+        let chart =
+            format!("{address}/owner-references-policy-chart:{}", env!("CARGO_PKG_VERSION"));
         output(command(copy.join("scripts/push.sh")).env("REGISTRY", &address))
+            + &output(command("oras").args(["resolve", "--plain-http", &chart]))
     };
     let first = push(&testkit::process::fresh_module("policy.wasm"));
     // A timestamp in the manifest would differ by now.

@@ -73,15 +73,22 @@ fn two_of_three_operators_get_their_grants_and_enforce_then_refuses_nothing() {
             "{report:#}"
         );
     }
-    // The read-only role that we ship is enough to see the same.
-    let reader = testkit::yaml(&testkit::read("deploy/ownerrefs-reader.yaml"));
-    farm.plane.api.grant(GUEST, None, items(&reader["rules"]));
+    // The shipped role and the manual's role for custom kinds see the same, and everything but Secrets.
+    let manual = testkit::read("docs/ownerrefs.md")
+        .replace("--serviceaccount monitoring:ownerrefs", &format!("--user {GUEST}"));
+    let blocks = manual.split("```sh\n").filter_map(|block| block.split("```").next());
+    for block in blocks.filter(|block| block.contains("create clusterrolebinding")) {
+        let applied =
+            farm.shell(&block.replace("deploy", &testkit::path("deploy").to_string_lossy()));
+        assert!(applied.status.success(), "{applied:?}");
+    }
+    farm.plane.api.wait_for_rbac();
     let as_reader = format!("--kubeconfig {}", farm.plane.kubeconfig(GUEST).display());
     assert_eq!(grants(&farm.report(&format!("ownerrefs lint --live {as_reader}"))), MISSING);
-    for target in ["", "deployment/web -n busy"] {
-        let audit = farm.shell(&format!("ownerrefs audit {target} --require-complete {as_reader}"));
-        assert!(audit.status.success(), "{audit:?}");
-    }
+    let unlisted = &farm.report(&format!("ownerrefs audit {as_reader}"))["unlisted"];
+    assert!(items(unlisted).len() == 1 && unlisted.to_string().contains("secrets"), "{unlisted}");
+    let audit = farm.shell(&format!("ownerrefs audit deployment/web -n busy {as_reader}"));
+    assert!(audit.status.success(), "{audit:?}");
     let owners =
         farm.shell(&format!("ownerrefs kinds --owners-only --check kinds.yaml {as_reader}"));
     assert!(owners.status.success(), "{owners:?}");

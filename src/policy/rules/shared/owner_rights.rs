@@ -3,7 +3,7 @@
 use super::Context;
 use crate::{
     cluster::{Access, Cluster, Inquiry, Unanswered, User},
-    kinds::{Resolution, owner_api},
+    kinds::{Guess, Resolution, other_plurals, owner_api},
     object::{OwnerReference, by_kind},
     policy::finding::{Cause, Grant, NearMiss, Owners},
 };
@@ -68,7 +68,7 @@ async fn check_kind<C: Cluster>(
         }
     };
     let (group, version) = owner_api(&owners.api_version).unwrap_or_default();
-    let access = Access {
+    let mut access = Access {
         verb: "update".into(),
         group: group.into(),
         version: version.unwrap_or_default().into(),
@@ -77,6 +77,11 @@ async fn check_kind<C: Cluster>(
         namespace: if namespaced { context.request.namespace.clone() } else { String::new() },
         name: String::new(),
     };
+    if guess == Some(Guess::NotGranted)
+        && let Some(plural) = granted_plural(&mut context.inquiry, user, &owners, &access).await
+    {
+        access.resource = plural;
+    }
     let grant = Grant {
         user: user.name.clone(),
         access,
@@ -84,6 +89,25 @@ async fn check_kind<C: Cluster>(
         near_miss: list_of.map(NearMiss::ListKind),
     };
     check_names(&mut context.inquiry, user, owners, Box::new(grant), objections).await;
+}
+
+/// The first likely plural under which `user` may block one of `owners`. Kubewarden's default server may read no
+/// CustomResourceDefinition, and an irregular plural must not get a permitted write refused there.
+async fn granted_plural<C: Cluster>(
+    inquiry: &mut Inquiry<'_, C>,
+    user: &User,
+    owners: &Owners,
+    conventional: &Access,
+) -> Option<String> {
+    let mut access = Access { name: owners.names.first()?.clone(), ..conventional.clone() };
+    let mut others = other_plurals(&owners.kind).into_iter();
+    while inquiry.reviews_left() > RESERVED_REVIEWS + ASKED_BY_NAME {
+        if inquiry.may(user, &access).await.ok()? {
+            return Some(access.resource);
+        }
+        access.resource = others.next()?;
+    }
+    None
 }
 
 async fn check_names<C: Cluster>(

@@ -3,11 +3,15 @@
 use std::time::Instant;
 
 use serde_json::{Value, json};
-use system_tests::{budgets::ordinary_pod, chart::render_values, gatekeeper::deployment};
+use system_tests::{
+    budgets::ordinary_pod,
+    chart::{kustomize, render_values},
+    gatekeeper::deployment,
+};
 use testkit::{
     cases::reference_to,
     in_parallel,
-    objects::{claim, config_map, owned, workload},
+    objects::{claim, owned, workload},
 };
 
 use crate::{cluster::Setup, table, verdict};
@@ -52,13 +56,26 @@ fn add_claims(setup: &Setup) {
 
 pub fn run() {
     table(&["installed", "deletion of", "guard off", "guard on", "difference", "target"]);
-    for engine in ["kubewarden", "gatekeeper", "kubernetes"] {
+    for (engine, values) in [
+        ("the guard alone", "{engine: kubernetes}"),
+        ("Kubewarden", "{policyServer: {image: policy-server}}"),
+        (
+            "Kubewarden, `onlyListedResources`",
+            "{policyServer: {image: policy-server}, onlyListedResources: true}",
+        ),
+        ("Gatekeeper", "{engine: gatekeeper}"),
+    ] {
         let setups = ["ignore", "deny"].map(|mode| {
-            let settings = json!({"cascadingDeletion": mode, "crdDeletion": mode});
-            let values = json!({"engine": engine, "variant": "enforce", "settings": settings});
-            let render =
-                if engine == "gatekeeper" { deployment::render } else { |it| render_values(&it) };
-            Setup::new(mode, render(values), [None; 2])
+            let mut values = testkit::yaml(values);
+            values["variant"] = "enforce".into();
+            values["settings"] = json!({"cascadingDeletion": mode, "crdDeletion": mode});
+            let manifests = match (values["engine"].as_str(), mode) {
+                (Some("kubernetes"), "ignore") => Vec::new(),
+                (Some("kubernetes"), _) => kustomize("guard"),
+                (Some("gatekeeper"), _) => deployment::render(values),
+                _ => render_values(&values),
+            };
+            Setup::new(mode, manifests, [None; 2])
         });
         let mut of_deployment = ordinary_pod();
         of_deployment["metadata"]["labels"]["pod-template-hash"] = "5d4f7c9b8".into();
@@ -66,15 +83,15 @@ pub fn run() {
             let [off, on] = medians(&setups, &pod, 1000);
             let (ratio, is_met) = (on / off, verdict(on / off <= MOST_SLOWDOWN));
             println!(
-                "| `{engine}` | {name} | {off:.2} ms | {on:.2} ms | {ratio:.2} times | {MOST_SLOWDOWN}{is_met} |"
+                "| {engine} | {name} | {off:.2} ms | {on:.2} ms | {ratio:.2} times | {MOST_SLOWDOWN}{is_met} |"
             );
         }
 
         setups.iter().for_each(add_claims);
-        let [off, on] = medians(&setups, &config_map("shop", "owner"), 50);
+        let [off, on] = medians(&setups, &workload("StatefulSet", "shop", "owner"), 50);
         let (delay, is_met) = (on - off, verdict(on - off < MOST_DELAY_MS));
         println!(
-            "| `{engine}` | an owner beside 1,000 PVCs | {off:.2} ms | {on:.2} ms | {delay:+.0} ms | {MOST_DELAY_MS} ms{is_met} |"
+            "| {engine} | an owner beside 1,000 PVCs | {off:.2} ms | {on:.2} ms | {delay:+.0} ms | {MOST_DELAY_MS} ms{is_met} |"
         );
     }
 }

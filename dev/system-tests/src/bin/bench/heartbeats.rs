@@ -36,10 +36,14 @@ pub fn run() {
         render_values(&json!({"engine": engine, "variant": "enforce", "skipResources": skipped}))
     };
     let (none, skipped) = (&json!([]), &recommended["skipResources"]);
+    let only_listed = render_values(
+        &json!({"variant": "enforce", "skipResources": skipped, "onlyListedResources": true}),
+    );
     let setups = [
         ("the built-in plugin", Vec::new(), None),
         ("Kubewarden", enforce("kubewarden", none), None),
         ("Kubewarden, with `skipResources`", enforce("kubewarden", skipped), None),
+        ("Kubewarden, with `onlyListedResources` too", only_listed, Some(TARGET)),
         ("`engine: kubernetes`", enforce("kubernetes", none), None),
         (
             "`engine: kubernetes`, with `skipResources`",

@@ -1,6 +1,7 @@
 //! `bench [PART...]` prints the figures of docs/performance.md and docs/lint.md. With no argument, all.
 
 mod audit;
+mod bystanders;
 mod cluster;
 mod deletions;
 mod heartbeats;
@@ -9,12 +10,13 @@ mod module;
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).collect();
-    let parts: [(&str, fn()); 7] = [
+    let parts: [(&str, fn()); 8] = [
         ("module", module::run),
         ("cluster", cluster::latency),
         ("bursts", cluster::bursts),
         ("heartbeats", heartbeats::run),
         ("deletions", deletions::run),
+        ("bystanders", bystanders::run),
         ("audit", audit::run),
         ("lint", lint::run),
     ];
