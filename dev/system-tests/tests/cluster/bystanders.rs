@@ -1,7 +1,7 @@
 //! No deletion makes the policy server refuse a permitted write. `make bench` has the times.
 
 use system_tests::bystanders::{Bystanders, Layout};
-use testkit::{assert_mentions, cases::namespace, objects::object, until};
+use testkit::{cases::namespace, objects::object, until};
 
 #[test]
 fn deletions_of_other_kinds_reach_no_server_and_namespaces_leave_no_watch() {
@@ -38,7 +38,14 @@ fn a_dead_conversion_webhook_stops_writes_only_on_a_shared_server() {
             until("both workers to wait for the list", || busy.reviews() >= before + 2);
             match layout {
                 Layout::Apart => drop(cluster.write().ok()),
-                _ => assert_mentions(cluster.write().message(), &["failed calling webhook"]),
+                _ => {
+                    // The workers stay busy for as long as the deletions' own webhook waits.
+                    let path = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/owner-references";
+                    let mut configuration = cluster.plane.api.get_path(path).ok();
+                    configuration["webhooks"][0]["timeoutSeconds"] = 1.into();
+                    cluster.plane.api.send("PUT", path, &configuration).ok();
+                    until("a refused write", || cluster.write().message().contains("failed calling webhook"));
+                }
             }
             installed.stop_host();
         });

@@ -15,6 +15,8 @@ use testkit::{
     text, yaml,
 };
 
+const GRANTED_BUT_NOT_SERVED: [&str; 2] = ["version-defined-but-not-served", "kind-with-the-wrong-capitals"];
+
 /// The policy, and the RBAC that the chart `kubewarden-defaults` gives its server.
 fn scaffolded(allows_context: bool, mode: &str) -> Vec<Value> {
     let metadata = yaml(&testkit::read("metadata.yml"));
@@ -66,8 +68,8 @@ fn the_scaffolded_policy_judges_the_corpus_and_a_burst() {
             let is_right = match case.expect.unwrap() {
                 _ if !is_shown(&plane.api, &objects[0], case) => reply.is_ok(),
                 Verdict::Allow => reply.is_ok() && !was_repaired,
-                // This server cannot tell whether a custom kind is served, or whether it is namespaced.
-                _ if is_granted_on_a_guess(case) => true,
+                // This server cannot tell that a custom kind is not served, so a grant admits the write.
+                Verdict::DenyUnknownKind if GRANTED_BUT_NOT_SERVED.contains(&&*case.name) => reply.is_ok(),
                 Verdict::DenyDelete => reply.code == 403 || was_repaired,
                 _ if mode == "mutate" => reply.is_ok() && was_repaired,
                 _ => reply.message().contains("may not block"),
@@ -86,10 +88,6 @@ fn the_scaffolded_policy_judges_the_corpus_and_a_burst() {
             assert_eq!(stored["metadata"]["ownerReferences"][0]["blockOwnerDeletion"], true);
         });
     }
-}
-
-fn is_granted_on_a_guess(case: &Case) -> bool {
-    [].contains(&case.name.as_str())
 }
 
 #[test]
