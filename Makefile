@@ -153,7 +153,7 @@ push: annotated-policy.wasm
 	$(NEED) helm oras $(if $(COSIGN_KEY),cosign)
 	@scripts/push.sh
 
-# The Gatekeeper provider's image.
+# The image of the Gatekeeper provider and the keeper.
 PROFILE ?= release
 image:
 	$(NEED) cc rust jq oras

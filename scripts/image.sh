@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # image.sh build|push
-# Builds the provider's image as an OCI layout in dist/image, with no container daemon, or pushes it.
+# Builds the image of the provider and the keeper as an OCI layout in dist/image, with no container daemon, or pushes it.
 # PROFILE is Cargo's, and defaults to release. registry.sh describes REGISTRY and COSIGN_KEY.
 set -euo pipefail
 # shellcheck source=scripts/registry.sh
@@ -22,24 +22,24 @@ case $(uname -sm) in
 *) give_up "the image holds a binary for this machine, so build it on Linux, for x86_64 or aarch64" ;;
 esac
 
-# Linked statically, the binary is the whole image.
+# Linked statically, the two binaries are the whole image.
 profile=${PROFILE:-release}
 # A release gets only the features that it uses. The tests' image reuses what the workspace has built.
-selection=--package=$name
-[[ $profile != dev ]] || selection=--workspace
-RUSTC_WORKSPACE_WRAPPER=$PWD/scripts/link-statically.sh cargo build --locked $selection --bin $name --profile "$profile"
+selection=("--package=$name" --package=ownerrefs)
+[[ $profile != dev ]] || selection=(--workspace)
+RUSTC_WORKSPACE_WRAPPER=$PWD/scripts/link-statically.sh cargo build --locked "${selection[@]}" --bin $name --bin ownerrefs --profile "$profile"
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 tar --create --file "$scratch/layer.tar" --directory "${CARGO_TARGET_DIR:-target}/${profile/#dev/debug}" \
-  --owner=0 --group=0 --numeric-owner --mode=0555 --mtime=@0 $name
+  --owner=0 --group=0 --numeric-owner --mode=0555 --mtime=@0 $name ownerrefs
 jq --null-input --compact-output --arg architecture $architecture --arg name $name \
   --arg layer "$(sha256sum <"$scratch/layer.tar" | cut -d' ' -f1)" '{
     $architecture, os: "linux",
     config: {User: "65532:65532", Entrypoint: ["/\($name)"]},
     rootfs: {type: "layers", diff_ids: ["sha256:\($layer)"]}
   }' >"$scratch/config.json"
-gzip --no-name "$scratch/layer.tar"
+gzip --no-name "-$([[ $profile == dev ]] && echo 1 || echo 6)" "$scratch/layer.tar"
 
 rm -rf dist/image
 mkdir -p dist

@@ -46,6 +46,20 @@ flowSchema:
   # behind the writes that are waiting for their answers.
   create: true
 
+keeper:
+  # Runs `ownerrefs guard keep` as a CronJob in the release's namespace. See docs/guard.md.
+  enabled: false
+  schedule: "*/5 * * * *"
+  # The image from `make push-image`. Defaults to gatekeeper.image.
+  image:
+    repository: ""
+    tag: ""
+    digest: ""
+  imagePullSecrets: []
+  resources:
+    requests: {cpu: 50m, memory: 64Mi}
+    limits: {memory: 512Mi}
+
 # ---- engine: kubewarden
 
 module:

@@ -354,6 +354,14 @@ impl<'a> Finalizer<'a> {
         self.name.split('/').next().unwrap_or_default()
     }
 
+    /// The finalizer's controller, in words that are the same for each of its finalizers.
+    pub fn controller(&self) -> String {
+        format!(
+            "the controller of {}",
+            quoted(if self.known.is_some() { self.name } else { self.domain() }, 317)
+        )
+    }
+
     pub fn quoted(&self) -> String {
         quoted(self.name, 317)
     }

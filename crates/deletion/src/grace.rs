@@ -39,3 +39,10 @@ pub fn is_newer_than_deletion(dependent: &Object, owner: &Object) -> bool {
     let created = dependent.created.as_ref().and_then(|time| time.parse::<Timestamp>().ok());
     period_ends(owner).zip(created).is_some_and(|(deleted, created)| created > deleted)
 }
+
+/// Whether `time` is known to lie before the deletion of `object` was asked for.
+pub fn is_before_deletion(time: &str, object: &Object) -> bool {
+    let grace = object.metadata.deletion_grace_period_seconds.unwrap_or_default();
+    let times = period_ends(object).zip(time.parse::<Timestamp>().ok());
+    times.is_some_and(|(end, time)| end.duration_since(time) > SignedDuration::from_secs(grace))
+}

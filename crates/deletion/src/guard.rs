@@ -2,13 +2,14 @@
 
 use std::collections::HashSet;
 
+use owner_references_policy::object::Metadata;
 use owner_references_policy::policy::{
     Rule, Settings,
     protection::{Candidate, LABEL, Protection},
     settings::{Mode, NamedKind},
 };
 use ownerrefs_model::{
-    kinds::names::{CRD, NAMESPACE},
+    kinds::names::{ADMISSION_POLICY, CRD, NAMESPACE},
     snapshot::{
         Graph, Object,
         admission::{Binding, GUARD, Policy},
@@ -45,9 +46,18 @@ impl<'a> Guard<'a> {
         Self { graph, installed: None, given: None, refused: HashSet::new(), notes: Vec::new() }
     }
 
-    pub fn find(graph: &'a Graph<'a>, given: &'a Settings) -> Self {
+    pub fn find(graph: &'a Graph<'a>, given: Option<&'a Settings>) -> Self {
+        Self::without(graph, given, |_| false)
+    }
+
+    /// The guard that is left once some objects are deleted.
+    pub fn without(
+        graph: &'a Graph<'a>,
+        given: Option<&'a Settings>,
+        is_deleted: impl Fn(usize) -> bool,
+    ) -> Self {
         let (mut policy, mut bindings, mut refused) = (None, Vec::new(), HashSet::new());
-        for object in graph.objects {
+        for (_, object) in graph.objects.iter().enumerate().filter(|it| !is_deleted(it.0)) {
             match &object.details {
                 Details::GuardPolicy(spec) => policy = Some(&**spec),
                 Details::GuardBinding(spec)
@@ -55,7 +65,8 @@ impl<'a> Guard<'a> {
                 {
                     bindings.push(&**spec)
                 }
-                Details::Namespace(namespace) => {
+                // A condition can be older than the guard's removal, so it counts only where policies were not read.
+                Details::Namespace(namespace) if !graph.coverage.has(ADMISSION_POLICY, "") => {
                     let reported = conditions::protected(namespace).into_iter();
                     refused
                         .extend(reported.map(|(kind, name)| (&*object.metadata.name, kind, name)));
@@ -67,7 +78,35 @@ impl<'a> Guard<'a> {
         let notes = Vec::from_iter((policy.is_some() && installed.is_none()).then(|| {
             format!("the policy {GUARD} is not as the chart writes it, so nothing is taken to be protected")
         }));
-        Self { graph, installed, given: Some(given), refused, notes }
+        Self { graph, installed, given, refused, notes }
+    }
+
+    /// The bindings that refuse, if the policy is installed.
+    pub fn bindings(&self) -> &[&'a Binding] {
+        self.installed.as_ref().map_or(&[], |it| &it.bindings)
+    }
+
+    /// Whether the guard judges the object's deletion at all.
+    pub fn covers(&self, object: &Object) -> bool {
+        self.verdicts(object, &object.metadata).next().is_some()
+    }
+
+    /// Whether a Namespace's condition says that the guard refused the object. That is no proof for the next attempt.
+    pub fn is_reported(&self, object: &Object) -> bool {
+        !object.is_terminating()
+            && self.refused.contains(&(&object.namespace, &object.kind, &object.metadata.name))
+    }
+
+    /// [`Self::protects`], whichever owner goes last. The garbage collector drops the references to the other owners,
+    /// so the object may end up with a disposable owner alone.
+    pub fn surely_keeps(&self, object: &Object) -> bool {
+        let mut references = object.metadata.owner_references.iter();
+        self.protects(object)
+            && references.all(|last| {
+                let (name, owner_references) = (object.metadata.name.clone(), vec![last.clone()]);
+                self.verdicts(object, &Metadata { name, owner_references, ..Metadata::default() })
+                    .any(|it| it != Protection::Free)
+            })
     }
 
     /// Whether the garbage collector and the namespace controller are refused the object.
@@ -82,27 +121,30 @@ impl<'a> Guard<'a> {
         let is_locked =
             |protection: Option<Protection>| protection.is_some_and(Protection::is_locked);
         let installed = self.installed.as_ref().filter(|it| !it.exempts_requesters);
-        is_locked(installed.and_then(|it| it.protection(object, self.graph)))
-            || (self.given.is_some_and(exempts_nobody) && is_locked(self.assumed(object)))
+        is_locked(installed.and_then(|it| it.protection(object, &object.metadata, self.graph)))
+            || (self.given.is_some_and(exempts_nobody)
+                && is_locked(self.assumed(object, &object.metadata)))
     }
 
     pub fn protection(&self, object: &Object) -> Protection {
-        let is_reported = || {
-            !object.is_terminating()
-                && self.refused.contains(&(&object.namespace, &object.kind, &object.metadata.name))
-        };
-        let installed = self.installed.as_ref().and_then(|it| it.protection(object, self.graph));
-        // A condition can be older than a label, so it counts only where the policy itself was not read.
-        let reported = || {
-            (self.installed.is_none() && is_reported())
-                .then(|| as_protected_kind(object, Vec::new()))
-        };
-        let mut known = [installed, self.assumed(object), reported()].into_iter().flatten();
-        known.find(|it| *it != Protection::Free).unwrap_or(Protection::Free)
+        self.verdicts(object, &object.metadata)
+            .find(|it| *it != Protection::Free)
+            .unwrap_or(Protection::Free)
+    }
+
+    /// What the installed and the assumed guard make of the object, if it has this `metadata`.
+    fn verdicts(
+        &self,
+        object: &Object,
+        metadata: &Metadata,
+    ) -> impl Iterator<Item = Protection> + use<> {
+        let installed =
+            self.installed.as_ref().and_then(|it| it.protection(object, metadata, self.graph));
+        installed.into_iter().chain(self.assumed(object, metadata))
     }
 
     /// The protection under the given settings.
-    fn assumed(&self, object: &Object) -> Option<Protection> {
+    fn assumed(&self, object: &Object, metadata: &Metadata) -> Option<Protection> {
         let given = self.given?;
         let denies = |rule| given.mode(rule) == Mode::Deny;
         if given.exempt.covers_namespace(namespace_name(object)) {
@@ -113,7 +155,7 @@ impl<'a> Guard<'a> {
         let namespace_label =
             self.graph.namespace_of(object).and_then(|it| label(&self.graph.objects[it]));
         denies(Rule::CascadingDeletion)
-            .then(|| given.protection(&candidate(object)).in_namespace(namespace_label))
+            .then(|| given.protection(&candidate(object, metadata)).in_namespace(namespace_label))
     }
 }
 
@@ -138,7 +180,12 @@ impl<'a> Installed<'a> {
     }
 
     /// `None` if the policy is not shown the object, or if the object's Namespace was not read.
-    fn protection(&self, object: &Object, graph: &Graph) -> Option<Protection> {
+    fn protection(
+        &self,
+        object: &Object,
+        metadata: &Metadata,
+        graph: &Graph,
+    ) -> Option<Protection> {
         let namespace = namespace_name(object);
         let is_shown = selects_deletion(&self.policy.match_constraints, object, graph)
             && self.bindings.iter().any(|it| selects_deletion(&it.match_resources, object, graph));
@@ -152,19 +199,15 @@ impl<'a> Installed<'a> {
             true => None,
             false => label(&graph.objects[graph.namespace_of(object)?]),
         };
-        Some(
-            as_protected_kind(object, self.disposable_owners.clone()).in_namespace(namespace_label),
-        )
+        // A binding shows the guard only an object that has the label or is of a protected kind.
+        let mut settings = Settings::default();
+        settings.protected_kinds = vec![NamedKind {
+            api_version: object.api_version.to_string(),
+            kind: object.kind.to_string(),
+        }];
+        settings.disposable_owners.clone_from(&self.disposable_owners);
+        Some(settings.protection(&candidate(object, metadata)).in_namespace(namespace_label))
     }
-}
-
-/// A binding shows the guard only an object that has the label or is of a protected kind.
-fn as_protected_kind(object: &Object, disposable_owners: Vec<NamedKind>) -> Protection {
-    let mut settings = Settings::default();
-    let kind =
-        NamedKind { api_version: object.api_version.to_string(), kind: object.kind.to_string() };
-    (settings.protected_kinds, settings.disposable_owners) = (vec![kind], disposable_owners);
-    settings.protection(&candidate(object))
 }
 
 fn of_definition(object: &Object) -> Protection {
@@ -174,9 +217,9 @@ fn of_definition(object: &Object) -> Protection {
     }
 }
 
-fn candidate(object: &Object) -> Candidate<'_> {
+fn candidate<'a>(object: &'a Object, metadata: &'a Metadata) -> Candidate<'a> {
     let (group, kind) = object.group_and_kind();
-    Candidate { group, kind, metadata: &object.metadata, label: label(object) }
+    Candidate { group, kind, metadata, label: label(object) }
 }
 
 /// A request about a Namespace carries that namespace.
@@ -184,6 +227,6 @@ fn namespace_name(object: &Object) -> &str {
     if object.is(NAMESPACE) { &object.metadata.name } else { &object.namespace }
 }
 
-fn label(object: &Object) -> Option<bool> {
+pub fn label(object: &Object) -> Option<bool> {
     object.label(LABEL)?.parse().ok()
 }

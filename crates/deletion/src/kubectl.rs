@@ -3,10 +3,25 @@
 use std::fmt::{self, Write};
 
 use owner_references_policy::{kinds::conventional_plural, text::is_unprintable};
-use ownerrefs_model::{kinds::Kinds, snapshot::ObjectName};
+use ownerrefs_model::{
+    kinds::Kinds,
+    snapshot::{ObjectName, annotations::FORMER_OWNERS},
+};
 use serde_json::{Value, json};
 
-use crate::finalizers::Finalizer;
+use crate::{finalizers::Finalizer, kept::SAVED};
+
+/// Stands in a patch for the UID that [`Kubectl::patch_with_uid_of`] gets.
+pub const NEW_UID: &str = "THE-NEW-UID";
+
+/// The merge patch that turns a stored claim into one that can be created again, and is then bound to its volume.
+pub fn as_new_claim() -> Value {
+    let annotations = json!({"pv.kubernetes.io/bind-completed": null, "pv.kubernetes.io/bound-by-controller": null, FORMER_OWNERS: null});
+    json!({"status": null, "metadata": {
+        "labels": {SAVED: null}, "annotations": annotations, "ownerReferences": null, "finalizers": null, "managedFields": null, "uid": null,
+        "resourceVersion": null, "creationTimestamp": null, "deletionTimestamp": null, "deletionGracePeriodSeconds": null,
+    }})
+}
 
 /// The flags that chose the cluster. A pasted command needs them to reach the same one.
 #[derive(Default)]
@@ -15,8 +30,8 @@ pub struct ClusterFlags {
     pub context: Option<String>,
 }
 
-/// Commands that differ only in `target` can be joined into one.
-#[derive(Clone, PartialEq, Eq, Hash)]
+/// Commands that differ only in `target` can be joined into one. A line of several commands has no `target`.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Command {
     pub before: String,
     pub target: String,
@@ -25,14 +40,15 @@ pub struct Command {
 
 impl fmt::Display for Command {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} {}{}", self.before, self.target, self.after)
+        let space = if self.target.is_empty() { "" } else { " " };
+        write!(f, "{}{space}{}{}", self.before, self.target, self.after)
     }
 }
 
 impl Command {
     /// Runs `next` only if this succeeds.
     pub fn and(self, next: Self) -> Self {
-        Self { before: format!("{self} && {}", next.before), ..next }
+        Self { before: format!("{self} && {next}"), ..Self::default() }
     }
 
     /// Whether the command changes nothing in the cluster.
@@ -109,22 +125,79 @@ impl<'a> Kubectl<'a> {
         self.merge(object, &json!({"metadata": {"ownerReferences": null}}))
     }
 
-    /// Points a reference to the object that has the `owner`'s name when the command runs. If there
-    /// is none, the UID is empty, and the API server rejects the patch.
-    pub fn renew_reference(
+    /// A patch in which [`NEW_UID`] becomes the UID that `owner` has when the command runs. If there
+    /// is no such owner, the UID is empty, and the API server rejects the patch.
+    pub fn patch_with_uid_of(
+        &self,
+        owner: &ObjectName,
+        object: &ObjectName,
+        patch_type: &str,
+        patch: &Value,
+    ) -> Command {
+        let (patch, get) =
+            (patch.to_string(), self.on("get", owner, &["-o", "jsonpath={.metadata.uid}"]));
+        let (start, end) = patch.rsplit_once(NEW_UID).unwrap_or((&patch, ""));
+        let mut command = self.on("patch", object, &[&format!("--type={patch_type}"), "-p"]);
+        command.after += &format!(r#" {}"$({get})"{}"#, quote(start), quote(end));
+        command
+    }
+
+    pub fn retain(&self, volume: &ObjectName) -> Command {
+        self.merge(volume, &json!({"spec": {"persistentVolumeReclaimPolicy": "Retain"}}))
+    }
+
+    /// With only the name left in `claimRef`, a new claim of that name gets the volume, and no other claim does.
+    pub fn reserve(&self, volume: &ObjectName) -> Command {
+        self.merge(volume, &json!({"spec": {"claimRef": {"uid": null, "resourceVersion": null}}}))
+    }
+
+    /// Writes what `print` prints of the object to the object's own file. If the object is gone, an earlier copy stays.
+    fn save(&self, object: &ObjectName, mut print: Command) -> Command {
+        print.after += &format!(" > {}", file_of(object));
+        self.on("get", object, &["-o", "name"]).and(print)
+    }
+
+    pub fn copy_claim(&self, claim: &ObjectName) -> Command {
+        let flags =
+            ["--dry-run=client", "-o", "json", "--type=merge", "-p", &as_new_claim().to_string()];
+        self.save(claim, self.on("patch", claim, &flags))
+    }
+
+    pub fn create_from_copy(&self, object: &ObjectName) -> Command {
+        Command {
+            before: format!("{} create -f {}", self.program, file_of(object)),
+            ..Command::default()
+        }
+    }
+
+    pub fn create_from_annotation(&self, holder: &ObjectName, key: &str) -> Command {
+        let get =
+            self.on("get", holder, &["-o", &format!("jsonpath={{.metadata.annotations.{key}}}")]);
+        Command { before: format!("{get} | {} create -f -", self.program), ..Command::default() }
+    }
+
+    /// Replaces a terminating PersistentVolume with a copy that is not terminating.
+    pub fn recreate_volume(&self, volume: &ObjectName) -> Command {
+        let copy =
+            self.retain(volume).and(self.save(volume, self.on("get", volume, &["-o", "json"])));
+        copy.and(self.merge(volume, &json!({"metadata": {"finalizers": null}})))
+            .and(self.create_from_copy(volume))
+    }
+
+    /// Each finalizer comes with its place. The patch fails, instead of removing another, if the list has changed since.
+    pub fn remove_finalizers<'f>(
         &self,
         object: &ObjectName,
-        place: usize,
-        uid: &str,
-        owner: &ObjectName,
+        finalizers: impl DoubleEndedIterator<Item = (usize, &'f str)>,
     ) -> Command {
-        let path = format!("/metadata/ownerReferences/{place}/uid");
-        let test = json!({"op": "test", "path": path, "value": uid});
-        let start = quote(&format!(r#"[{test},{{"op":"replace","path":"{path}","value":""#));
-        let get = self.on("get", owner, &["-o", "jsonpath={.metadata.uid}"]);
-        let mut patch = self.on("patch", object, &["--type=json", "-p"]);
-        patch.after += &format!(r#" {start}"$({get})"'"}}]'"#);
-        patch
+        let operations = finalizers.rev().flat_map(|(place, name)| {
+            let path = format!("/metadata/finalizers/{place}");
+            [
+                json!({"op": "test", "path": path, "value": name}),
+                json!({"op": "remove", "path": path}),
+            ]
+        });
+        self.patch(object, "json", &operations.collect())
     }
 
     pub fn unblock_reference(&self, object: &ObjectName, place: usize, uid: &str) -> Command {
@@ -136,20 +209,19 @@ impl<'a> Kubectl<'a> {
 
     pub fn remove_finalizer(&self, object: &ObjectName, finalizer: &Finalizer) -> Command {
         if let Some(place) = finalizer.place {
-            let path = format!("/metadata/finalizers/{place}");
-            return self.edit(
-                object,
-                (path.clone(), finalizer.name),
-                json!({"op": "remove", "path": path}),
-            );
+            return self.remove_finalizers(object, [(place, finalizer.name)].into_iter());
         }
         // Only the subresource `finalize` changes a Namespace's `spec`, and it takes no patch.
         let get = self.on("get", object, &["-o", "json"]);
         let filter = quote(&format!(".spec.finalizers -= {}", json!([finalizer.name])));
         let path = quote(&format!("/api/v1/namespaces/{}/finalize", object.name));
-        let before = format!("{get} | jq {filter} | {} replace --raw {path} -f", self.program);
-        Command { before, target: "-".into(), after: String::new() }
+        let before = format!("{get} | jq {filter} | {} replace --raw {path} -f -", self.program);
+        Command { before, ..Command::default() }
     }
+}
+
+fn file_of(ObjectName { kind, namespace, name, .. }: &ObjectName) -> String {
+    quote(&format!("saved_{kind}_{namespace}_{name}.json").replace('/', "-"))
 }
 
 /// One word for a POSIX shell, with no character that a terminal would act on.

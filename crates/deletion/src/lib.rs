@@ -13,6 +13,7 @@ mod kept;
 mod kubectl;
 mod marks;
 mod outages;
+pub mod safekeeping;
 mod steps;
 mod webhooks;
 

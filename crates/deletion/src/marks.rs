@@ -4,9 +4,13 @@ use ownerrefs_model::{
     kinds::names::CRD,
     snapshot::{
         Object,
-        annotations::{ARGO_CD_OPTIONS, FLUX_MARKS, HELM_HOOK, HELM_POLICY},
+        annotations::{
+            ARGO_CD_OPTIONS, FLUX_APPLY, FLUX_MARKS, HELM_HOOK, HELM_POLICY, HELM_RELEASE,
+        },
     },
 };
+
+const HELM_KEEPS: Mark = Mark::Keeps("it has helm.sh/resource-policy: keep");
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Deleter {
@@ -16,34 +20,89 @@ pub enum Deleter {
     Flux,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Mark {
+    /// The tool leaves the object alone, for this reason.
+    Keeps(&'static str),
+    /// The tool deletes the object unless this condition holds, which the snapshot cannot show.
+    MayKeep(&'static str),
+}
+
 impl Deleter {
-    /// Why the tool leaves the object alone. The tool prunes when the rest of the release stays.
-    pub fn mark_on(self, object: &Object, is_prune: bool) -> Option<&'static str> {
-        let is = |found: Option<&str>, value| {
-            found.is_some_and(|it| it.trim().eq_ignore_ascii_case(value))
-        };
-        let helm_keeps = is(object.annotation(HELM_POLICY), "keep")
-            .then_some("it has helm.sh/resource-policy: keep");
-        let options = object.annotation(ARGO_CD_OPTIONS).unwrap_or_default();
-        let has_option = |option| options.split(',').any(|it| it.trim() == option);
+    /// `manifest` is the object's manifest in its release, if that is known. A tool prunes when the rest of the release stays.
+    pub fn mark_on(
+        self,
+        stored: &Object,
+        manifest: Option<&Object>,
+        is_prune: bool,
+    ) -> Option<Mark> {
         match self {
             Self::Kubectl => None,
-            Self::Helm if object.annotation(HELM_HOOK).is_some() => Some("it is a Helm hook"),
-            Self::Helm => helm_keeps,
-            Self::ArgoCd if is_prune => {
-                has_option("Prune=false").then_some("it has the sync option Prune=false")
-            }
-            Self::ArgoCd if has_option("Delete=false") => {
-                Some("it has the sync option Delete=false")
-            }
-            Self::ArgoCd if object.is(CRD) => Some("Argo CD deletes no CRD with an Application"),
-            Self::ArgoCd => helm_keeps,
-            Self::Flux => FLUX_MARKS
-                .iter()
-                .any(|&(key, value)| {
-                    is(object.annotation(key), value) || is(object.label(key), value)
-                })
-                .then_some("Flux's pruning or reconciling is disabled for it"),
+            Self::Helm => of_helm(stored, manifest, is_prune),
+            Self::ArgoCd => of_argo_cd(stored, is_prune),
+            Self::Flux => of_flux(stored),
         }
     }
+}
+
+/// helm/helm: an upgrade's `Client.Update` reads the stored object, and `filterManifestsToKeep` reads the manifest.
+fn of_helm(stored: &Object, manifest: Option<&Object>, is_prune: bool) -> Option<Mark> {
+    let says_keep = |it: &Object| {
+        it.annotation(HELM_POLICY).is_some_and(|it| it.trim().eq_ignore_ascii_case("keep"))
+    };
+    let is_helms_own =
+        stored.manager_of_helm_policy().is_some_and(|it| ["helm", "helm-controller"].contains(&it));
+    match manifest {
+        Some(manifest) if manifest.annotation(HELM_HOOK).is_some() => {
+            Some(Mark::Keeps("it is a Helm hook"))
+        }
+        _ if is_prune => (stored.annotation(HELM_POLICY) == Some("keep")).then_some(HELM_KEEPS),
+        Some(manifest) => says_keep(manifest).then_some(HELM_KEEPS),
+        None if says_keep(stored) && is_helms_own => Some(HELM_KEEPS),
+        None if says_keep(stored) => Some(Mark::MayKeep(
+            "helm.sh/resource-policy: keep is in the release's own manifest, which `helm get manifest` shows",
+        )),
+        None if stored.annotation(HELM_HOOK).is_some() => {
+            Some(Mark::MayKeep("the release has it as a hook"))
+        }
+        None => (stored.is(CRD) && stored.annotation(HELM_RELEASE).is_none()).then_some(
+            Mark::MayKeep("the CustomResourceDefinition comes from the chart's crds/ folder"),
+        ),
+    }
+}
+
+fn comma_separated<'a>(object: &'a Object, annotation: &str) -> impl Iterator<Item = &'a str> {
+    object.annotation(annotation).unwrap_or_default().split(',').map(str::trim)
+}
+
+/// The value of a sync option, of which the first counts. `prefix` ends with `=`.
+pub fn sync_option<'a>(object: &'a Object, prefix: &str) -> Option<&'a str> {
+    comma_separated(object, ARGO_CD_OPTIONS).find_map(|it| it.strip_prefix(prefix))
+}
+
+/// argoproj/argo-cd: `shouldBeDeleted`, and the sync engine's pruning.
+fn of_argo_cd(stored: &Object, is_prune: bool) -> Option<Mark> {
+    if is_prune {
+        (sync_option(stored, "Prune=") == Some("false"))
+            .then_some(Mark::Keeps("it has the sync option Prune=false"))
+    } else if sync_option(stored, "Delete=") == Some("false") {
+        Some(Mark::Keeps("it has the sync option Delete=false"))
+    } else if stored.is(CRD) {
+        Some(Mark::Keeps("Argo CD deletes no CRD with an Application"))
+    } else {
+        comma_separated(stored, HELM_POLICY).any(|it| it == "keep").then_some(HELM_KEEPS)
+    }
+}
+
+/// fluxcd/pkg: `AnyInMetadata` ignores case, but not white space.
+fn of_flux(stored: &Object) -> Option<Mark> {
+    let has = |key, value| {
+        [stored.annotation(key), stored.label(key)]
+            .iter()
+            .flatten()
+            .any(|it| it.eq_ignore_ascii_case(value))
+    };
+    let is_disabled =
+        FLUX_MARKS.iter().any(|key| has(key, "disabled")) || has(FLUX_APPLY, "ignore");
+    is_disabled.then_some(Mark::Keeps("Flux's pruning or reconciling is disabled for it"))
 }

@@ -10,12 +10,16 @@ const TARGETS_PER_COMMAND: usize = 20;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Rank {
+    /// The step stops a tool that would undo a saving step.
+    Stop,
     /// The step keeps what a later step would destroy.
     Save,
     /// The step says what no step can save, or what would be left behind.
     Warn,
     /// Other steps would be refused before this one.
     Unblock,
+    /// A cure that undoes the deletion, and so loses nothing.
+    Rescue,
     Cure,
     /// Another way than the cure.
     Instead,
@@ -36,6 +40,10 @@ pub struct Step {
 impl Step {
     pub fn deleting(self, index: usize) -> Self {
         Self { deletes: Some(index), ..self }
+    }
+
+    pub fn freeing(self, cause: String) -> Self {
+        Self { frees: Some(cause), ..self }
     }
 }
 
@@ -61,11 +69,11 @@ pub fn in_order(mut steps: Vec<Step>) -> Vec<NextStep> {
             joined.iter().flat_map(|commands| commands.chunks(TARGETS_PER_COMMAND)).map(|chunk| {
                 let targets: Vec<_> = chunk.iter().map(|command| &*command.target).collect();
                 // kubectl takes `TYPE/NAME TYPE/NAME`, and `TYPE,TYPE`.
-                let targets = targets.join(if targets[0].contains('/') { " " } else { "," });
-                format!("{} {targets}{}", chunk[0].before, chunk[0].after)
+                let target = targets.join(if targets[0].contains('/') { " " } else { "," });
+                Command { target, ..chunk[0].clone() }.to_string()
             });
         let label = match alike[0].rank {
-            Rank::Save => "save first",
+            Rank::Stop | Rank::Save => "save first",
             Rank::Warn => "take care",
             Rank::Instead => "or",
             Rank::LastResort => "last resort",

@@ -66,7 +66,8 @@ async fn explanation(scenario: &str) -> Result<Value, Error> {
         cluster.add(&document)?;
         rbac_notes.add(&document);
         candidates.add(&document)
-    })?;
+    })?
+    .others;
 
     let input = Input {
         object: &object,

@@ -1,10 +1,11 @@
-//! A real API server. Only gets, lists and access reviews are sent, and none of them stores anything.
+//! A real API server. Only [`Live::write`] stores anything.
 #![cfg_attr(not(test), deny(clippy::panic, clippy::unwrap_used))]
 
 mod cluster;
 mod discovery;
 mod errors;
 mod objects;
+mod writes;
 
 use kube::Client;
 
@@ -13,6 +14,7 @@ pub use self::{
     discovery::{ServedKind, ServedKinds},
     errors::{describe, host_error, is_forbidden},
     objects::{Collection, Detail},
+    writes::Write,
 };
 
 /// A connection to an API server, with what it has discovered so far.

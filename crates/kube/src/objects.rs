@@ -20,7 +20,7 @@ pub struct Collection<'a> {
 }
 
 impl Collection<'_> {
-    fn request(&self) -> Request {
+    pub(crate) fn request(&self) -> Request {
         let root = if self.api_version.contains('/') { "apis" } else { "api" };
         let namespace = self
             .namespace

@@ -41,7 +41,7 @@ impl Manifests {
 
     /// Adds the objects of one input. Returns the place of each document that is no Kubernetes object.
     pub fn read(&mut self, file: &str, bytes: &[u8]) -> Result<Vec<Location>, Error> {
-        manifest::read_objects(file, bytes, |document| self.add(&document))
+        manifest::read_objects(file, bytes, |document| self.add(&document)).map(|it| it.others)
     }
 
     /// Adds one object, keeping only what a rule could read.

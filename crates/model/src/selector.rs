@@ -30,6 +30,23 @@ enum Operator {
 }
 
 impl Selector {
+    /// Each requirement, such as `team In [a, b]`.
+    pub fn in_words(&self) -> Vec<String> {
+        let labels = self
+            .match_labels
+            .iter()
+            .flatten()
+            .map(|(key, value)| format!("{key}={}", value.as_deref().unwrap_or_default()));
+        let expressions =
+            self.match_expressions.iter().flatten().map(|Requirement { key, operator, values }| {
+                format!(
+                    "{key} {operator:?}{}",
+                    values.as_ref().map(|it| format!(" [{}]", it.join(", "))).unwrap_or_default()
+                )
+            });
+        labels.chain(expressions).collect()
+    }
+
     pub fn matches(&self, labels: &Labels) -> bool {
         let label =
             |key: &String| labels.get(key).map(|value| value.as_deref().unwrap_or_default());

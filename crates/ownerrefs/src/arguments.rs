@@ -36,12 +36,40 @@ pub enum Command {
     /// What would this deletion do? Preview it, without changing anything
     #[command(after_help = examples::IMPACT)]
     Impact(Impact),
+    /// Are the volumes safe? See what the deletion guard protects and keeps, or remove it safely
+    #[command(subcommand, after_help = examples::GUARD)]
+    Guard(Guard),
     /// Print the cluster's custom kinds as Helm values, for the setting ownerKinds
     #[command(after_help = examples::KINDS)]
     Kinds(Kinds),
     /// Print a shell's completion script
     #[command(after_help = examples::COMPLETIONS)]
     Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Subcommand)]
+pub enum Guard {
+    /// Show which claims are locked, guarded or unprotected, and what is being kept
+    Status {
+        /// Name every claim
+        #[arg(long)]
+        list: bool,
+    },
+    /// Make what is being kept safe without the guard. This never deletes or releases anything
+    Keep {
+        /// Print what would be done, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Run keep, and then remove the guard if nothing would be lost
+    Remove {
+        /// Print what would be done, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+        /// Do not ask first on a terminal
+        #[arg(short, long)]
+        yes: bool,
+    },
 }
 
 #[derive(Args)]
@@ -186,9 +214,9 @@ pub struct Impact {
     /// The new manifests. What they still hold is not deleted. Repeatable
     #[arg(long, value_name = "PATH")]
     pub keep: Vec<PathBuf>,
-    /// The tool that deletes, whose marks keep objects from it
-    #[arg(long, value_name = "TOOL", value_parser = deleter(), default_value = "kubectl")]
-    pub deleted_by: Deleter,
+    /// The tool that deletes, whose marks keep objects from it. Without this, no mark counts
+    #[arg(long, value_name = "TOOL", value_parser = deleter())]
+    pub deleted_by: Option<Deleter>,
     /// As for kubectl delete
     #[arg(long, value_parser = cascade(), default_value = "background")]
     pub cascade: Cascade,

@@ -68,6 +68,16 @@ Examples:
 
 Exit status: 1 if something would be lost or broken, the deletion could hang, or the answer is incomplete";
 
+pub const GUARD: &str = "\
+Examples:
+  # See whether the volumes of one namespace are safe
+  ownerrefs guard status -n shop --list
+
+  # See what it takes to make the kept objects safe
+  ownerrefs guard keep --dry-run
+
+Exit status: 1 if something is being kept that is not safe without the guard, 2 if that is not known";
+
 pub const KINDS: &str = "\
 Examples:
   # Write Helm values for the current cluster

@@ -16,7 +16,7 @@ use owner_references_policy::text::printable;
 
 use crate::{
     arguments::{Arguments, Command},
-    commands::{audit, check, impact, kinds, lint},
+    commands::{audit, check, guard, impact, kinds, lint},
     sources::progress,
 };
 
@@ -39,11 +39,14 @@ fn run(Arguments { command, common }: Arguments) -> Result<ExitCode> {
         Command::Lint(arguments) => runtime.block_on(lint::run(&arguments, &common))?,
         Command::Audit(arguments) => runtime.block_on(audit::run(&arguments, &common))?,
         Command::Impact(arguments) => runtime.block_on(impact::run(&arguments, &common))?,
+        Command::Guard(command) => {
+            return runtime.block_on(guard::run(&command, &common)).map(exit_code);
+        }
         Command::Kinds(arguments) => {
             let kinds::Answer { text, passes } =
                 runtime.block_on(kinds::run(&arguments, &common))?;
             unless_reader_left(io::Write::write_all(&mut io::stdout(), text.as_bytes()))?;
-            return Ok(if passes { ExitCode::SUCCESS } else { ExitCode::from(FINDINGS) });
+            return Ok(exit_code(passes));
         }
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -57,7 +60,11 @@ fn run(Arguments { command, common }: Arguments) -> Result<ExitCode> {
     if let Some(failure) = &report.failure {
         bail!("{failure}");
     }
-    Ok(if report.passes() { ExitCode::SUCCESS } else { ExitCode::from(FINDINGS) })
+    Ok(exit_code(report.passes()))
+}
+
+fn exit_code(passes: bool) -> ExitCode {
+    if passes { ExitCode::SUCCESS } else { ExitCode::from(FINDINGS) }
 }
 
 /// `ownerrefs audit | head` is no failure.

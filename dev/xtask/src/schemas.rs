@@ -82,6 +82,10 @@ pub fn values(mut settings: Value) -> Value {
             "tls": closed(json!({"secretName": string, "issuerRef": object, "caBundle": string})),
             "client": closed(json!({"caSecretName": name, "dnsName": string})),
         })),
+        "keeper": closed(json!({
+            "enabled": boolean, "schedule": name, "image": image, "resources": object,
+            "imagePullSecrets": {"type": "array", "items": object},
+        })),
         "rbac": closed(json!({"create": boolean})),
         "flowSchema": closed(json!({"create": boolean})),
         "failurePolicy": {"enum": ["", "Fail", "Ignore"]},

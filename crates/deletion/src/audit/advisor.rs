@@ -8,15 +8,16 @@ use std::{
 use ownerrefs_model::{
     kinds::names::PVC,
     report::{Finding, Holder},
+    snapshot::Graph,
     words::some_of,
 };
 
 use super::saving::Saving;
 use crate::{
-    finalizers::{self, Finalizer},
+    finalizers,
     forecast::{
         Forecast, Forecaster, Reason, Seed, going,
-        losses::{Loss, What},
+        loss::{Loss, Outlook},
     },
     kubectl::Kubectl,
     outages::Outages,
@@ -27,27 +28,26 @@ use crate::{
 const DESTROYS: &str = "This loses data, unless you have saved it first.";
 
 pub struct Advisor<'a> {
+    pub graph: &'a Graph<'a>,
     pub forecaster: &'a Forecaster<'a>,
     outages: &'a Outages<'a>,
-    kubectl: &'a Kubectl<'a>,
+    pub kubectl: &'a Kubectl<'a>,
     /// For each [`Step::frees`], the deletions that wait for that cause to end.
     backlog: OnceCell<HashMap<String, Vec<Seed<'a>>>>,
     /// For each such cause that a finding has met: the objects that would be lost, and the finding that saves them.
     told: HashMap<String, (BTreeSet<usize>, String)>,
 }
 
-/// The [`Step::frees`] of bringing a finalizer's controller back.
-pub fn controller_of(finalizer: &Finalizer) -> String {
-    format!("the controller of {}", Finalizer::new(finalizer.domain(), None).quoted())
-}
-
-fn is_data(loss: &Loss) -> bool {
-    !loss.is_kept() && !matches!(loss.what, What::Address)
-}
-
 impl<'a> Advisor<'a> {
     pub fn new(forecaster: &'a Forecaster<'a>, outages: &'a Outages, kubectl: &'a Kubectl) -> Self {
-        Self { forecaster, outages, kubectl, backlog: OnceCell::new(), told: HashMap::new() }
+        Self {
+            graph: forecaster.graph,
+            forecaster,
+            outages,
+            kubectl,
+            backlog: OnceCell::new(),
+            told: HashMap::new(),
+        }
     }
 
     /// Gives the finding its `steps`, which bring about the deletions that are `ending`.
@@ -57,7 +57,7 @@ impl<'a> Advisor<'a> {
         mut steps: Vec<Step>,
         ending: Vec<Seed<'a>>,
     ) -> Finding {
-        let (forecaster, graph) = (self.forecaster, self.forecaster.graph);
+        let (forecaster, graph) = (self.forecaster, self.graph);
         let deleted = steps.iter().filter_map(|step| step.deletes);
         let seeds: Vec<_> =
             deleted.clone().map(|index| going(index, Reason::Asked)).chain(ending).collect();
@@ -81,19 +81,25 @@ impl<'a> Advisor<'a> {
             }),
         );
 
-        let lost: Vec<_> = losses.iter().filter(|loss| is_data(loss)).collect();
+        let lost: Vec<_> = losses.iter().filter(|loss| loss.is_data()).collect();
         if !lost.is_empty() {
             finding.message += &format!(
-                "; data would be lost with {}",
+                "; data {} be lost with {}",
+                if lost.iter().all(|it| it.outlook == Outlook::MayBeLost) {
+                    "may"
+                } else {
+                    "would"
+                },
                 self.names(lost.iter().map(|it| it.index))
             );
         }
         // Removing a finalizer by hand skips what its controller would destroy.
-        let needs_controller = |loss: &&Loss| {
-            matches!(loss.what, What::CloudResource(_))
-                && graph.objects[loss.index].is_terminating()
-        };
-        let is_lost_by_force = !lost.iter().all(needs_controller);
+        let is_lost_by_force = !lost.iter().all(|it| {
+            it.needs_operator
+                || saving
+                    .pruner_to_stop(it.index)
+                    .is_some_and(|it| graph.objects[it].is_terminating())
+        });
         let own = lost.iter().map(|loss| loss.index).collect();
         let freed =
             steps.iter().filter_map(|it| Some((it.frees.clone()?, it.rank == Rank::Unblock)));
@@ -103,8 +109,13 @@ impl<'a> Advisor<'a> {
             risky.extend((!more.is_empty()).then_some(cause));
             first.extend(more);
         }
+        // A command that saves the data is not printed again as one that loses it.
+        let saves: HashSet<_> =
+            first.iter().filter(|it| it.rank == Rank::Save).map(|it| it.command.clone()).collect();
+        steps.retain(|step| step.command.is_none() || !saves.contains(&step.command));
         let risky: HashSet<_> = steps
             .iter()
+            .filter(|step| step.rank != Rank::Rescue)
             .filter(|step| {
                 let acts = step.command.as_ref().is_some_and(|it| !it.only_reads())
                     || step.frees.is_some();
@@ -125,7 +136,7 @@ impl<'a> Advisor<'a> {
     pub fn lost_with(&self, index: usize) -> String {
         let forecast = self.forecaster.forecast([going(index, Reason::Asked)], Holder::MAX_DEPTH);
         self.names(
-            self.forecaster.losses(&forecast).iter().filter(|it| is_data(it)).map(|it| it.index),
+            self.forecaster.losses(&forecast).iter().filter(|it| it.is_data()).map(|it| it.index),
         )
     }
 
@@ -135,7 +146,7 @@ impl<'a> Advisor<'a> {
         deleted_again: &'s HashSet<usize>,
     ) -> Saving<'s> {
         Saving {
-            graph: self.forecaster.graph,
+            graph: self.graph,
             kubectl: self.kubectl,
             outages: self.outages,
             forecast,
@@ -144,7 +155,7 @@ impl<'a> Advisor<'a> {
     }
 
     fn names(&self, objects: impl Iterator<Item = usize>) -> String {
-        some_of(objects.map(|index| self.forecaster.graph.objects[index].name().to_string()))
+        some_of(objects.map(|index| self.graph.objects[index].name().to_string()))
     }
 
     /// The steps for what other deletions lose once `cause` no longer holds them. Only the first finding has them all.
@@ -166,7 +177,7 @@ impl<'a> Advisor<'a> {
                 false => self.forecaster.forecast(seeds, usize::MAX),
             };
             let mut losses = self.forecaster.losses(&forecast);
-            losses.retain(is_data);
+            losses.retain(Loss::is_data);
             let saving = self.saving(&forecast, deleted_again);
             steps.extend(
                 losses.iter().filter(|it| !own.contains(&it.index)).flat_map(|it| saving.steps(it)),
@@ -189,7 +200,7 @@ impl<'a> Advisor<'a> {
     }
 
     fn find_backlog(&self) -> HashMap<String, Vec<Seed<'a>>> {
-        let (graph, outages) = (self.forecaster.graph, self.outages);
+        let (graph, outages) = (self.graph, self.outages);
         let mut backlog: HashMap<_, Vec<_>> = HashMap::new();
         for (index, fate) in self.forecaster.under_way().fates() {
             let object = &graph.objects[index];
@@ -198,12 +209,10 @@ impl<'a> Advisor<'a> {
             let mut causes = Vec::new();
             if object.is_terminating() {
                 holding.extend(outages.refusing(Operation::Update, index).into_iter().chain(&node));
-                causes.extend(
-                    finalizers::of(object)
-                        .iter()
-                        .filter(|it| it.known.is_none())
-                        .map(controller_of),
-                );
+                let idle = finalizers::of(object)
+                    .into_iter()
+                    .filter(|it| it.waits_for(graph, index).is_empty());
+                causes.extend(idle.map(|it| it.controller()));
             }
             // A dead conversion webhook can stall the garbage collector altogether.
             if self.forecaster.is_garbage(index) || object.has_finalizer(finalizers::FOREGROUND) {

@@ -7,11 +7,11 @@ use ownerrefs_model::{
 };
 use petgraph::{algo::kosaraju_scc, graph::DiGraph};
 
-use super::causes::Causes;
+use super::advisor::Advisor;
 use crate::steps::{Rank, Step};
 
-pub fn findings(scope: &Scope, causes: &mut Causes) -> Vec<Finding> {
-    let graph = causes.graph;
+pub fn findings(scope: &Scope, advisor: &mut Advisor) -> Vec<Finding> {
+    let graph = advisor.graph;
     let references = |index: usize| {
         let object = &graph.objects[index];
         let references = object.metadata.owner_references.iter().enumerate();
@@ -45,7 +45,7 @@ pub fn findings(scope: &Scope, causes: &mut Causes) -> Vec<Finding> {
         let advice = format!(
             "Remove the reference that is wrong, and correct what sets it. If {owner} should not own {dependent}:"
         );
-        let step = Rank::Cure.step(advice, causes.kubectl.remove_reference(&dependent, place, &reference.uid));
+        let step = Rank::Cure.step(advice, advisor.kubectl.remove_reference(&dependent, place, &reference.uid));
         // An object whose other owners are all gone is collected once it loses the owner in the cycle.
         let others = graph.objects[index].metadata.owner_references.iter().filter(|it| it.uid != reference.uid);
         let mut others = others.map(|it| graph.standing(index, it)).peekable();
@@ -54,9 +54,9 @@ pub fn findings(scope: &Scope, causes: &mut Causes) -> Vec<Finding> {
             other => other == Standing::Gone,
         };
         let is_collected = others.peek().is_some() && others.all(is_going);
-        causes.steps.push(Step { deletes: is_collected.then_some(index), ..step });
+        let steps = vec![Step { deletes: is_collected.then_some(index), ..step }];
         let finding = Finding::about(graph, *first, Id::OwnershipCycle, Likelihood::Certain, message);
-        Some(causes.advise(finding.into_warning(), Vec::new()))
+        Some(advisor.advise(finding.into_warning(), steps, Vec::new()))
     });
     findings.collect()
 }

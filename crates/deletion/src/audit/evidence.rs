@@ -1,94 +1,44 @@
-//! What the objects themselves tell of why a finalizer stays.
+//! What an object's controller says, in conditions and Events, of why the object stays.
 
-use owner_references_policy::text::{printable, quoted};
-use ownerrefs_model::{kinds::names::JOB, report::Holder, snapshot::details::Condition};
+use std::{cmp::Reverse, collections::HashSet};
 
-use super::causes::Causes;
-use crate::{
-    finalizers::{FOREGROUND, Finalizer, JOB_TRACKING},
-    grace,
-    steps::Rank,
-    webhooks::{self, Operation},
+use ownerrefs_model::{
+    kinds::names::EVENTS,
+    snapshot::{
+        Graph,
+        details::{Condition, Details},
+    },
 };
+
+use super::cause::{Cause, Node};
+use crate::grace;
 
 /// A condition whose type has one of these reports trouble when it is true.
 const TROUBLE: [&str; 9] =
     ["block", "degrad", "delet", "error", "fail", "finaliz", "paus", "stall", "terminal"];
 /// The word after one of these may be a credential.
 const BEFORE_SECRETS: [&str; 6] = ["basic", "bearer", "key", "password", "secret", "token"];
+const MOST_SHOWN: usize = 3;
 
-impl Causes<'_> {
-    /// A dependent that is newer than the deletion: its operator keeps creating it.
-    pub fn of_recreation(&mut self, index: usize, finalizer: &Finalizer) -> Option<Holder> {
-        let (objects, owner) = (self.graph.objects, &self.graph.objects[index]);
-        let is_foreground = finalizer.name == FOREGROUND;
-        (is_foreground || finalizer.known.is_none()).then_some(())?;
-        let dependents = self
-            .graph
-            .dependents(index)
-            .iter()
-            .filter(|(_, it)| it.is_blocking() || !is_foreground);
-        let newer = dependents
-            .map(|it| &objects[it.0])
-            .find(|it| grace::is_newer_than_deletion(it, owner))?;
-        if is_foreground {
-            self.is_explained = true;
-            let advice = "An operator creates the dependents again as fast as they are deleted. \
-                Stop the operator, or delete the owner again in the background, which does not wait for them:";
-            let deletion =
-                self.kubectl.on("delete", &owner.name(), &["--cascade=background", "--wait=false"]);
-            self.steps.push(Rank::Cure.step(advice, deletion).deleting(index));
-        }
-        let by =
-            newer.creator().map(|manager| format!(", by field manager {}", quoted(manager, 128)));
-        let message = format!(
-            "{} was created after the deletion began{}",
-            newer.name(),
-            by.unwrap_or_default()
-        );
-        Some(Holder { object: Some(newer.name()), ..Holder::new(message) })
-    }
+pub fn conditions<'a>(graph: &Graph<'a>, index: usize) -> impl Iterator<Item = Node<'a>> {
+    let troubles = graph.objects[index].conditions.iter().filter(|it| is_trouble(it));
+    troubles.take(MOST_SHOWN).map(|it| Cause::Condition(it).alone())
+}
 
-    /// A mutating webhook sees the removal of a finalizer, and can undo it without an error.
-    pub fn of_mutating_webhooks(&mut self, index: usize) -> Vec<Holder> {
-        let (graph, mut holders) = (self.graph, Vec::new());
-        for &(configuration, webhook) in &self.mutating_webhooks {
-            if webhooks::is_called(webhook, Operation::Update, &graph.objects[index], graph) {
-                let configuration = graph.objects[configuration].name();
-                let advice = "See whether the mutating webhook puts the finalizer back. If so, make it skip \
-                    objects that have a deletionTimestamp. If not, check that what removes the finalizer is running:";
-                self.steps.push(Rank::Cure.step(advice, self.kubectl.describe(&configuration)));
-                let message = format!(
-                    "{configuration} has the webhook {}, which sees a finalizer's removal and may undo it",
-                    quoted(&webhook.name, 253)
-                );
-                holders.push(Holder { object: Some(configuration), ..Holder::new(message) });
-            }
-        }
-        self.is_explained |= !holders.is_empty();
-        holders
-    }
-
-    pub fn of_missing_job(&self, index: usize, finalizer: &Finalizer) -> Option<Holder> {
-        let (graph, pod) = (self.graph, &self.graph.objects[index]);
-        let is_gone = finalizer.name == JOB_TRACKING
-            && graph.coverage.has(JOB, &pod.namespace)
-            && graph.linked(index, JOB).next().is_none();
-        is_gone.then(|| Holder::new("its Job is gone, so nothing is left to count the pod".into()))
-    }
-
-    /// What the object's controller says is wrong.
-    pub fn of_own_conditions(&self, index: usize) -> Vec<Holder> {
-        let troubles = self.graph.objects[index].conditions.iter().filter(|it| is_trouble(it));
-        let holders = troubles.take(3).map(|Condition { r#type, status, reason, message }| {
-            let texts = [reason, message].into_iter().flatten().filter(|it| !it.is_empty());
-            let texts: String = texts.map(|text| format!(": {}", plain_words(text))).collect();
-            let status = if status.is_empty() { "True" } else { status };
-            let state = plain_words(&format!("{} is {status}", r#type));
-            Holder::new(printable(&format!("its condition {state}{texts}"), 400))
-        });
-        holders.collect()
-    }
+/// The latest Warning for each reason, since the deletion began.
+pub fn events<'a>(graph: &Graph<'a>, index: usize) -> Vec<Node<'a>> {
+    let events = EVENTS.into_iter().flat_map(|kind| graph.users(index, kind));
+    let warnings = events.filter_map(|it| match &graph.objects[it].details {
+        Details::Warning(warning) => Some(&**warning),
+        _ => None,
+    });
+    let mut warnings: Vec<_> = warnings
+        .filter(|it| !grace::is_before_deletion(&it.last_seen, &graph.objects[index]))
+        .collect();
+    warnings.sort_by_key(|it| Reverse(&it.last_seen));
+    let mut reasons = HashSet::new();
+    warnings.retain(|it| reasons.insert(&it.says.reason));
+    warnings.into_iter().take(MOST_SHOWN).map(|it| Cause::WarningEvent(&it.says).alone()).collect()
 }
 
 fn is_trouble(Condition { r#type, status, .. }: &Condition) -> bool {
@@ -100,7 +50,7 @@ fn is_trouble(Condition { r#type, status, .. }: &Condition) -> bool {
 }
 
 /// A controller's message can quote anything, so only its words, names and small numbers are kept.
-fn plain_words(text: &str) -> String {
+pub fn plain_words(text: &str) -> String {
     let (mut words, mut may_be_secret) = (Vec::new(), false);
     for word in text.split_whitespace().take(60) {
         let bare = word.trim_matches(|c| "\"'`()[],.:;".contains(c));

@@ -3,37 +3,40 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use jiff::{SignedDuration, Timestamp};
-use owner_references_policy::text::printable;
 use ownerrefs_model::{
     kinds::names::{NAMESPACE, POD},
-    report::{Finding, Holder, Id, Likelihood},
-    snapshot::{Graph, Scope},
+    report::Holder,
+    snapshot::{Graph, Scope, inventory::waits_for_its_list},
 };
 
-use super::causes::Causes;
+use super::{
+    cause::{Awaits, Cause, Effect, Node, State},
+    diagnosis::Diagnosis,
+    evidence,
+};
 use crate::{
-    finalizers::{self, Finalizer, Known, Waits},
-    forecast::{Reason, Seed, going},
+    finalizers::{self, Finalizer, Waits},
+    forecast::pruning,
     grace,
-    steps::{Rank, Step},
-    webhooks::Operation,
 };
 
-struct Forest<'c, 'a> {
+struct Forest<'d, 'a> {
     graph: &'a Graph<'a>,
-    /// Every root cause adds a step there, so a tree without one is only waiting out a grace period.
-    causes: &'c mut Causes<'a>,
+    diagnosis: &'d Diagnosis<'a>,
     now: Timestamp,
-    /// Each object is unfolded once, which also ends a cycle. The value says whether it is overdue.
+    /// Each object is unfolded once, which also ends a cycle. The value says whether the object is overdue.
     unfolded: HashMap<usize, bool>,
     path: Vec<usize>,
     roots: VecDeque<usize>,
-    /// The terminating objects in the tree at hand.
-    ending: Vec<Seed<'a>>,
 }
 
-pub fn trees(scope: &Scope, causes: &mut Causes, older_than: SignedDuration) -> Vec<Finding> {
-    let (graph, now) = (causes.graph, Timestamp::now());
+/// Each object whose deletion is overdue, with what holds it.
+pub fn trees<'a>(
+    scope: &Scope,
+    diagnosis: &Diagnosis<'a>,
+    older_than: SignedDuration,
+) -> impl Iterator<Item = (usize, Vec<Node<'a>>)> {
+    let (graph, now) = (diagnosis.graph, Timestamp::now());
     let overdue = scope.objects(graph).filter(|(_, object)| {
         object.is_terminating()
             && !grace::is_within_period(object, now)
@@ -42,152 +45,116 @@ pub fn trees(scope: &Scope, causes: &mut Causes, older_than: SignedDuration) -> 
     let mut roots: Vec<_> = overdue.map(|(index, _)| index).collect();
     let mut holding = HashSet::new();
     for &index in &roots {
-        let finalizers = finalizers::of(&graph.objects[index]);
-        holding.extend(finalizers.iter().flat_map(|finalizer| finalizer.waits_for(graph, index)));
+        holding.extend(
+            finalizers::of(&graph.objects[index]).iter().flat_map(|it| awaited(graph, index, it)),
+        );
     }
     roots.sort_by_key(|index| holding.contains(index));
 
     let mut forest = Forest {
         graph,
-        causes,
+        diagnosis,
         now,
         unfolded: HashMap::new(),
         path: Vec::new(),
         roots: roots.into(),
-        ending: Vec::new(),
     };
-    let mut findings = Vec::new();
-    while let Some(index) = forest.roots.pop_front() {
-        if forest.unfolded.contains_key(&index) {
-            continue;
-        }
-        let held_by = forest.unfold(index);
-        let ending = std::mem::take(&mut forest.ending);
-        if !forest.causes.steps.is_empty() {
-            let object = &graph.objects[index];
-            let since =
-                printable(object.metadata.deletion_timestamp.as_deref().unwrap_or_default(), 40);
-            let message = format!("{} is terminating (deletionTimestamp {since})", object.name());
-            let finding =
-                Finding::about(graph, index, Id::Terminating, Likelihood::Certain, message);
-            findings
-                .push(forest.causes.advise(Finding { held_by, ..finding.into_warning() }, ending));
-        }
-    }
-    findings
+    std::iter::from_fn(move || {
+        let index = forest.roots.pop_front()?;
+        let is_new = !forest.unfolded.contains_key(&index);
+        Some((index, if is_new { forest.unfold(index) } else { Vec::new() }))
+    })
+    .filter(|(_, causes)| causes.iter().any(|it| it.is_overdue))
 }
 
-impl Forest<'_, '_> {
-    fn unfold(&mut self, index: usize) -> Vec<Holder> {
-        let object = &self.graph.objects[index];
-        let (finalizers, steps_before) = (finalizers::of(object), self.causes.steps.len());
+/// What the finalizer waits for. An Application's or a release's waits for what its controller has begun to delete.
+fn awaited(graph: &Graph, index: usize, finalizer: &Finalizer) -> Vec<usize> {
+    if !waits_for_its_list(&graph.objects[index], finalizer.name) {
+        return finalizer.waits_for(graph, index);
+    }
+    pruning::listed(graph, index)
+        .map(|it| it.0)
+        .filter(|it| graph.objects[*it].is_terminating())
+        .collect()
+}
+
+impl<'a> Forest<'_, 'a> {
+    fn unfold(&mut self, index: usize) -> Vec<Node<'a>> {
+        let (graph, diagnosis, object) = (self.graph, self.diagnosis, &self.graph.objects[index]);
+        let finalizers = finalizers::of(object);
         self.unfolded.insert(index, true);
         self.path.push(index);
-        self.ending.push(going(index, Reason::Doomed));
-        let (mut holders, mut last_resorts) = (Vec::new(), Vec::new());
-        for finalizer in &finalizers {
-            holders.push(self.hold(index, finalizer, &mut last_resorts));
-        }
-        // Removing the later finalizers first keeps the index of each earlier one.
-        self.causes.steps.extend(last_resorts.into_iter().rev());
+        let mut causes: Vec<_> = finalizers.iter().map(|it| self.hold(index, *it)).collect();
         if finalizers.iter().any(|it| it.known.is_none())
             && !object.is(POD)
             && !object.is(NAMESPACE)
         {
-            holders.extend(self.causes.of_own_conditions(index));
+            causes.extend(evidence::conditions(graph, index));
         }
-        if finalizers
-            .iter()
-            .any(|it| it.place.is_some() && it.waits_for(self.graph, index).is_empty())
-        {
-            holders.extend(self.causes.of_mutating_webhooks(index));
+        if finalizers.iter().any(|it| it.place.is_some() && awaited(graph, index, it).is_empty()) {
+            causes.extend(diagnosis.of_mutating_webhooks(index));
         }
         let may_run = grace::has_period(object) && !object.is_finished_pod();
         if object.is(POD) && (finalizers.is_empty() || may_run) {
-            holders.extend(self.causes.of_running_pod(index));
+            causes.extend(diagnosis.of_running_pod(index));
         }
         if !object.metadata.finalizers.is_empty() {
-            holders.extend(self.causes.refusals(
-                Operation::Update,
-                index,
-                "removing a finalizer from it is refused",
-            ));
+            causes.extend(diagnosis.refusals(Effect::RefusesFinalizerRemoval, index));
         }
-        if holders.is_empty() {
-            holders.push(self.causes.of_half_deleted(index));
+        if causes.is_empty() {
+            causes.push(Cause::NoFinalizer(index).alone());
         }
+        causes.extend(evidence::events(graph, index));
         self.path.pop();
-        self.unfolded.insert(index, self.causes.steps.len() > steps_before);
-        holders
+        self.unfolded.insert(index, causes.iter().any(|it| it.is_overdue));
+        causes
     }
 
-    fn hold(
-        &mut self,
-        index: usize,
-        finalizer: &Finalizer,
-        last_resorts: &mut Vec<Step>,
-    ) -> Holder {
-        let (objects, steps_before) = (self.graph.objects, self.causes.steps.len());
-        let waited = finalizer.waits_for(self.graph, index);
-        let mut held_by = Vec::new();
-        let mut waits_for = finalizer.remover(&objects[index]);
-        if let Some(known) = finalizer.known {
-            held_by.extend(waited.iter().filter_map(|&other| self.branch(other, known)));
-            if known.waits == Waits::Contents {
-                held_by.extend(self.causes.of_contents(index, &waited));
-                waits_for = format!("{}: {} left", known.objects, waited.len());
-            } else if !held_by.is_empty() {
-                waits_for = known.objects.into();
-            }
+    fn hold(&mut self, object: usize, finalizer: Finalizer<'a>) -> Node<'a> {
+        let (objects, diagnosis, waited) =
+            (self.graph.objects, self.diagnosis, awaited(self.graph, object, &finalizer));
+        let mut below: Vec<_> =
+            waited.iter().filter_map(|&other| self.branch(other, object, &finalizer)).collect();
+        let mut awaits = if below.is_empty() { Awaits::Remover } else { Awaits::Objects };
+        if finalizer.waits() == Waits::Contents {
+            below.extend(diagnosis.of_contents(object, &waited));
+            awaits = Awaits::Contents(waited.len());
         }
-        if held_by.is_empty() {
-            held_by = self.causes.of_idle_remover(index, finalizer);
+        if below.is_empty() {
+            below = diagnosis.of_idle_remover(object, finalizer);
         }
-        held_by.extend(self.causes.of_recreation(index, finalizer));
+        below.extend(diagnosis.of_recreation(object, &finalizer));
         let waits_for_deletion = finalizer.waits() != Waits::Dependents
             && waited
                 .iter()
-                .any(|&other| objects[other].is_terminating() && !self.path.contains(&other));
-        // Only the innermost finalizer is offered: removing an outer one would leave the cause behind.
-        let waits_for_guard = waited.iter().any(|other| self.causes.kept.contains(other));
-        if !waits_for_deletion && !waits_for_guard && self.causes.steps.len() > steps_before {
-            last_resorts.push(self.causes.last_resort(index, finalizer));
-        }
-        let message = format!("finalizer {} waits for {waits_for}", finalizer.quoted());
-        Holder { finalizer: Some(finalizer.name.into()), held_by, ..Holder::new(message) }
+                .any(|other| objects[*other].is_terminating() && !self.path.contains(other));
+        let waits_for_what_stays = waited.iter().any(|other| diagnosis.kept.contains(other))
+            || below.iter().any(|it| matches!(it.cause, Cause::Awaited(_, State::StillBound(_))));
+        let is_innermost = !waits_for_deletion && !waits_for_what_stays;
+        Cause::Finalizer { object, finalizer, awaits, is_innermost }.over(below)
     }
 
-    /// `None` for an object that is only waiting for its turn.
-    fn branch(&mut self, index: usize, known: &Known) -> Option<Holder> {
+    /// An object that a finalizer of `waiting` waits for. `None` if the object is only waiting for its turn.
+    fn branch(&mut self, index: usize, waiting: usize, finalizer: &Finalizer) -> Option<Node<'a>> {
         let object = &self.graph.objects[index];
-        let (state, held_by) = if known.waits == Waits::Dependents {
-            let refusals =
-                self.causes.refusals(Operation::Update, index, "removing its reference is refused");
-            ("not released", Some(refusals).filter(|it| !it.is_empty())?)
+        let (state, below) = if finalizer.waits() == Waits::Dependents {
+            let refusals = self.diagnosis.refusals(Effect::RefusesReferenceRemoval, index);
+            (State::NotReleased, Some(refusals).filter(|it| !it.is_empty())?)
         } else if !object.is_terminating() {
-            let state = if object.is_finished_pod() {
-                "finished, but not yet deleted"
-            } else {
-                "not deleted"
-            };
-            (state, self.causes.of_undeleted(index, known)?)
+            return self.diagnosis.of_undeleted(index, waiting, finalizer.known?);
         } else if grace::is_within_period(object, self.now) {
-            ("terminating, within its grace period", Vec::new())
-        } else if self.path.contains(&index) {
-            self.causes.break_cycle(&self.path, index);
-            ("terminating, in a cycle", Vec::new())
+            (State::WithinGracePeriod, Vec::new())
+        } else if let Some(start) = self.path.iter().position(|it| *it == index) {
+            (State::InCycle([&self.path[start..], &[index]].concat()), Vec::new())
         } else if self.unfolded.contains_key(&index) || self.path.len() >= Holder::MAX_DEPTH {
             self.roots.push_front(index);
-            if self.unfolded.get(&index) != Some(&false) {
-                self.causes.steps.push(
-                    Rank::Cure.say("Take the steps for the objects that are shown elsewhere."),
-                );
-            }
-            ("terminating, shown elsewhere", Vec::new())
+            (
+                State::ShownElsewhere { is_overdue: self.unfolded.get(&index) != Some(&false) },
+                Vec::new(),
+            )
         } else {
-            ("terminating", self.unfold(index))
+            (State::Terminating, self.unfold(index))
         };
-        let message = format!("{} ({state})", object.name());
-        Some(Holder { object: Some(object.name()), held_by, ..Holder::new(message) })
+        Some(Cause::Awaited(index, state).over(below))
     }
 }

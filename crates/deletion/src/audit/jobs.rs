@@ -7,7 +7,7 @@ use ownerrefs_model::{
     words::{counted, named, some_of},
 };
 
-use super::causes::Causes;
+use super::advisor::Advisor;
 use crate::steps::{Rank, grouped};
 
 /// Kubernetes sets each label with this prefix, and before 1.27 only without.
@@ -24,14 +24,15 @@ pub fn is_abandoned(snapshot: &Snapshot, pod: &Object) -> bool {
 }
 
 /// One finding for the Jobs of each name.
-pub fn findings(scope: &Scope, causes: &mut Causes) -> Vec<Finding> {
-    let graph = causes.graph;
+pub fn findings(scope: &Scope, advisor: &mut Advisor) -> Vec<Finding> {
+    let graph = advisor.graph;
     let abandoned = scope.objects(graph).filter(|(_, pod)| is_abandoned(graph, pod));
     let findings = grouped(abandoned, |&(_, pod)| (&pod.namespace, job_label(pod, "job-name")))
         .into_iter()
         .map(|pods| {
+            let mut steps = Vec::new();
             for &(index, pod) in &pods {
-                let deletion = causes.kubectl.delete(&pod.name());
+                let deletion = advisor.kubectl.delete(&pod.name());
                 let step = match pod.is_finished_pod() {
                     true => Rank::Cure.step(
                         "Delete the finished pods, if you no longer need their logs:",
@@ -42,7 +43,7 @@ pub fn findings(scope: &Scope, causes: &mut Causes) -> Vec<Finding> {
                         deletion,
                     ),
                 };
-                causes.steps.push(step.deleting(index));
+                steps.push(step.deleting(index));
             }
             let (index, first) = pods[0];
             let message = format!(
@@ -54,7 +55,7 @@ pub fn findings(scope: &Scope, causes: &mut Causes) -> Vec<Finding> {
             // A pod with no owner is orphaned, whether or not the files hold Jobs.
             let likelihood = if graph.is_live { Likelihood::Certain } else { Likelihood::Likely };
             let finding = Finding::about(graph, index, Id::AbandonedPods, likelihood, message);
-            causes.advise(finding.into_warning(), Vec::new())
+            advisor.advise(finding.into_warning(), steps, Vec::new())
         });
     findings.collect()
 }

@@ -1,15 +1,20 @@
 //! `ownerrefs audit`: what is already wrong with the objects that exist.
 
+mod advice;
 mod advisor;
-mod causes;
+mod cause;
 mod contents;
 mod cycles;
+mod diagnosis;
 mod evidence;
 mod holds;
 mod jobs;
 mod kept;
 mod references;
 mod saving;
+mod wording;
+
+use std::collections::BTreeSet;
 
 use jiff::SignedDuration;
 use owner_references_policy::{
@@ -21,20 +26,26 @@ use owner_references_policy::{
         response::describe,
         settings::{Action, Mode},
     },
+    text::printable,
 };
 use ownerrefs_model::{
     report::{Finding, Id, Likelihood, Report},
     snapshot::{Graph, Scope, Snapshot, details::Details},
 };
 
-use self::causes::Causes;
+use self::{
+    advisor::Advisor,
+    cause::{Cause as Hold, State},
+    diagnosis::Diagnosis,
+};
 pub use self::{
     jobs::is_abandoned,
     references::{BadReference, bad_references},
 };
 use crate::{
-    forecast::Forecaster,
+    forecast::{Forecaster, Reason, going},
     guard::Guard,
+    kept::SAVED,
     kubectl::{ClusterFlags, Kubectl},
     outages::Outages,
 };
@@ -70,17 +81,40 @@ pub async fn audit(snapshot: &Snapshot, options: &Options, cluster: &impl Cluste
 
     let (graph, kubectl) = (Graph::new(snapshot), Kubectl::new(&options.flags, &snapshot.kinds));
     let outages = Outages::new(&graph, &kubectl, &|_| false);
-    let guard = Guard::find(&graph, &options.settings);
+    let guard = Guard::find(&graph, Some(&options.settings));
     report.notes.extend_from_slice(&guard.notes);
     let forecaster = Forecaster::for_steps(&graph, &guard);
-    let mut causes = Causes::new(&forecaster, &outages, &kubectl);
-    let kept = causes.kept.clone();
+    let (diagnosis, mut advisor) =
+        (Diagnosis::new(&forecaster, &outages), Advisor::new(&forecaster, &outages, &kubectl));
+    let kept = &diagnosis.kept;
     let references = bad_references(snapshot, scope).filter(|it| !kept.contains(&it.index));
-    report.findings.extend(references.map(|it| it.into_finding(snapshot, &mut causes)));
+    report.findings.extend(references.map(|it| it.into_finding(&diagnosis, &mut advisor)));
     claim_templates(snapshot, options, cluster, &mut report).await;
-    report.findings.extend(cycles::findings(scope, &mut causes));
-    report.findings.extend(jobs::findings(scope, &mut causes));
-    let trees = holds::trees(scope, &mut causes, options.older_than);
+    report.findings.extend(cycles::findings(scope, &mut advisor));
+    report.findings.extend(jobs::findings(scope, &mut advisor));
+    let mut shown_kept: BTreeSet<_> =
+        kept.iter().copied().filter(|it| scope.contains(snapshot, *it)).collect();
+    let mut trees = Vec::new();
+    for (index, tree) in holds::trees(scope, &diagnosis, options.older_than) {
+        let (object, mut ending) = (&graph.objects[index], vec![going(index, Reason::Doomed)]);
+        for hold in cause::all(&tree) {
+            match *hold {
+                Hold::Awaited(other, State::Terminating) => {
+                    ending.push(going(other, Reason::Doomed))
+                }
+                Hold::KeptByGuard(other) => _ = shown_kept.insert(other),
+                _ => {}
+            }
+        }
+        let since =
+            printable(object.metadata.deletion_timestamp.as_deref().unwrap_or_default(), 40);
+        let message = format!("{} is terminating (deletionTimestamp {since})", object.name());
+        let finding =
+            Finding::about(snapshot, index, Id::Terminating, Likelihood::Certain, message)
+                .into_warning();
+        let finding = Finding { held_by: wording::lines(&graph, &tree), ..finding };
+        trees.push(advisor.advise(finding, advice::steps(&graph, &kubectl, &tree), ending));
+    }
     if let (Scope::Object(index), []) = (scope, &trees[..])
         && !kept.contains(index)
     {
@@ -92,10 +126,11 @@ pub async fn audit(snapshot: &Snapshot, options: &Options, cluster: &impl Cluste
         report.notes.push(format!("{} {state}", object.name()));
     }
     report.findings.extend(trees);
-    let kept = kept
-        .into_iter()
-        .filter(|it| scope.contains(snapshot, *it) || causes.shown_kept.contains(it));
-    report.findings.extend(kept.map(|index| kept::finding(index, &causes)));
+    report.findings.extend(shown_kept.into_iter().flat_map(|index| advisor.of_kept(index)));
+    let saved = scope.objects(snapshot).filter(|(index, it)| {
+        it.label(SAVED).is_some() && !it.is_terminating() && !kept.contains(index)
+    });
+    report.findings.extend(saved.map(|(index, _)| advisor.of_saved(index)));
     report
 }
 

@@ -14,7 +14,7 @@ use ownerrefs_model::{
     words::owner_in_words,
 };
 
-use super::causes::Causes;
+use super::{advice, advisor::Advisor, diagnosis::Diagnosis, wording};
 use crate::{
     forecast::{Reason, going},
     kept,
@@ -38,31 +38,36 @@ impl BadReference<'_> {
         matches!(self.fault, Fault::OwnerMissing | Fault::OwnerRecreated)
     }
 
-    pub(super) fn into_finding(self, snapshot: &Snapshot, causes: &mut Causes) -> Finding {
-        let object = &snapshot.objects()[self.index];
+    pub(super) fn into_finding(self, diagnosis: &Diagnosis, advisor: &mut Advisor) -> Finding {
+        let (graph, object) = (advisor.graph, &advisor.graph.objects[self.index]);
         let owners = object.metadata.owner_references.len();
         let is_first = std::ptr::eq(self.reference, &object.metadata.owner_references[0]);
         let is_garbage = (self.is_about_absence() && owners == 1)
-            || (is_first && causes.advisor.forecaster.is_garbage(self.index));
-        let held_by = if is_garbage { causes.of_garbage(self.index) } else { Vec::new() };
+            || (is_first && advisor.forecaster.is_garbage(self.index));
+        let held_by = if is_garbage { diagnosis.of_garbage(self.index) } else { Vec::new() };
         let (id, likelihood, why) = self.problem;
         // An owner that the files merely leave out puts nothing at risk, unless a step acts on that.
         let is_at_risk = is_garbage && (likelihood > Likelihood::Possible || !held_by.is_empty());
         let awaits_its_crd = self.fault == Fault::KindNotServed
             && owners == 1
-            && kept::is_gone(causes.graph, self.index, self.reference)
-            && !causes.advisor.lost_with(self.index).is_empty();
+            && kept::is_gone(graph, self.index, self.reference)
+            && !advisor.lost_with(self.index).is_empty();
+        let mut steps = advice::steps(graph, advisor.kubectl, &held_by);
         if awaits_its_crd {
             let warning =
                 "If that kind is served again, the garbage collector deletes the object at once.";
-            causes.steps.push(Rank::Warn.say(warning));
+            steps.push(Rank::Warn.say(warning));
         }
         let is_at_risk = is_at_risk || awaits_its_crd;
         let ending = Vec::from_iter(is_at_risk.then(|| going(self.index, Reason::Collected)));
         let (outcome, owner) = (self.fault.outcome(owners), owner_in_words(self.reference));
         let message = format!("{} {outcome}: its owner {owner} {why}", object.name());
-        let finding = Finding::about(snapshot, self.index, id, likelihood, message);
-        causes.advise(Finding { held_by, ..finding }, ending)
+        let finding = Finding::about(graph, self.index, id, likelihood, message);
+        advisor.advise(
+            Finding { held_by: wording::lines(graph, &held_by), ..finding },
+            steps,
+            ending,
+        )
     }
 }
 

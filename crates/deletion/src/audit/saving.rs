@@ -3,24 +3,25 @@
 use std::collections::HashSet;
 
 use ownerrefs_model::{
-    kinds::names::{CRD, PV},
-    report::Holder,
+    kinds::names::{CRD, PV, PVC},
+    report::{Holder, ObjectName},
     snapshot::{
         Graph,
-        inventory::{ARGO_CD_FINALIZER, Pruner},
+        annotations::ARGO_CD_TRACKING,
+        inventory::{Pruner, argo_cd_finalizers},
     },
 };
 use serde_json::json;
 
 use crate::{
-    finalizers::{self, ORPHAN, RECLAIMING},
+    finalizers::{ORPHAN, RECLAIMING},
     forecast::{
         Forecast, Reason,
-        losses::{Loss, What},
-        storage::{Storage, policy_of},
+        loss::{Loss, Outlook, What},
+        storage::{policy_of, storage_of},
     },
-    grace,
-    kubectl::{Command, Kubectl},
+    grace, kept,
+    kubectl::Kubectl,
     outages::Outages,
     steps::{Rank, Step},
     webhooks::Operation,
@@ -35,38 +36,31 @@ pub struct Saving<'a> {
     pub deleted_again: &'a HashSet<usize>,
 }
 
-/// Sets the policy of the volume that the object `index` is or claims to `Retain`.
-pub fn retain(
-    graph: &Graph,
-    kubectl: &Kubectl,
-    storage: &Storage,
-    index: usize,
-) -> Option<Command> {
-    Some(kubectl.merge(
-        &storage.volume_of(graph, index)?,
-        &json!({"spec": {storage.policy_field: "Retain"}}),
-    ))
-}
+/// The API group and kind of each Flux object that applies others. The group is also the prefix of the labels that it sets.
+const FLUX: [(&str, &str); 2] =
+    [("kustomize.toolkit.fluxcd.io", "Kustomization"), ("helm.toolkit.fluxcd.io", "HelmRelease")];
 
 impl Saving<'_> {
     pub fn steps(&self, loss: &Loss) -> Vec<Step> {
-        if loss.is_kept() {
+        if loss.outlook == Outlook::Kept {
             let message = "These objects go, but their policy keeps the data behind them. That is billed until you delete it by hand:";
             return vec![
                 Rank::Warn
                     .step(message, self.kubectl.describe(&self.graph.objects[loss.index].name())),
             ];
         }
-        let steps =
-            [self.by_policy(loss), self.by_pruner(loss.index), self.by_ownership(loss.index)];
-        let mut steps: Vec<_> = steps.into_iter().flatten().collect();
+        let mut steps = self.by_policy(loss);
+        steps.extend(
+            self.pruner_to_stop(loss.index).into_iter().flat_map(|it| self.stop_pruner(it)),
+        );
+        steps.extend(self.by_ownership(loss.index));
         if steps.is_empty() {
             steps.push(
                 self.by_copy(loss)
                     .unwrap_or_else(|| Rank::Warn.say(format!("{}.", loss.in_words(self.graph)))),
             );
         }
-        if steps[0].rank == Rank::Save
+        if steps[0].rank <= Rank::Save
             && !self.outages.refusing(Operation::Update, loss.index).is_empty()
         {
             steps.push(Rank::Warn.say(
@@ -77,22 +71,61 @@ impl Saving<'_> {
         steps
     }
 
-    fn by_policy(&self, loss: &Loss) -> Option<Step> {
-        Some(match &loss.what {
-            What::Storage(storage) => Rank::Save.step(
-                format!(
+    fn by_policy(&self, loss: &Loss) -> Vec<Step> {
+        let (graph, kubectl, object) = (self.graph, self.kubectl, &self.graph.objects[loss.index]);
+        let (patched, step) = match &loss.what {
+            What::Storage(storage) => {
+                let Some(volume) = storage.volume_of(graph, loss.index) else { return Vec::new() };
+                let advice = format!(
                     "With the {} Delete, the data is destroyed as soon as the {} goes. To keep it, set Retain. \
                      The storage is then billed until you delete it by hand:",
                     storage.policy_name, storage.claim.1
-                ),
-                retain(self.graph, self.kubectl, storage, loss.index)?,
-            ),
-            What::CloudResource(patch) => Rank::Save.step(
-                "The operator destroys the cloud resource as soon as it runs. To keep that, change the deletion policy:",
-                self.kubectl.merge(&self.graph.objects[loss.index].name(), patch),
-            ),
-            _ => return None,
-        })
+                );
+                let retain =
+                    kubectl.merge(&volume, &json!({"spec": {storage.policy_field: "Retain"}}));
+                (
+                    storage_of(graph, loss.index).map_or(loss.index, |it| it.0),
+                    Rank::Save.step(advice, retain),
+                )
+            }
+            What::CloudResource(patch) => {
+                let advice = "The operator destroys the cloud resource as soon as it runs. To keep that, change the deletion policy:";
+                (loss.index, Rank::Save.step(advice, kubectl.merge(&object.name(), patch)))
+            }
+            _ => return Vec::new(),
+        };
+        let is_past_keeping = object.is(PVC)
+            && (object.is_terminating() || kept::is_in_terminating_namespace(graph, object));
+        let advice = "Copy the claim too. An operator adopts a new claim only if it has the old labels and annotations:";
+        let copy =
+            is_past_keeping.then(|| Rank::Save.step(advice, kubectl.copy_claim(&object.name())));
+        [step].into_iter().chain(copy).chain(self.before_patching(patched)).collect()
+    }
+
+    /// What keeps a GitOps tool from undoing a patch of the object.
+    fn before_patching(&self, index: usize) -> Vec<Step> {
+        let object = &self.graph.objects[index];
+        let appliers = FLUX.iter().filter_map(|(group, kind)| {
+            let [namespace, name] =
+                ["namespace", "name"].map(|it| object.label(&format!("{group}/{it}")));
+            Some(ObjectName::new(&format!("{group}/v1"), kind, namespace?, name?))
+        });
+        let advice =
+            "Flux would undo the patches below. Suspend it until the same change is in Git:";
+        let warning = "Argo CD may undo the patches above. Make the same change in Git, or turn off the Application's automated sync.";
+        let of_argo_cd = object.annotation(ARGO_CD_TRACKING).map(|_| Rank::Warn.say(warning));
+        appliers.map(|it| self.suspend(Rank::Stop, advice, &it)).chain(of_argo_cd).collect()
+    }
+
+    /// Flux leaves the fields of this field manager alone, even where another Kustomization applies the object.
+    fn suspend(&self, rank: Rank, advice: &str, object: &ObjectName) -> Step {
+        let flags = [
+            "--field-manager=flux-client-side-apply",
+            "--type=merge",
+            "-p",
+            r#"{"spec":{"suspend":true}}"#,
+        ];
+        rank.step(advice, self.kubectl.on("patch", object, &flags))
     }
 
     /// The object, and the objects whose deletion causes its deletion, nearest first.
@@ -100,24 +133,49 @@ impl Saving<'_> {
         std::iter::successors(Some(index), |&it| self.forecast.cause(it)).take(Holder::MAX_DEPTH)
     }
 
-    fn by_pruner(&self, index: usize) -> Option<Step> {
-        let pruned =
-            self.chain(index).find(|&it| self.forecast.reason(it) == Some(Reason::Pruned))?;
-        let pruner = &self.graph.objects[self.forecast.cause(pruned)?];
-        Some(match Pruner::of(pruner)? {
-            Pruner::ArgoCdApplication => Rank::Save.step(
-                "Argo CD deletes what the Application deployed. To keep all that, remove its finalizer:",
-                self.kubectl.remove_finalizer(
-                    &pruner.name(),
-                    finalizers::of(pruner).iter().find(|it| it.name.starts_with(ARGO_CD_FINALIZER))?,
-                ),
-            ),
-            Pruner::FluxKustomization | Pruner::FluxHelmRelease => Rank::Save.step(
+    /// The farthest Application or Flux object whose pruning has yet to reach the object. A nearer one could be put back as it was.
+    pub fn pruner_to_stop(&self, index: usize) -> Option<usize> {
+        let objects = self.graph.objects;
+        let untouched = self.chain(index).take_while(|it| !objects[*it].is_terminating());
+        let pruned = untouched.filter(|it| {
+            matches!(self.forecast.reason(*it), Some(Reason::Pruned | Reason::Unless(_)))
+        });
+        let pruners = pruned.filter_map(|it| self.forecast.cause(it));
+        pruners.filter(|it| Pruner::of(&objects[*it]) != Some(Pruner::CrossplaneClaim)).last()
+    }
+
+    fn stop_pruner(&self, index: usize) -> Vec<Step> {
+        let (graph, kubectl, pruner) = (self.graph, self.kubectl, &self.graph.objects[index]);
+        if Pruner::of(pruner) != Some(Pruner::ArgoCdApplication) {
+            return vec![self.suspend(
+                Rank::Save,
                 "Flux deletes what it deployed. To keep all that, suspend it:",
-                self.kubectl.merge(&pruner.name(), &json!({"spec": {"suspend": true}})),
-            ),
-            Pruner::CrossplaneClaim => return None,
-        })
+                &pruner.name(),
+            )];
+        }
+        let advice = "Argo CD deletes what the Application deployed. To keep all that, remove its finalizer:";
+        let mut steps =
+            vec![Rank::Save.step(
+                advice,
+                kubectl.remove_finalizers(&pruner.name(), argo_cd_finalizers(pruner)),
+            )];
+        // No finalizer can be put back on a terminating object.
+        if !pruner.is_terminating() {
+            let owners =
+                pruner.metadata.owner_references.iter().filter_map(|it| graph.with_uid(&it.uid));
+            let sets = owners
+                .map(|it| &graph.objects[it])
+                .filter(|it| *it.kind == *"ApplicationSet" && !it.is_terminating());
+            let advice = "The ApplicationSet would put its Application's finalizer back. Delete it, and leave its Applications:";
+            steps.extend(sets.map(|it| {
+                Rank::Stop.step(
+                    advice,
+                    kubectl.on("delete", &it.name(), &["--cascade=orphan", "--wait=false"]),
+                )
+            }));
+            steps.extend(self.before_patching(index));
+        }
+        steps
     }
 
     /// Whether the garbage collector alone would delete the object, and has yet to.

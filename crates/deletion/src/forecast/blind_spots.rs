@@ -1,11 +1,11 @@
 //! Where a deletion goes on, and the snapshot does not let a forecast follow.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use ownerrefs_model::{
     kinds::names::PVC,
     report::ObjectName,
-    snapshot::{Object, details::Details, inventory::Pruner},
+    snapshot::{Object, details::Details},
     words::{owner_in_words, some_of},
 };
 
@@ -15,7 +15,8 @@ impl Forecaster<'_> {
     /// Each is a reason why the forecast may be wrong.
     pub fn blind_spots(&self, forecast: &Forecast) -> Vec<String> {
         let deleted = || forecast.deleted().map(|index| &self.graph.objects[index]);
-        let mut spots: Vec<_> = deleted().filter_map(|object| self.unknown_reach(object)).collect();
+        let mut spots: Vec<_> =
+            forecast.deleted().filter_map(|index| self.unknown_reach(index)).collect();
         let lacking = deleted().filter(|object| self.lacks_claims_of(object));
         let lacking = some_of(lacking.map(|object| object.name().to_string()));
         if !lacking.is_empty() {
@@ -35,9 +36,9 @@ impl Forecaster<'_> {
         spots
     }
 
-    fn unknown_reach(&self, object: &Object) -> Option<String> {
-        Pruner::of(object)?;
-        let graph = self.graph;
+    fn unknown_reach(&self, index: usize) -> Option<String> {
+        self.pruner(index)?;
+        let (graph, object) = (self.graph, &self.graph.objects[index]);
         let why = match &object.details {
             Details::Inventory(Ok(entries)) => {
                 let unseen = entries.iter().filter(|it| {
@@ -60,25 +61,37 @@ impl Forecaster<'_> {
 
     /// Whether a pod or a StatefulSet names PVCs that the files do not hold.
     pub(super) fn lacks_claims_of(&self, object: &Object) -> bool {
-        let graph = self.graph;
-        let stems = || {
-            let claims = graph.objects.iter().filter(|it| it.is(PVC));
-            claims
-                .filter_map(|it| Some((&*it.namespace, it.metadata.name.rsplit_once('-')?.0)))
-                .collect()
-        };
         match &object.details {
-            _ if graph.is_live => false,
-            Details::Pod(pod) => {
-                pod.claim_names().any(|name| graph.find(PVC, &object.namespace, &name).is_none())
-            }
-            Details::StatefulSet { claim_templates, .. } => {
-                claim_templates.iter().any(|template| {
-                    let stem = format!("{}-{}", template.name, object.metadata.name);
-                    !self.claim_stems.get_or_init(stems).contains(&(&*object.namespace, &*stem))
-                })
-            }
-            _ => false,
+            _ if self.graph.is_live => false,
+            Details::Pod(pod) => pod
+                .claim_names()
+                .any(|name| self.graph.find(PVC, &object.namespace, &name).is_none()),
+            _ => self.claims_by_template(object).any(<[_]>::is_empty),
         }
+    }
+
+    /// The PVCs of each of a StatefulSet's `volumeClaimTemplates`.
+    pub(super) fn claims_by_template(&self, set: &Object) -> impl Iterator<Item = &[usize]> {
+        let find_stems = || {
+            let mut stems: HashMap<_, Vec<_>> = HashMap::new();
+            for (index, claim) in self.graph.objects.iter().enumerate().filter(|(_, it)| it.is(PVC))
+            {
+                let (stem, _ordinal) = claim.metadata.name.rsplit_once('-').unwrap_or_default();
+                stems
+                    .entry((claim.namespace.to_string(), stem.to_owned()))
+                    .or_default()
+                    .push(index);
+            }
+            stems
+        };
+        let templates = match &set.details {
+            Details::StatefulSet { claim_templates, .. } => &claim_templates[..],
+            _ => &[],
+        };
+        templates.iter().map(move |template| {
+            let key =
+                (set.namespace.to_string(), format!("{}-{}", template.name, set.metadata.name));
+            self.claim_stems.get_or_init(find_stems).get(&key).map_or(&[][..], Vec::as_slice)
+        })
     }
 }

@@ -2,9 +2,11 @@
 //! removed in the end. `impact` shows the forecast, and `audit` forecasts each step before it prints the step.
 
 mod blind_spots;
-pub mod losses;
-mod pruning;
+pub mod loss;
+mod losses;
+pub mod pruning;
 mod run;
+mod side_effects;
 pub mod storage;
 
 use std::{
@@ -20,6 +22,7 @@ use self::run::Run;
 use crate::{
     finalizers::{self, Release},
     guard::Guard,
+    marks::Mark,
 };
 
 /// As for `kubectl delete --cascade`.
@@ -54,6 +57,21 @@ pub enum Reason {
     Released,
     /// By a deletion that is already under way.
     Doomed,
+    /// The guard was keeping the object, and is itself deleted.
+    Unguarded,
+    /// The object is deleted unless this condition holds, which the snapshot cannot show.
+    Unless(&'static str),
+}
+
+impl Fate<'_> {
+    /// The fate of an object that a tool deletes, given the object's mark for that tool.
+    pub fn under(mark: Option<Mark>, cascade: Cascade, reason: Reason) -> Self {
+        match mark {
+            None => Self::Deleted(cascade, reason),
+            Some(Mark::MayKeep(condition)) => Self::Deleted(cascade, Reason::Unless(condition)),
+            Some(Mark::Keeps(why)) => Self::Kept(Keeper::Mark(why)),
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -84,6 +102,8 @@ pub struct Forecast<'a> {
     outcomes: HashMap<usize, (Fate<'a>, Option<usize>)>,
     /// The objects in the order in which the deletion reaches them.
     reached: Vec<usize>,
+    /// The [`Reason::Unless`] of each object, or of a deletion that leads to the object.
+    conditions: HashMap<usize, &'static str>,
 }
 
 impl<'a> Forecast<'a> {
@@ -97,6 +117,10 @@ impl<'a> Forecast<'a> {
 
     pub fn cause(&self, index: usize) -> Option<usize> {
         self.outcomes.get(&index)?.1
+    }
+
+    pub fn condition(&self, index: usize) -> Option<&'static str> {
+        self.conditions.get(&index).copied()
     }
 
     /// `None` unless the object is deleted.
@@ -131,8 +155,12 @@ pub struct Forecaster<'a> {
     /// For each waiting object, how many of the objects that it waits for would stay.
     awaited: HashMap<usize, usize>,
     keepers: RefCell<HashMap<usize, Rc<[Keeper<'a>]>>>,
-    /// The namespace of each PVC, and its name without the ordinal.
-    claim_stems: OnceCell<HashSet<(&'a str, &'a str)>>,
+    /// The PVCs by namespace, and by their name without the ordinal.
+    claim_stems: OnceCell<HashMap<(String, String), Vec<usize>>>,
+    /// The volumes by their CSI handle.
+    handles: OnceCell<HashMap<&'a str, usize>>,
+    /// The Applications to which Argo CD's console adds its finalizer, each with any doubt that the console is used.
+    pub from_console: HashMap<usize, Option<Mark>>,
 }
 
 impl<'a> Forecaster<'a> {
@@ -147,8 +175,18 @@ impl<'a> Forecaster<'a> {
     }
 
     fn assuming(graph: &'a Graph, guard: &'a Guard<'a>, going: HashSet<usize>) -> Self {
-        let (waiting, awaited, keepers, claim_stems) = Default::default();
-        let mut forecaster = Self { graph, guard, going, waiting, awaited, keepers, claim_stems };
+        let (waiting, awaited, keepers, claim_stems, handles, from_console) = Default::default();
+        let mut forecaster = Self {
+            graph,
+            guard,
+            going,
+            waiting,
+            awaited,
+            keepers,
+            claim_stems,
+            handles,
+            from_console,
+        };
         for (index, object) in Scope::All.objects(graph).filter(|(_, it)| it.is_terminating()) {
             let mut finalizers = finalizers::with_implied(object, graph);
             finalizers
@@ -209,10 +247,14 @@ impl<'a> Forecaster<'a> {
 
     /// What goes if every deletion that is under way ends, and all the garbage is collected.
     pub fn under_way(&self) -> Forecast<'a> {
-        let garbage = (0..self.graph.objects.len()).filter(|&index| self.is_garbage(index));
-        let garbage = garbage.map(|index| going(index, Reason::Collected));
         let awaited = self.waiting.keys().map(|&index| going(index, Reason::Asked));
-        self.unguarded(self.terminating().chain(garbage).chain(awaited))
+        self.unguarded(self.begun().chain(awaited))
+    }
+
+    /// The objects that are terminating, and the objects whose owners are gone.
+    pub fn begun(&self) -> impl Iterator<Item = Seed<'a>> {
+        let garbage = (0..self.graph.objects.len()).filter(|&index| self.is_garbage(index));
+        self.terminating().chain(garbage.map(|index| going(index, Reason::Collected)))
     }
 
     fn terminating(&self) -> impl Iterator<Item = Seed<'a>> {

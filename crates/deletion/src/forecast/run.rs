@@ -7,9 +7,7 @@ use ownerrefs_model::{
     snapshot::{Graph, Object},
 };
 
-use super::{
-    Cascade, Fate, Forecast, Forecaster, Keeper, Reason, Seed, pruning, storage::storage_of,
-};
+use super::{Cascade, Fate, Forecast, Forecaster, Keeper, Reason, Seed, storage::storage_of};
 use crate::{
     finalizers::{FOREGROUND, ORPHAN},
     grace,
@@ -67,8 +65,8 @@ impl<'f, 'a> Run<'f, 'a> {
         };
         for (index, fate) in seeds {
             match fate {
-                Fate::Deleted(cascade, Reason::Asked) => {
-                    run.delete(index, cascade, Reason::Asked, None)
+                Fate::Deleted(cascade, reason @ (Reason::Asked | Reason::Unless(_))) => {
+                    run.delete(index, cascade, reason, None)
                 }
                 Fate::Deleted(_, reason) => run.delete_as_it_is(index, reason, None),
                 _ => run.set(index, fate, None),
@@ -107,7 +105,12 @@ impl<'f, 'a> Run<'f, 'a> {
             _ => {}
         }
         self.forecast.outcomes.insert(index, (fate, cause));
-        let Fate::Deleted(cascade, _) = fate else { return };
+        let Fate::Deleted(cascade, reason) = fate else { return };
+        let condition = match reason {
+            Reason::Unless(condition) => Some(condition),
+            _ => cause.and_then(|cause| self.forecast.condition(cause)),
+        };
+        self.forecast.conditions.extend(condition.map(|it| (index, it)));
         let distance = cause.map_or(0, |cause| {
             self.distances.get(&cause).unwrap_or(&0)
                 + usize::from(self.graph.objects[index].is_terminating())
@@ -137,9 +140,7 @@ impl<'f, 'a> Run<'f, 'a> {
         match reason {
             // The API server deletes a CRD's instances without admission.
             Reason::Contained if cause.is_some_and(|it| self.graph.objects[it].is(CRD)) => false,
-            Reason::Contained | Reason::Collected => {
-                guard.protects(object) || guard.refuses(object)
-            }
+            Reason::Contained | Reason::Collected => guard.surely_keeps(object),
             _ => guard.refuses(object),
         }
     }
@@ -188,7 +189,7 @@ impl<'f, 'a> Run<'f, 'a> {
         for token in graph.users(index, SECRET).filter(|_| object.is(SERVICE_ACCOUNT)) {
             self.delete_as_it_is(token, Reason::Token, cause);
         }
-        for (listed, fate) in pruning::fates(graph, object) {
+        for (listed, fate) in self.shared.pruned_with(index) {
             match fate {
                 Fate::Deleted(cascade, reason) => self.delete(listed, cascade, reason, cause),
                 kept => self.set(listed, kept, cause),

@@ -53,8 +53,9 @@ impl Storage {
 
 pub fn policy_of<'a>(graph: &Graph<'a>, storage: usize) -> &'a str {
     match &graph.objects[storage].details {
-        Details::Storage { policy } if !policy.is_empty() => policy,
-        _ => "Retain",
+        Details::Storage { policy, .. } if !policy.is_empty() => policy,
+        // Nothing shows that the data would stay.
+        _ => "Delete",
     }
 }
 

@@ -1,14 +1,17 @@
 //! From what someone names, lists and keeps, to the objects that a tool would send a DELETE for.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use owner_references_policy::text::quoted;
 use ownerrefs_model::{
-    snapshot::{Object, Snapshot},
+    snapshot::{
+        Object, Snapshot,
+        inventory::{Pruner, argo_cd_finalizers},
+    },
     words::some_of,
 };
 
-use crate::marks::Deleter;
+use crate::marks::{Deleter, Mark};
 
 pub struct Change<'a> {
     /// Objects of the snapshot.
@@ -17,7 +20,8 @@ pub struct Change<'a> {
     pub listed: Vec<Object>,
     /// The new manifests, unless the whole release goes.
     pub kept: Option<Vec<Object>>,
-    pub deleter: Deleter,
+    /// `None` if the user did not say.
+    pub deleter: Option<Deleter>,
     /// The namespace of the manifests that name none.
     pub namespace: &'a str,
     pub is_namespace_assumed: bool,
@@ -26,9 +30,11 @@ pub struct Change<'a> {
 #[derive(Default)]
 pub struct Targets {
     /// Each object to delete, with any mark that keeps the tool from deleting the object.
-    pub(super) objects: Vec<(usize, Option<&'static str>)>,
+    pub(super) objects: Vec<(usize, Option<Mark>)>,
     /// The objects that were given as `TYPE/NAME`.
     pub(super) named: HashSet<usize>,
+    /// See [`Forecaster::from_console`](crate::forecast::Forecaster::from_console).
+    pub(super) from_console: HashMap<usize, Option<Mark>>,
     pub(super) notes: Vec<String>,
     pub(super) incomplete: Vec<String>,
 }
@@ -37,7 +43,8 @@ impl Change<'_> {
     /// Also returns the new manifest of each object that stays. Where files lack an object to
     /// delete, its manifest is added to the snapshot in its place.
     pub fn resolve(self, snapshot: &mut Snapshot) -> (Targets, Vec<(usize, Object)>) {
-        let Self { named, listed, kept, deleter, namespace, is_namespace_assumed } = self;
+        let Self { named, listed, kept, deleter: chosen, namespace, is_namespace_assumed } = self;
+        let deleter = chosen.unwrap_or(Deleter::Kubectl);
         let (is_prune, mut targets) = (kept.is_some(), Targets::default());
         let key = |it: &Object, snapshot: &Snapshot| {
             [it.group(), &it.kind, it.namespace_in(&snapshot.kinds, namespace), &it.metadata.name]
@@ -51,8 +58,22 @@ impl Change<'_> {
         for index in named {
             targets.named.insert(index);
             let object = &snapshot.objects()[index];
+            let is_application = Pruner::of(object) == Some(Pruner::ArgoCdApplication);
+            let gets_finalizer = is_application
+                && !object.is_terminating()
+                && argo_cd_finalizers(object).next().is_none();
+            let doubt = Mark::MayKeep(
+                "the Application is deleted with kubectl: Argo CD's console and command line add the finalizer that prunes",
+            );
+            if gets_finalizer && !is_prune && chosen.is_none_or(|it| it == Deleter::ArgoCd) {
+                targets.from_console.insert(index, chosen.is_none().then_some(doubt));
+            }
+            // Argo CD deletes a named Application whatever its marks.
+            let is_by_hand = is_application && deleter == Deleter::ArgoCd && !is_prune;
             if passed.insert(key(object, snapshot)) {
-                targets.objects.push((index, deleter.mark_on(object, is_prune)));
+                targets
+                    .objects
+                    .push((index, deleter.mark_on(object, None, is_prune).filter(|_| !is_by_hand)));
             }
         }
         let (mut absent, mut may_be_elsewhere) = (Vec::new(), false);
@@ -61,7 +82,7 @@ impl Change<'_> {
             if !passed.insert(key.clone()) {
                 continue;
             }
-            let mark_in_manifest = deleter.mark_on(&manifest, is_prune);
+            let mark_in_manifest = deleter.mark_on(&manifest, Some(&manifest), is_prune);
             let Some(index) = find(&key, snapshot) else {
                 let is_listed = snapshot.coverage.has(manifest.group_and_kind(), &key[2])
                     || snapshot.kinds.find(manifest.group_and_kind()).is_none();
@@ -74,11 +95,7 @@ impl Change<'_> {
                 }
                 continue;
             };
-            // `helm uninstall` reads the release's manifests. All others read the stored object.
-            let mark = match deleter == Deleter::Helm && !is_prune {
-                true => mark_in_manifest,
-                false => deleter.mark_on(&snapshot.objects()[index], is_prune),
-            };
+            let mark = deleter.mark_on(&snapshot.objects()[index], Some(&manifest), is_prune);
             targets.objects.push((index, mark));
         }
 

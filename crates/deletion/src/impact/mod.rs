@@ -6,6 +6,8 @@ mod hangs;
 mod needs;
 mod tree;
 
+use std::collections::HashSet;
+
 use owner_references_policy::policy::Settings;
 use ownerrefs_model::{
     kinds::names::{CRD, NAMESPACE, POD},
@@ -17,8 +19,9 @@ use ownerrefs_model::{
 pub use self::change::{Change, Targets};
 pub use crate::{forecast::Cascade, marks::Deleter};
 use crate::{
-    forecast::{Fate, Forecast, Forecaster, Keeper, Reason, Seed},
+    forecast::{Fate, Forecast, Forecaster, Keeper, Reason, Seed, going, loss::Loss},
     guard::Guard,
+    kept,
     kubectl::{ClusterFlags, Kubectl},
     outages::Outages,
 };
@@ -32,16 +35,39 @@ pub struct Options {
 
 impl Options {
     fn seeds(&self) -> Vec<Seed<'static>> {
-        let asked = Fate::Deleted(self.cascade, Reason::Asked);
-        let fate = |mark: Option<_>| mark.map_or(asked, |mark| Fate::Kept(Keeper::Mark(mark)));
+        let fate = |mark| Fate::under(mark, self.cascade, Reason::Asked);
         self.targets.objects.iter().map(|&(index, mark)| (index, fate(mark))).collect()
+    }
+
+    fn forecaster<'a>(&self, graph: &'a Graph, guard: &'a Guard) -> Forecaster<'a> {
+        let mut forecaster = Forecaster::new(graph, guard);
+        forecaster.from_console.clone_from(&self.targets.from_console);
+        forecaster
+    }
+
+    /// The guard that the deletion leaves, and the seeds together with what only the deleted part was keeping.
+    fn guard_and_seeds<'a>(&'a self, graph: &'a Graph) -> (Guard<'a>, Vec<Seed<'a>>) {
+        let (guard, mut seeds) = (Guard::find(graph, Some(&self.settings)), self.seeds());
+        if guard.bindings().is_empty() {
+            return (guard, seeds);
+        }
+        let deleted: HashSet<_> =
+            self.forecaster(graph, &guard).forecast(self.seeds(), usize::MAX).deleted().collect();
+        let rest = Guard::without(graph, None, |index| deleted.contains(&index));
+        if rest.bindings().len() == guard.bindings().len() {
+            return (guard, seeds);
+        }
+        let freed =
+            kept::find(graph, &guard).into_iter().filter(|it| !rest.protects(&graph.objects[*it]));
+        seeds.extend(freed.map(|index| going(index, Reason::Unguarded)));
+        (rest, seeds)
     }
 }
 
 /// The objects that the deletion would take. A source then reads these objects whole, for [`impact`].
 pub fn deleted(snapshot: &Snapshot, options: &Options) -> Vec<usize> {
     let graph = Graph::new(snapshot);
-    Forecaster::new(&graph, &Guard::absent(&graph)).preview(&options.seeds()).deleted().collect()
+    options.forecaster(&graph, &Guard::absent(&graph)).preview(&options.seeds()).deleted().collect()
 }
 
 pub fn impact(snapshot: &Snapshot, options: &Options) -> Report {
@@ -50,14 +76,15 @@ pub fn impact(snapshot: &Snapshot, options: &Options) -> Report {
         report.notes.push("only the objects in the files were considered".into());
     }
     let graph = Graph::new(snapshot);
-    let guard = Guard::find(&graph, &options.settings);
+    let (guard, seeds) = options.guard_and_seeds(&graph);
     report.notes.extend_from_slice(&guard.notes);
-    let forecaster = Forecaster::new(&graph, &guard);
-    let forecast = forecaster.preview(&options.seeds());
+    let forecaster = options.forecaster(&graph, &guard);
+    let forecast = forecaster.preview(&seeds);
     // A preview prints no command, so the flags do not matter.
     let kubectl = Kubectl::new(&ClusterFlags::default(), &snapshot.kinds);
     let is_deleted = |index| forecast.is_deleted(index);
-    let losses = forecaster.losses(&forecast);
+    let mut losses = forecaster.losses(&forecast);
+    losses.extend(without_unknown_owners(&forecaster, &forecast));
     let outages = Outages::new(&graph, &kubectl, &is_deleted);
     let operators = needs::operators(&graph, &forecast);
     let hangs = hangs::find(&graph, &forecast, &outages, &operators);
@@ -68,7 +95,7 @@ pub fn impact(snapshot: &Snapshot, options: &Options) -> Report {
             .map(|(index, _)| graph.objects[index].name())
             .collect()
     };
-    report.preview = Some(Preview {
+    let mut preview = Preview {
         incomplete: [
             gaps(&graph, &forecast, &mut report.notes),
             options.targets.incomplete.clone(),
@@ -78,11 +105,13 @@ pub fn impact(snapshot: &Snapshot, options: &Options) -> Report {
         deleted: names(|fate| matches!(fate, Fate::Deleted(..))),
         orphaned: names(|fate| matches!(fate, Fate::Orphaned)),
         surviving: names(|fate| matches!(fate, Fate::Kept(_))),
-        trees: tree::draw(&graph, &forecast, &losses, &hangs),
-    });
+        behind_guard: Vec::new(),
+        trees: tree::draw(&graph, &forecast, None, &losses, &hangs),
+    };
     report.findings.extend(losses.iter().map(|loss| loss.finding(&graph)));
     report.findings.extend(lost_instances(&graph, &forecast, &options.targets));
-    report.findings.extend(guarded::findings(&graph, &forecast, &guard));
+    report.findings.extend(guarded::findings(&forecaster, &seeds, &forecast, &mut preview));
+    report.preview = Some(preview);
     report.findings.extend(hangs::findings(&graph, hangs));
     report.findings.extend(needs::findings(&graph, &forecast, &outages, &operators));
     report.unlisted = snapshot.coverage.unlisted();
@@ -104,6 +133,20 @@ pub fn impact(snapshot: &Snapshot, options: &Options) -> Report {
     report
 }
 
+/// What is lost if the other owners that could not be read are gone.
+fn without_unknown_owners(forecaster: &Forecaster, forecast: &Forecast) -> Vec<Loss> {
+    let doubtful = forecast.fates().filter(|(index, fate)| {
+        matches!(fate, Fate::Kept(Keeper::Unknown(_)))
+            && !forecaster.guard.surely_keeps(&forecaster.graph.objects[*index])
+    });
+    let seeds = doubtful.map(|(index, _)| {
+        going(index, Reason::Unless("another owner, which was not read, exists"))
+    });
+    let mut losses = forecaster.losses(&forecaster.forecast(seeds, usize::MAX));
+    losses.retain(|it| it.is_data() && !forecast.is_deleted(it.index));
+    losses
+}
+
 /// The instances that go with a CRD that nobody named, such as one among a chart's manifests.
 fn lost_instances(graph: &Graph, forecast: &Forecast, targets: &Targets) -> Vec<Finding> {
     let crds =
@@ -114,7 +157,9 @@ fn lost_instances(graph: &Graph, forecast: &Forecast, targets: &Targets) -> Vec<
             .iter()
             .filter(|&&it| forecast.reason(it) == Some(Reason::Contained));
         let lost = some_of(lost.map(|&it| graph.objects[it].name().to_string()));
-        let message = format!("{} would be deleted, and with it {lost}", graph.objects[crd].name());
+        let unless = forecast.condition(crd).map(|it| format!(", unless {it}")).unwrap_or_default();
+        let message =
+            format!("{} would be deleted, and with it {lost}{unless}", graph.objects[crd].name());
         (!lost.is_empty())
             .then(|| Finding::about(graph, crd, Id::DataLoss, Likelihood::Likely, message))
     });

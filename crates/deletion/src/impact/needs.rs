@@ -101,43 +101,57 @@ fn workloads(graph: &Graph, forecast: &Forecast) -> BTreeMap<usize, Vec<usize>> 
 
 /// Nothing records which workload removes a finalizer, so this goes by names.
 pub fn operators<'a>(graph: &Graph<'a>, forecast: &Forecast) -> Operators<'a> {
-    let servers: Vec<_> = Scope::All
-        .objects(graph)
-        .filter(|(_, it)| SERVERS.contains(&it.group_and_kind()))
-        .collect();
-    let (mut operators, mut known) = (Operators::new(), HashMap::new());
-    if !servers.iter().any(|(index, _)| forecast.is_deleted(*index)) {
-        return operators;
+    let mut by_word: HashMap<_, Vec<_>> = HashMap::new();
+    for (index, server) in
+        Scope::All.objects(graph).filter(|(_, it)| SERVERS.contains(&it.group_and_kind()))
+    {
+        let words = server.metadata.name.split('-').chain(server.namespace.split('-'));
+        words.for_each(|word| by_word.entry(word).or_default().push(index));
     }
+    // If another workload fits equally well and is not deleted, that workload may be the operator.
+    let rank = |&(index, likelihood): &(usize, Likelihood)| {
+        (likelihood, !forecast.is_deleted(index), index)
+    };
+    let (mut operators, mut known) = (Operators::new(), HashMap::new());
     for (index, object) in graph.objects.iter().enumerate() {
         for finalizer in finalizers::of(object).into_iter().filter(|it| it.known.is_none()) {
-            let clues =
-                (object.manager_of_finalizer(finalizer.name), finalizer.domain(), object.group());
-            let operator = known.entry(clues).or_insert_with(|| {
-                let fits = servers.iter().filter_map(|&(index, it)| Some((index, fit(it, clues)?)));
-                // If another workload matches the finalizer equally well and is not deleted, that workload may be the operator.
-                let best = fits
-                    .max_by_key(|&(index, likelihood)| (likelihood, !forecast.is_deleted(index)));
-                best.filter(|(index, _)| forecast.is_deleted(*index))
+            let manager =
+                object.manager_of_finalizer(finalizer.name).map(|it| (it, Likelihood::Likely));
+            let words = [finalizer.domain(), object.group()]
+                .into_iter()
+                .flat_map(|it| it.rsplit('.').skip(1));
+            let clues = manager.into_iter().chain(words.map(|it| (it, Likelihood::Possible)));
+            let best_of_each = clues.filter_map(|(clue, likelihood)| {
+                *known.entry((clue, likelihood as u8)).or_insert_with(|| {
+                    // A workload that fits has every word of the clue, so the rarest word narrows the search.
+                    let having = clue
+                        .split('-')
+                        .map(|word| by_word.get(word).map_or(&[][..], Vec::as_slice));
+                    let fitting = having
+                        .min_by_key(|it| it.len())?
+                        .iter()
+                        .filter(|it| fits(&graph.objects[**it], clue, likelihood));
+                    fitting.map(|it| (*it, likelihood)).max_by_key(rank)
+                })
             });
+            let operator = best_of_each.max_by_key(rank).filter(|it| forecast.is_deleted(it.0));
             operators.extend(operator.map(|operator| ((index, finalizer.name), operator)));
         }
     }
     operators
 }
 
-fn fit(
-    server: &Object,
-    (manager, domain, group): (Option<&str>, &str, &str),
-) -> Option<Likelihood> {
-    let name = &server.metadata.name;
-    let has = |text: &str, word: &str| format!("-{text}-").contains(&format!("-{word}-"));
-    if manager.is_some_and(|it| it == name || (!ANONYMOUS.contains(&it) && has(name, it))) {
-        return Some(Likelihood::Likely);
+/// A `likely` clue is a field manager, and a `possible` clue is a part of a domain.
+fn fits(server: &Object, clue: &str, likelihood: Likelihood) -> bool {
+    let (name, has) = (&server.metadata.name, |text: &str, word: &str| {
+        format!("-{text}-").contains(&format!("-{word}-"))
+    });
+    match likelihood {
+        Likelihood::Likely => clue == name || (!ANONYMOUS.contains(&clue) && has(name, clue)),
+        _ => {
+            !COMMON.contains(&clue)
+                && (has(name, clue) || has(&server.namespace, clue))
+                && ROLES.iter().any(|it| has(name, it))
+        }
     }
-    let mut words = [domain, group].into_iter().flat_map(|it| it.rsplit('.').skip(1));
-    let is_named =
-        |word: &str| !COMMON.contains(&word) && (has(name, word) || has(&server.namespace, word));
-    (ROLES.iter().any(|role| has(name, role)) && words.any(is_named))
-        .then_some(Likelihood::Possible)
 }

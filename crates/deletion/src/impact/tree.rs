@@ -11,10 +11,7 @@ use ownerrefs_model::{
 
 use super::hangs::Hang;
 use crate::{
-    forecast::{
-        Fate, Forecast, Keeper, Reason,
-        losses::{Loss, What},
-    },
+    forecast::{Fate, Forecast, Keeper, Reason, loss::Loss},
     steps::grouped,
 };
 
@@ -29,9 +26,11 @@ struct Drawing<'a> {
     roots: VecDeque<usize>,
 }
 
+/// The trees start from the forecast's seeds, unless there are other `roots`.
 pub fn draw<'a>(
     graph: &'a Graph,
     forecast: &'a Forecast,
+    roots: Option<&[usize]>,
     losses: &[Loss],
     hangs: &[Hang],
 ) -> Vec<Holder> {
@@ -44,18 +43,14 @@ pub fn draw<'a>(
         let so_far = worst.entry(*index).or_insert(*likelihood);
         *so_far = *likelihood.max(so_far);
     }
-    let lost = losses.iter().map(|it| {
-        let alarm = if matches!(it.what, What::Address) { "ADDRESS LOSS" } else { "DATA LOSS" };
-        (it.index, it.likelihood, [alarm, "DATA KEPT"])
-    });
-    let hanging =
-        worst.into_iter().map(|(index, likelihood)| (index, likelihood, ["HANGS", "MAY HANG"]));
+    let hanging = worst
+        .into_iter()
+        .map(|(index, it)| (index, if it == Likelihood::Possible { "MAY HANG" } else { "HANGS" }));
     let mut alarms: HashMap<_, Vec<_>> = HashMap::new();
-    for (index, likelihood, [sure, possible]) in lost.chain(hanging) {
-        let alarm = if likelihood == Likelihood::Possible { possible } else { sure };
+    for (index, alarm) in losses.iter().map(|it| (it.index, it.alarm())).chain(hanging) {
         alarms.entry(index).or_default().push(alarm);
     }
-    let roots = children.remove(&None).unwrap_or_default().into();
+    let roots = roots.map(Vec::from).or(children.remove(&None)).unwrap_or_default().into();
     let mut drawing = Drawing { graph, forecast, children, alarms, roots };
     std::iter::from_fn(|| drawing.roots.pop_front().map(|root| drawing.node(root, 0))).collect()
 }
@@ -116,6 +111,12 @@ impl Drawing<'_> {
             }
             Some(Fate::Deleted(_, Reason::Doomed)) => {
                 "would be deleted anyway, by a deletion that is under way".into()
+            }
+            Some(Fate::Deleted(_, Reason::Unguarded)) => {
+                "would be deleted, since the guard would no longer keep it".into()
+            }
+            Some(Fate::Deleted(_, Reason::Unless(condition))) => {
+                format!("would be deleted, unless {condition}")
             }
             Some(Fate::Kept(Keeper::Guard)) => "would be kept by the deletion guard".into(),
             Some(Fate::Kept(Keeper::Mark(mark))) => format!("would be kept, since {mark}"),

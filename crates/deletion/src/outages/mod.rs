@@ -10,7 +10,7 @@ use owner_references_policy::{
 };
 use ownerrefs_model::{
     kinds::names::{API_SERVICE, CRD, SERVICE},
-    report::{Holder, Likelihood},
+    report::Likelihood,
     snapshot::{Graph, ObjectName, admission::Webhook, details::Details},
 };
 use serde_json::json;
@@ -43,10 +43,6 @@ impl Outage {
         let steps = down.first_step.into_iter().chain([removal]).collect();
         let outage = Self::new(object, &format!("{state} {}", down.words), down.likelihood, steps);
         Self { is_foreseen: down.is_foreseen, ..outage }
-    }
-
-    pub fn holder(&self) -> Holder {
-        Holder { object: Some(self.object.clone()), ..Holder::new(self.message.clone()) }
     }
 }
 

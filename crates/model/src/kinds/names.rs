@@ -14,6 +14,7 @@ pub const DAEMON_SET: Kind = ("apps", "DaemonSet");
 pub const DEPLOYMENT: Kind = ("apps", "Deployment");
 pub const ENDPOINT_SLICE: Kind = ("discovery.k8s.io", "EndpointSlice");
 pub const EVENT: Kind = ("", "Event");
+pub const EVENTS: [Kind; 2] = [EVENT, ("events.k8s.io", "Event")];
 pub const GATEWAY: Kind = ("gateway.networking.k8s.io", "Gateway");
 pub const GATEWAY_CLASS: Kind = ("gateway.networking.k8s.io", "GatewayClass");
 pub const GROUP_SNAPSHOT: Kind = ("groupsnapshot.storage.k8s.io", "VolumeGroupSnapshot");

@@ -153,14 +153,22 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
+/// What an input holds besides Kubernetes objects.
+#[derive(Debug, Default)]
+pub struct Skipped {
+    /// The place of each document that is no Kubernetes object, such as a `Chart.yaml`.
+    pub others: Vec<Location>,
+    /// How the input shows that it lacks some of the objects that were asked for.
+    pub gap: Option<&'static str>,
+}
+
 /// Reads every Kubernetes object in `bytes`, one at a time, so that a long list needs little memory.
-/// Returns the place of each document that is no Kubernetes object, such as a `Chart.yaml`.
 pub fn read_objects(
     file: &str,
     bytes: &[u8],
     mut visit: impl FnMut(Document) -> Result<(), Error>,
-) -> Result<Vec<Location>, Error> {
-    let mut skipped = Vec::new();
+) -> Result<Skipped, Error> {
+    let mut skipped = Skipped::default();
     read(file, bytes, Lists::Split, &mut |document| classify(document, &mut visit, &mut skipped))?;
     Ok(skipped)
 }
@@ -230,11 +238,13 @@ fn keep_item(items: &mut Vec<Value>, index: usize, item: Value) {
     items.push(item);
 }
 
-fn classify(
-    mut document: Document,
-    visit: Visit,
-    skipped: &mut Vec<Location>,
-) -> Result<(), Error> {
+fn classify(mut document: Document, visit: Visit, skipped: &mut Skipped) -> Result<(), Error> {
+    if document.is("", "Status") && document.text("/status") != "Success" {
+        skipped.gap = Some("it holds the API server's refusal or failure");
+        return Ok(());
+    } else if !document.text("/metadata/continue").is_empty() {
+        skipped.gap = Some("its list has further pages");
+    }
     let (api_version, item_kind) = (
         document.value["apiVersion"].clone(),
         document.text("/kind").strip_suffix("List").map(String::from),
@@ -277,8 +287,8 @@ fn classify(
                     skipped,
                 )
                 .map_err(|error| error.below(&format!("{list}/{index}")))?;
-            } else if skipped.last() != Some(&document.location) {
-                skipped.push(document.location.clone());
+            } else if skipped.others.last() != Some(&document.location) {
+                skipped.others.push(document.location.clone());
             }
         }
         return Ok(());
@@ -298,7 +308,7 @@ fn classify(
         document.parse::<Option<String>>("/kind")?;
         return Err(document.location.error("an object needs both `apiVersion` and `kind`"));
     }
-    skipped.push(document.location);
+    skipped.others.push(document.location);
     Ok(())
 }
 

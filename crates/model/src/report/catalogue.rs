@@ -176,6 +176,16 @@ catalogue! {
         "The policy refuses to let a protected object go with its owner or its Namespace, or a CRD with its instances.",
         "Keep the object for good, hand it to a new owner, or delete it by name. `audit` prints the commands.",
     ),
+    CannotScale "cannotScale" [Audit] => (
+        "A kept claim stops a StatefulSet from scaling up",
+        "The claim of a replica that was scaled down still names the deleted pod as its owner, so the controller waits for the claim to go.",
+        "Run `ownerrefs guard keep`, or the command that `audit` prints. The replica then starts on its old data.",
+    ),
+    SavedByKeep "savedByKeep" [Audit] => (
+        "A saved object waits for a decision",
+        "`ownerrefs guard keep` has removed its owner references, or retained its volume. Nothing will delete it.",
+        "Keep the object as it is, hand it to a new owner, or delete it by name. `audit` prints the commands.",
+    ),
     DataLoss "dataLoss" [Impact] => (
         "A deletion would take stored data",
         "With the policy `Delete`, a volume, a snapshot or a cloud resource goes with its object. A Secret has no such policy.",

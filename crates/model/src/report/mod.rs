@@ -57,6 +57,9 @@ pub struct Preview {
     pub orphaned: Vec<ObjectName>,
     /// What the deletion reaches, but leaves.
     pub surviving: Vec<ObjectName>,
+    /// What would be deleted too if the deletion guard let it.
+    #[serde(rename = "behindGuard", skip_serializing_if = "Vec::is_empty")]
+    pub behind_guard: Vec<ObjectName>,
     #[serde(skip)]
     pub trees: Vec<Holder>,
 }

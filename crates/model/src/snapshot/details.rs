@@ -54,7 +54,11 @@ pub enum Details {
     /// A PersistentVolume or the content of a snapshot, with its reclaim or deletion policy.
     Storage {
         policy: String,
+        /// What the CSI driver calls the disk or the snapshot.
+        handle: String,
     },
+    /// An Event of that type.
+    Warning(Box<Warning>),
     Webhooks(Vec<Webhook>),
 }
 
@@ -64,6 +68,16 @@ pub struct Entry {
     pub kind: String,
     pub namespace: String,
     pub name: String,
+    /// Whether the Application has the sync option `Delete=false` for all its objects.
+    pub is_kept_by_default: bool,
+}
+
+pub struct Warning {
+    /// The UID of the object that the Event is about.
+    pub about: String,
+    pub last_seen: String,
+    /// Only the reason and the message are set.
+    pub says: Condition,
 }
 
 pub struct Namespace {

@@ -64,6 +64,9 @@ impl<'a> Graph<'a> {
                 pod.claim_names().filter_map(|name| self.find(PVC, &object.namespace, &name));
             used.extend(claims.filter(|&claim| pod.holds(&self.objects[claim].metadata).is_some()));
         }
+        if let Details::Warning(warning) = &object.details {
+            used.extend(self.with_uid(&warning.about));
+        }
         let account = object.annotation(TOKEN_OF).filter(|_| object.is(SECRET));
         used.extend(account.and_then(|name| self.find(SERVICE_ACCOUNT, &object.namespace, name)));
         used

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{Object, details::Entry, links::entries};
 use crate::manifest::Document;
 
-pub const ARGO_CD_FINALIZER: &str = "resources-finalizer.argocd.argoproj.io";
+const ARGO_CD_FINALIZER: &str = "resources-finalizer.argocd.argoproj.io";
 const FLUX_FINALIZER: &str = "finalizers.fluxcd.io";
 const CLAIM_FINALIZER: &str = "finalizer.apiextensions.crossplane.io";
 
@@ -24,7 +24,7 @@ pub enum Pruner {
 impl Entry {
     fn new(fields: [&str; 4]) -> Self {
         let [group, kind, namespace, name] = fields.map(String::from);
-        Self { group, kind, namespace, name }
+        Self { group, kind, namespace, name, is_kept_by_default: false }
     }
 
     /// Flux writes `NAMESPACE_NAME_GROUP_KIND`, with `__` for a colon in the name.
@@ -36,20 +36,33 @@ impl Entry {
     }
 }
 
+/// Each finalizer that makes Argo CD delete what an Application deployed, with its place.
+pub fn argo_cd_finalizers(object: &Object) -> impl DoubleEndedIterator<Item = (usize, &str)> {
+    let finalizers = object.metadata.finalizers.iter().map(String::as_str).enumerate();
+    finalizers.filter(|(_, name)| {
+        matches!(name.strip_prefix(ARGO_CD_FINALIZER), Some("" | "/foreground" | "/background"))
+    })
+}
+
+/// Whether the `finalizer` stays until the objects on the object's list are gone.
+pub fn waits_for_its_list(object: &Object, finalizer: &str) -> bool {
+    argo_cd_finalizers(object).any(|(_, name)| name == finalizer)
+        || (finalizer == FLUX_FINALIZER && Pruner::of(object) == Some(Pruner::FluxHelmRelease))
+}
+
 impl Pruner {
-    /// The object's metadata is enough to tell, since no such controller deletes anything without its finalizer.
+    /// The object's metadata is enough to tell. An Application needs no finalizer yet, since Argo CD's console adds one.
     pub fn of(object: &Object) -> Option<Self> {
-        object.metadata.finalizers.iter().find_map(|name| {
-            match (object.group_and_kind(), &**name) {
-                (("argoproj.io", "Application"), _) if name.starts_with(ARGO_CD_FINALIZER) => {
-                    Some(Self::ArgoCdApplication)
-                }
-                ((_, "Kustomization"), FLUX_FINALIZER) => Some(Self::FluxKustomization),
-                ((_, "HelmRelease"), FLUX_FINALIZER) => Some(Self::FluxHelmRelease),
-                (_, CLAIM_FINALIZER) => Some(Self::CrossplaneClaim),
-                _ => None,
+        match object.group_and_kind() {
+            ("argoproj.io", "Application") => Some(Self::ArgoCdApplication),
+            (_, "Kustomization") if object.has_finalizer(FLUX_FINALIZER) => {
+                Some(Self::FluxKustomization)
             }
-        })
+            (_, "HelmRelease") if object.has_finalizer(FLUX_FINALIZER) => {
+                Some(Self::FluxHelmRelease)
+            }
+            _ => object.has_finalizer(CLAIM_FINALIZER).then_some(Self::CrossplaneClaim),
+        }
     }
 
     /// What the controller would delete. An `Err` says why that is not known.
@@ -96,7 +109,14 @@ fn of_argo_cd(document: &Document) -> Result<Vec<Entry>, &'static str> {
     }
     let resources = document.at("/status/resources").as_array().ok_or(NO_LIST)?;
     let present = resources.iter().filter(|it| it["health"]["status"] != "Missing");
-    Ok(present.map(|it| Entry::new(fields(it, ["group", "kind", "namespace", "name"]))).collect())
+    let mut options = entries(document.at("/spec/syncPolicy/syncOptions"));
+    let is_kept_by_default =
+        options.find_map(|it| it.as_str()?.strip_prefix("Delete=")) == Some("false");
+    let entry = |it| Entry {
+        is_kept_by_default,
+        ..Entry::new(fields(it, ["group", "kind", "namespace", "name"]))
+    };
+    Ok(present.map(entry).collect())
 }
 
 fn fields<'a, const N: usize>(map: &'a Value, keys: [&str; N]) -> [&'a str; N] {

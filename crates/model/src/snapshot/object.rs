@@ -26,6 +26,7 @@ use crate::{
 
 /// Stands among the keys of [`Object::managers`] for the object as a whole.
 pub(super) const WHOLE: &str = "";
+pub(super) const HELM_POLICY_FIELD: &str = "f:helm.sh/resource-policy";
 
 type Pairs = Box<[(Rc<str>, Rc<str>)]>;
 
@@ -146,6 +147,10 @@ impl Object {
 
     pub fn manager_of_reference(&self, reference: &OwnerReference) -> Option<&str> {
         self.manager_of(&format!("k:{}", json!({"uid": reference.uid})))
+    }
+
+    pub fn manager_of_helm_policy(&self) -> Option<&str> {
+        self.manager_of(HELM_POLICY_FIELD)
     }
 
     /// The field manager that gave the object its owners.

@@ -6,10 +6,10 @@ use serde_json::Value;
 use super::{
     admission::GUARD,
     annotations, cloud,
-    details::{Condition, Details, Namespace},
+    details::{Condition, Details, Namespace, Warning},
     inventory,
     links::{self, is_finished},
-    object::{Object, Texts, WHOLE},
+    object::{HELM_POLICY_FIELD, Object, Texts, WHOLE},
 };
 use crate::{
     kinds::names::*,
@@ -94,7 +94,37 @@ fn details(object: &Object, document: &Document) -> Result<Details, Error> {
                 Details::None
             }
         }
-        PV => Details::Storage { policy: text("/spec/persistentVolumeReclaimPolicy")? },
+        PV => Details::Storage {
+            // The API server gives a PersistentVolume this default.
+            policy: document
+                .or_default::<Option<_>>("/spec/persistentVolumeReclaimPolicy")?
+                .unwrap_or("Retain".into()),
+            handle: text("/spec/csi/volumeHandle")?,
+        },
+        kind if EVENTS.contains(&kind) && document.text("/type") == "Warning" => {
+            let first = |pointers: &[&str]| {
+                pointers
+                    .iter()
+                    .map(|it| document.text(it))
+                    .find(|it| !it.is_empty())
+                    .map(String::from)
+            };
+            Details::Warning(Box::new(Warning {
+                about: first(&["/involvedObject/uid", "/regarding/uid"]).unwrap_or_default(),
+                last_seen: first(&[
+                    "/series/lastObservedTime",
+                    "/lastTimestamp",
+                    "/deprecatedLastTimestamp",
+                    "/eventTime",
+                ])
+                .unwrap_or_default(),
+                says: Condition {
+                    reason: first(&["/reason"]),
+                    message: first(&["/message", "/note"]),
+                    ..Condition::default()
+                },
+            }))
+        }
         PVC if text("/status/phase")? == "Pending" && text("/spec/volumeName")?.is_empty() => {
             Details::PendingClaim
         }
@@ -106,9 +136,10 @@ fn details(object: &Object, document: &Document) -> Result<Details, Error> {
             let ranges: Vec<String> = document.or_default("/spec/cidrs")?;
             Details::ServiceCidr(ranges.iter().filter_map(|range| range.parse().ok()).collect())
         }
-        SNAPSHOT_CONTENT | GROUP_SNAPSHOT_CONTENT => {
-            Details::Storage { policy: text("/spec/deletionPolicy")? }
-        }
+        SNAPSHOT_CONTENT | GROUP_SNAPSHOT_CONTENT => Details::Storage {
+            policy: text("/spec/deletionPolicy")?,
+            handle: text("/status/snapshotHandle")?,
+        },
         STATEFUL_SET => Details::StatefulSet {
             claim_templates: document
                 .or_default::<StatefulSetSpec>("/spec")?
@@ -133,6 +164,9 @@ fn field_managers(managed_fields: &Value) -> impl Iterator<Item = (&str, &str)> 
         let keys = lists.into_iter().filter_map(Value::as_object).flat_map(|list| list.keys());
         let keys = keys.map(String::as_str).filter(|key| *key != ".");
         let whole = lists[1].is_object().then_some(WHOLE);
-        keys.chain(whole).filter_map(|key| Some((key, entry["manager"].as_str()?)))
+        let policy = entry["fieldsV1"]["f:metadata"]["f:annotations"]
+            .get(HELM_POLICY_FIELD)
+            .map(|_| HELM_POLICY_FIELD);
+        keys.chain(whole).chain(policy).filter_map(|key| Some((key, entry["manager"].as_str()?)))
     })
 }

@@ -53,6 +53,10 @@ impl Snapshot {
         &self.objects
     }
 
+    pub fn into_objects(self) -> Vec<Object> {
+        self.objects
+    }
+
     /// Puts an object in the place of its earlier reading, or else at the end. Returns its index.
     pub fn insert(&mut self, object: Object) -> usize {
         let Some(index) = self.earlier_reading(&object) else { return self.push(object) };

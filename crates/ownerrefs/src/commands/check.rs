@@ -99,8 +99,9 @@ fn read(path: &Path, notes: &mut Vec<String>) -> Result<Objects> {
         match Source::read(&name, &*bytes) {
             Ok(Some(source)) if !is_list(&source.document) => return Ok(Objects::One(source)),
             Ok(None) => bail!("{name} is empty"),
-            _ => notes
-                .extend(manifest::read_objects(&name, &bytes, keep)?.iter().map(input::skipped)),
+            _ => notes.extend(
+                manifest::read_objects(&name, &bytes, keep)?.others.iter().map(input::skipped),
+            ),
         }
     }
     ensure!(!objects.is_empty(), "{name} holds no Kubernetes object");

@@ -54,7 +54,7 @@ pub async fn run(arguments: &Impact, common: &Common) -> Result<Report> {
 
 fn manifests(paths: &[PathBuf], notes: &mut Vec<String>) -> Result<Vec<Object>> {
     let (mut objects, texts) = (Vec::new(), Texts::default());
-    let skipped = attachments::read(paths, notes, &mut |document| {
+    let skipped = attachments::read(paths, false, notes, &mut |document| {
         objects.push(Object::read(&document, &texts)?.with_details(&document)?);
         Ok(())
     })?;

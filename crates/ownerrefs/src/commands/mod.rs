@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod check;
+pub mod guard;
 pub mod impact;
 pub mod kinds;
 pub mod lint;

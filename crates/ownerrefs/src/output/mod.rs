@@ -42,11 +42,11 @@ pub fn print(report: &Report, format: Format) -> io::Result<()> {
     }
 }
 
-fn write_notes(notes: &[String]) -> io::Result<()> {
+pub fn write_notes(notes: &[String]) -> io::Result<()> {
     notes.iter().try_for_each(|note| writeln!(io::stderr(), "note: {}", printable(note, 4096)))
 }
 
-fn write_json(mut out: impl Write, value: &impl serde::Serialize) -> io::Result<()> {
+pub fn write_json(mut out: impl Write, value: &impl serde::Serialize) -> io::Result<()> {
     serde_json::to_writer_pretty(Escaping(&mut out), value)?;
     writeln!(out)?;
     out.flush()

@@ -148,10 +148,15 @@ pub fn extent(summary: &Summary) -> String {
     extent
 }
 
-fn reach(Preview { deleted, orphaned, surviving, .. }: &Preview) -> String {
+fn reach(Preview { deleted, orphaned, surviving, behind_guard, .. }: &Preview) -> String {
     let (deleted, orphaned, surviving) =
         (counted(deleted.len(), "object"), orphaned.len(), surviving.len());
-    format!("; {deleted} would be deleted, {orphaned} orphaned and {surviving} kept")
+    let behind = (!behind_guard.is_empty())
+        .then(|| format!("; {} more would be deleted without the guard", behind_guard.len()));
+    format!(
+        "; {deleted} would be deleted, {orphaned} orphaned and {surviving} kept{}",
+        behind.unwrap_or_default()
+    )
 }
 
 fn bold(color: AnsiColor) -> Style {

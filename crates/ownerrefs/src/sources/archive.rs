@@ -1,4 +1,4 @@
-//! A `.tar.gz`, such as a Velero backup or a support bundle. Nothing is written to disk.
+//! A tar archive or a compressed file, such as a Velero backup or a support bundle. Nothing is written to disk.
 
 use std::{
     cell::Cell,
@@ -11,7 +11,7 @@ use flate2::read::MultiGzDecoder;
 use ownerrefs_model::manifest::MAX_BYTES;
 
 /// The most that an archive may expand to, with the files that are no manifests.
-const MAX_EXPANDED: u64 = 2 << 30;
+pub const MAX_EXPANDED: u64 = 2 << 30;
 /// The most that may stand before a file. The library holds it in memory.
 const MAX_HEADERS: u64 = 1 << 20;
 const BLOCK: u64 = 512;
@@ -20,16 +20,33 @@ pub fn is_gzip(bytes: &[u8]) -> bool {
     bytes.starts_with(&[0x1f, 0x8b])
 }
 
-/// The manifests in a compressed tar archive, in order. One compressed file has an empty path.
+pub fn is_tar(bytes: &[u8]) -> bool {
+    bytes.get(257..262) == Some(b"ustar")
+}
+
+/// The name of a format that [`unpack`] cannot read, if the bytes are in one.
+pub fn other_format(bytes: &[u8]) -> Option<&'static str> {
+    let formats: [(&[u8], _); 4] = [
+        (b"PK\x03\x04", "zip"),
+        (b"BZh9", "bzip2"),
+        (b"\xfd7zXZ", "xz"),
+        (b"\x28\xb5\x2f\xfd", "Zstandard"),
+    ];
+    formats.into_iter().find_map(|(start, name)| bytes.starts_with(start).then_some(name))
+}
+
+/// The manifests in a tar archive, in order. One compressed file has an empty path.
 pub fn unpack(
     bytes: &[u8],
     is_manifest: impl Fn(&PathBuf) -> bool,
 ) -> Result<Vec<(PathBuf, Vec<u8>)>> {
     let limit = MAX_BYTES >> 20;
     ensure!(bytes.len() <= MAX_BYTES, "the input is larger than {limit} MiB");
-    let (mut expanded, mut start) = (MultiGzDecoder::new(bytes), Vec::new());
+    let mut expanded: Box<dyn Read> =
+        if is_gzip(bytes) { Box::new(MultiGzDecoder::new(bytes)) } else { Box::new(bytes) };
+    let mut start = Vec::new();
     expanded.by_ref().take(BLOCK).read_to_end(&mut start)?;
-    if start.get(257..262) != Some(b"ustar") {
+    if !is_tar(&start) {
         expanded.take(MAX_BYTES as u64).read_to_end(&mut start)?;
         ensure!(start.len() <= MAX_BYTES, "it expands to more than {limit} MiB");
         return Ok(vec![(PathBuf::new(), start)]);

@@ -6,11 +6,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use owner_references_policy::text::printable;
 use ownerrefs_model::{
     kinds::Kinds,
-    manifest::{self, Document, Error, MAX_BYTES},
+    manifest::{self, Document, Error, MAX_BYTES, Skipped},
 };
 
 use super::{archive, input};
@@ -33,26 +33,39 @@ struct Reading<'a> {
     notes: &'a mut Vec<String>,
     visit: &'a mut dyn FnMut(Document) -> Result<(), Error>,
     skipped: Vec<(String, String)>,
+    is_dump: bool,
+    /// How many bytes have been unpacked.
+    unpacked: u64,
 }
 
+/// How the errors of kubectl start, which `2>&1` puts into a dump.
+const KUBECTL_ERRORS: [&str; 4] = [
+    "Error from server",
+    "error: ",
+    "The connection to the server ",
+    "Unable to connect to the server",
+];
+/// An archive may hold compressed files or archives, but those may hold no more.
+const MAX_NESTING: usize = 2;
+
 /// Visits every object under `paths`. Nobody can mend a file of an archive or a bundle, so one that
-/// cannot be read stops nothing, and is returned with the cause.
+/// cannot be read stops nothing, and is returned with the cause. In a dump, an empty file is what a failed command left.
 pub fn read(
     paths: &[PathBuf],
+    is_dump: bool,
     notes: &mut Vec<String>,
     visit: &mut dyn FnMut(Document) -> Result<(), Error>,
 ) -> Result<Vec<(String, String)>> {
-    let mut reading = Reading { notes, visit, skipped: Vec::new() };
+    let mut reading = Reading { notes, visit, skipped: Vec::new(), is_dump, unpacked: 0 };
     for path in paths {
         let files = input::files_under(path)?;
         let bundles = Bundles::among(&files);
         for file in files.iter().filter(|file| bundles.may_hold_objects(file)) {
             let (name, bytes) = (input::name_of(file), input::read(file)?);
-            ensure!(!bytes.starts_with(b"PK\x03\x04"), "{name} is a zip archive: unpack it first");
-            match archive::is_gzip(&bytes) {
-                true => reading.archive(&name, &bytes)?,
-                false => reading.file(&name, &bytes, bundles.place_of(file), false)?,
+            if let Some(format) = archive::other_format(&bytes).filter(|_| file == path) {
+                bail!("{name} is a {format} archive: unpack it first");
             }
+            reading.any(&name, &bytes, bundles.place_of(file), 0)?;
         }
     }
     Ok(reading.skipped)
@@ -66,7 +79,7 @@ pub fn read_objects(
     mut visit: impl FnMut(Document) -> Result<(), Error>,
 ) -> Result<usize> {
     let mut count = 0;
-    let skipped = read(paths, notes, &mut |document| {
+    let skipped = read(paths, false, notes, &mut |document| {
         count += 1;
         visit(document)
     })?;
@@ -77,16 +90,39 @@ pub fn read_objects(
 }
 
 impl Reading<'_> {
-    fn archive(&mut self, name: &str, bytes: &[u8]) -> Result<()> {
-        let files = archive::unpack(bytes, |path| input::has_manifest_name(path));
+    /// A file that lies inside `nesting` archives.
+    fn any(
+        &mut self,
+        name: &str,
+        bytes: &[u8],
+        place: Option<&Path>,
+        nesting: usize,
+    ) -> Result<()> {
+        let is_packed = archive::is_gzip(bytes) || archive::is_tar(bytes);
+        if archive::other_format(bytes).is_some() || (is_packed && nesting >= MAX_NESTING) {
+            self.skipped.push((printable(name, 4096), "it has to be unpacked first".into()));
+            return Ok(());
+        } else if !is_packed {
+            return self.file(name, bytes, place, nesting > 0);
+        }
+        let files = archive::unpack(bytes, |path| input::may_hold_objects(path));
         let files = files.with_context(|| format!("cannot unpack {name}"))?;
+        self.unpacked += files.iter().map(|(_, bytes)| bytes.len() as u64).sum::<u64>();
+        ensure!(
+            self.unpacked <= archive::MAX_EXPANDED,
+            "{name}: the input expands to more than {} GiB",
+            archive::MAX_EXPANDED >> 30
+        );
         let bundles = Bundles::among(files.iter().map(|(path, _)| path));
         for (path, bytes) in files.iter().filter(|(path, _)| bundles.may_hold_objects(path)) {
             match &*path.to_string_lossy() {
-                "" => self.file(name, bytes, None, false)?,
-                inner => {
-                    self.file(&format!("{name}/{inner}"), bytes, bundles.place_of(path), true)?
-                }
+                "" => self.file(name, bytes, place, nesting > 0)?,
+                inner => self.any(
+                    &format!("{name}/{inner}"),
+                    bytes,
+                    bundles.place_of(path),
+                    nesting + 1,
+                )?,
             }
         }
         Ok(())
@@ -111,6 +147,15 @@ impl Reading<'_> {
             return Ok(());
         }
         let mut text = manifest::decode(bytes);
+        let is_error = |line: &str| KUBECTL_ERRORS.iter().any(|start| line.starts_with(start));
+        if self.is_dump && text.lines().any(is_error) {
+            skip("it holds an error from kubectl".into());
+            text = Vec::from_iter(text.lines().map(|line| if is_error(line) { "" } else { line }))
+                .join("\n")
+                .into();
+        } else if self.is_dump && place.is_none() && text.trim().is_empty() {
+            skip("it is empty".into());
+        }
         let is_redacted = text.contains(REDACTION_MARK);
         if is_redacted {
             text = text.replace(REDACTION_MARK, REDACTED).into();
@@ -124,13 +169,14 @@ impl Reading<'_> {
         });
         match outcome {
             Ok(_) if hides_identity => skip("names or UIDs in it are redacted".into()),
+            Ok(Skipped { gap: Some(gap), .. }) => skip(gap.into()),
             // A bundle also lists the cluster's API groups, and its collector's permissions.
-            Ok(others) if place.is_some() => {
+            Ok(Skipped { others, .. }) if place.is_some() => {
                 if !others.is_empty() && text.contains("\"metadata\"") {
                     skip("the kind of its objects is not known".into());
                 }
             }
-            Ok(others) => self.notes.extend(others.iter().map(input::skipped)),
+            Ok(Skipped { others, .. }) => self.notes.extend(others.iter().map(input::skipped)),
             Err(error) if is_packed || is_redacted || place.is_some() => {
                 skip(format!("line {}: {}", error.location.line, printable(&error.cause, 1024)))
             }

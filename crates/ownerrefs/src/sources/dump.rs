@@ -19,7 +19,8 @@ pub fn read(
     notes: &mut Vec<String>,
 ) -> Result<(Snapshot, Manifests)> {
     let mut dump = Dump::new(common.default_namespace());
-    let skipped = attachments::read(&common.from, notes, &mut |document| dump.add(&document))?;
+    let skipped =
+        attachments::read(&common.from, true, notes, &mut |document| dump.add(&document))?;
     let (mut snapshot, manifests) = dump.finish(owner_kinds);
     snapshot.coverage.skipped = skipped;
     if snapshot.objects().is_empty() {

@@ -46,7 +46,7 @@ pub(super) fn files_under(path: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in walk(path) {
         let entry = entry?;
-        if is_manifest(&entry) {
+        if entry.file_type().is_file() && may_hold_objects(entry.path()) {
             files.push(entry.into_path());
         }
     }
@@ -66,8 +66,18 @@ pub fn is_manifest(entry: &DirEntry) -> bool {
     entry.file_type().is_file() && has_manifest_name(entry.path())
 }
 
+/// Whether the name is that of a manifest or an archive, with or without compression.
+pub(super) fn may_hold_objects(path: &Path) -> bool {
+    let is_among = |path: &Path, extensions: &[&str]| {
+        path.extension().is_some_and(|it| extensions.iter().any(|known| it == *known))
+    };
+    let inner =
+        if is_among(path, &["gz", "bz2", "xz", "zst"]) { &path.with_extension("") } else { path };
+    has_manifest_name(inner) || is_among(inner, &["tar", "tgz", "zip"])
+}
+
 /// macOS puts hidden twins, such as `._pods.json`, into an archive.
-pub(super) fn has_manifest_name(path: &Path) -> bool {
+fn has_manifest_name(path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default();
     !path.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b"._")
         && ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known))

@@ -15,7 +15,8 @@ use testkit::{
     text, yaml,
 };
 
-const GRANTED_BUT_NOT_SERVED: [&str; 2] = ["version-defined-but-not-served", "kind-with-the-wrong-capitals"];
+const GRANTED_BUT_NOT_SERVED: [&str; 2] =
+    ["version-defined-but-not-served", "kind-with-the-wrong-capitals"];
 
 /// The policy, and the RBAC that the chart `kubewarden-defaults` gives its server.
 fn scaffolded(allows_context: bool, mode: &str) -> Vec<Value> {
@@ -69,7 +70,9 @@ fn the_scaffolded_policy_judges_the_corpus_and_a_burst() {
                 _ if !is_shown(&plane.api, &objects[0], case) => reply.is_ok(),
                 Verdict::Allow => reply.is_ok() && !was_repaired,
                 // This server cannot tell that a custom kind is not served, so a grant admits the write.
-                Verdict::DenyUnknownKind if GRANTED_BUT_NOT_SERVED.contains(&&*case.name) => reply.is_ok(),
+                Verdict::DenyUnknownKind if GRANTED_BUT_NOT_SERVED.contains(&&*case.name) => {
+                    reply.is_ok()
+                }
                 Verdict::DenyDelete => reply.code == 403 || was_repaired,
                 _ if mode == "mutate" => reply.is_ok() && was_repaired,
                 _ => reply.message().contains("may not block"),

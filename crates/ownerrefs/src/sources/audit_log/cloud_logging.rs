@@ -1,4 +1,4 @@
-//! GKE: an entry of Google Cloud Logging. It has no groups, and does not tell of a dry run.
+//! GKE: an entry of Google Cloud Logging. It has no groups.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -29,6 +29,7 @@ pub fn decode(record: &[u8]) -> Option<Decoded> {
     let body = |key: &str| payload[key].as_object().filter(|it| it.keys().any(|it| it != "@type"));
     let event = json!({
         "verb": verb,
+        "requestURI": if labels.get("command.gke.io/dryRun").is_some() { "?dryRun=All" } else { "" },
         "stageTimestamp": timestamp,
         "user": {"username": payload["authenticationInfo"]["principalEmail"]},
         "objectRef": payload["resourceName"].as_str().and_then(object_ref),

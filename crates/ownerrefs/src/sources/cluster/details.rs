@@ -139,6 +139,13 @@ fn wanted(snapshot: &Snapshot, reached: &[usize], purpose: Purpose) -> BTreeSet<
             // Any object can carry a finalizer, and no Secret may be read whole.
             wanted.extend((kind != SECRET).then(|| beside(kind)));
         }
+        if purpose == Purpose::Audit && object.is_terminating() {
+            // The Events of a cluster-scoped object are in this namespace.
+            wanted.insert(Wanted::list(
+                EVENT,
+                if object.namespace.is_empty() { "default" } else { &object.namespace },
+            ));
+        }
         if purpose == Purpose::Preview && [CONFIG_MAP, PVC, SECRET, SERVICE_ACCOUNT].contains(&kind)
         {
             wanted.extend(WORKLOADS.map(beside));

@@ -12,14 +12,15 @@ mod session;
 
 use std::cell::Cell;
 
-use anyhow::Result;
+use anyhow::{Context, Result, anyhow};
 use kube::Error;
-use ownerrefs_kube::{Collection, Detail, Live, is_forbidden};
+use owner_references_policy::kinds::group_of;
+use ownerrefs_kube::{Collection, Detail, Live, describe, is_forbidden};
 use ownerrefs_model::{
     authorizer::IN_CLUSTER,
     kinds::Served,
     manifest::{Document, Location},
-    snapshot::{Object, Texts},
+    snapshot::{Object, ObjectName, Snapshot, Texts},
 };
 use serde_json::{Map, Value};
 
@@ -39,8 +40,24 @@ impl Reader {
         Ok(Self { live, texts: Texts::default(), count: Cell::new(0) })
     }
 
+    /// Makes a `request` of the collection that holds `object`.
+    pub async fn at<T>(
+        snapshot: &Snapshot,
+        object: &ObjectName,
+        request: impl AsyncFnOnce(&Collection) -> kube::Result<T>,
+    ) -> Result<T> {
+        let kind = snapshot
+            .kinds
+            .find((group_of(&object.api_version), &object.kind))
+            .context("its kind is not served")?;
+        let namespace = kind.namespaced.then_some(&*object.namespace);
+        let collection =
+            Collection { api_version: &kind.api_version(), resource: &kind.resource, namespace };
+        request(&collection).await.map_err(|error| anyhow!(describe(&error)))
+    }
+
     /// `namespace` does not matter for a cluster-scoped kind.
-    async fn get(
+    pub async fn get(
         &self,
         kind: &Served,
         namespace: &str,

@@ -69,13 +69,13 @@ impl Inputs<'_> {
     ) -> Result<Installation, Error> {
         let (mut part, mut catalog, mut objects) =
             (Installation::new(Rbac::empty()), Catalog::default(), 0);
-        let others = manifest::read_objects(name, bytes, |mut document| {
+        let skipped = manifest::read_objects(name, bytes, |mut document| {
             objects += 1;
             relocate(&mut document);
             catalog.add(&document)?;
             part.add(&document, self.default_namespace)
         })?;
-        for place in others {
+        for place in skipped.others {
             self.skipped.add(Reason::NoObject, name, place.to_string(), objects == 0);
         }
         self.catalog.definitions.extend(catalog.definitions);
