@@ -450,3 +450,54 @@ test("nothing overflows a narrow screen", async () => {
   await page.setViewportSize({ width: 320, height: 640 });
   assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= 320));
 });
+
+test("a forgotten dash gets a note at its line, and the verdict is not green", async () => {
+  await button("Add to RBAC and CRDs").click();
+  await verdictIs("Admitted");
+  const object = await editor("Object").inputValue();
+  await editor("Object").fill(`${object}      name: second\n`);
+  await verdictIs("Admitted, but check the input");
+  assert.match(await messages(), /Object, line 12: this key repeats an earlier one.*`-` missing/);
+  await editor("Object").fill(object);
+  await replaceIn("RBAC and CRDs", "    verbs: [get, watch, update]\n", "    verbs: [get]\n    verbs: [list]\n");
+  await verdictIs("Admitted, but check the input");
+});
+
+test("RBAC that a cluster would reject grants nothing", async () => {
+  await button("Add to RBAC and CRDs").click();
+  const granted = await editor("RBAC and CRDs").inputValue();
+  for (const [from, to] of [["k8s.io/v1\nkind: Role", "k8s.io/v1beta1\nkind: Role"], ["apiGroup: rbac.", "apiGroup: rabc."]]) {
+    await editor("RBAC and CRDs").fill(granted.replaceAll(from, to));
+    await verdictIs("Refused");
+    assert.match(await messages(), /a cluster would reject it/);
+  }
+});
+
+test("a name that is no ServiceAccount's gets no fix, or keeps its caution", async () => {
+  await editor("Requester").fill("system:serviceaccounts:db:operator");
+  await button(OPERATOR).waitFor();
+  assert.equal(await page.textContent("#fix"), "");
+  await editor("Requester").fill("manager");
+  await button("Add to RBAC and CRDs").click();
+  await verdictIs("Admitted as a User");
+});
+
+test("a pasted rule that does not apply says why, and a late syntax error says so", async () => {
+  const rbac = await editor("RBAC and CRDs").inputValue();
+  const [role] = rbac.replace("databases, databases/status", "databases/finalizers").replace("name: operator", "name: fix").split("---");
+  await editor("RBAC and CRDs").fill(`${rbac}---\n${role}`);
+  assert.match(await messages(), /Role "fix" has the missing rule, but no binding gives/);
+  await replaceIn("RBAC and CRDs", "fix, namespace: db", "fix, namespace: shop");
+  assert.match(await messages(), /applies only in namespace "shop"/);
+  await replaceIn("RBAC and CRDs", "namespace: shop}", "namespace: shop");
+  assert.match(await messages(), /on or before line \d+/);
+});
+
+test("Back to your input passes over an example whose text was edited", async () => {
+  await editor("Object").fill("mine");
+  await page.selectOption("#example", { index: 2 });
+  await replaceIn("RBAC and CRDs", "[patch]", "[update]");
+  await page.selectOption("#example", { index: 3 });
+  await button("Back to your input").click();
+  assert.equal(await editor("Object").inputValue(), "mine");
+});

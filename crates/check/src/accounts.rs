@@ -7,7 +7,7 @@ use owner_references_policy::{
     policy::Decision,
     text::{printable, quoted},
 };
-use ownerrefs_model::{rbac::Rbac, words::some_of};
+use ownerrefs_model::{fix, rbac::Rbac, words::some_of};
 
 /// How the user name of every ServiceAccount starts.
 const SERVICE_ACCOUNT_PREFIX: &str = "system:serviceaccount:";
@@ -31,6 +31,9 @@ pub struct AccountHint {
 impl AccountHint {
     /// The bound ServiceAccounts that have the requester's name, if it is not one itself.
     pub fn by_name(rbac: &Rbac, user: &str, decision: &Decision) -> Option<Self> {
+        if let Some(meant) = meant_account(user) {
+            return Some(Self { accounts: vec![meant], problem: judged_as_user(user) });
+        }
         let bound: BTreeSet<_> =
             rbac.bindings.values().flat_map(|binding| &binding.users).collect();
         let account = user.strip_prefix(SERVICE_ACCOUNT_PREFIX).filter(|it| it.contains(':'));
@@ -61,11 +64,19 @@ impl AccountHint {
         })
     }
 
-    /// For a name that no binding has, and that could be a ServiceAccount's without its prefix.
+    /// For a name that could be a ServiceAccount's without its prefix. A binding from the printed fix proves nothing.
     pub fn for_bare_name(rbac: &Rbac, user: &str, decision: &Decision) -> Option<Self> {
         let is_bare = !user.starts_with("system:") && !user.contains('@');
-        (is_bare && is_unbound_and_lacking(rbac, user, decision))
-            .then(|| Self { accounts: Vec::new(), problem: judged_as_user(user) })
+        let mut bindings = rbac
+            .bindings
+            .iter()
+            .filter(|(_, it)| it.users.iter().any(|bound| bound == user))
+            .peekable();
+        let is_in_question = bindings.peek().is_some() || lacks_grant(user, decision);
+        (is_bare
+            && is_in_question
+            && bindings.all(|((_, name), _)| name.starts_with(fix::NAME_PREFIX)))
+        .then(|| Self { accounts: Vec::new(), problem: judged_as_user(user) })
     }
 
     fn new<'a>(problem: String, accounts: impl IntoIterator<Item = &'a str>) -> Option<Self> {
@@ -81,11 +92,17 @@ impl AccountHint {
                 let pattern = format!("{prefix}{SERVICE_ACCOUNT_PREFIX}NAMESPACE:NAME");
                 return format!("{}. For a ServiceAccount, write {pattern}", self.problem);
             }
-            1 => "a ServiceAccount: did you mean",
-            _ => "ServiceAccounts: did you mean one of",
+            1 => "For a ServiceAccount, did you mean",
+            _ => "For a ServiceAccount, did you mean one of",
         };
-        format!("{}. The bindings name {offer} {}?", self.problem, some_of(accounts))
+        format!("{}. {offer} {}?", self.problem, some_of(accounts))
     }
+}
+
+/// The user name that was meant by `system:serviceaccounts:NAMESPACE:NAME`, which nobody has. No fix may grant to that name.
+pub fn meant_account(user: &str) -> Option<String> {
+    let account = user.strip_prefix("system:serviceaccounts:").filter(|it| it.contains(':'))?;
+    Some(format!("{SERVICE_ACCOUNT_PREFIX}{account}"))
 }
 
 /// Whether the decision finds that `user` lacks a grant.

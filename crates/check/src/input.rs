@@ -155,6 +155,7 @@ impl<'a> Input<'a, '_> {
         if is_namespace_assumed && !request.new.metadata.owner_references.is_empty() {
             note("the object names no namespace, so it is taken to be in \"default\"".into());
         }
+        notes.extend(old.into_iter().flat_map(Note::of_repeats));
         notes.extend(self.old.and_then(|old| another_object(object, old)));
         Ok(Prepared { is_namespace_assumed, notes, ..Prepared::new(json, request, self.object) })
     }

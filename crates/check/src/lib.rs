@@ -33,7 +33,7 @@ use ownerrefs_model::{
 
 use self::remarks::Harm;
 pub use self::{
-    accounts::{AccountHint, lacks_grant, service_accounts},
+    accounts::{AccountHint, lacks_grant, meant_account, service_accounts},
     batch::{Batch, combine},
     candidates::{Candidates, undefined_kinds},
     collection::references_to_look_up,
@@ -72,7 +72,9 @@ pub async fn check_against(
 ) -> Verdict {
     let references = &write.request.new.metadata.owner_references;
     let owners = candidates.snapshot(manifests, references, write.dependent().namespace);
-    check(write, settings, manifests, &owners).await
+    let mut verdict = check(write, settings, manifests, &owners).await;
+    verdict.remarks.notes.extend(rbac_notes::near_rules(&manifests.rbac, &verdict.decision));
+    verdict
 }
 
 /// Looks past the `decision`, which took these `exchanges` with `cluster`. It drops the policy's
@@ -87,6 +89,7 @@ pub async fn remarks(
 ) -> Remarks {
     let request = &write.request;
     let mut remarks = Remarks { notes: write.notes.clone(), ..Remarks::default() };
+    remarks.notes.extend(Note::of_repeats(&write.source.document));
     let is_stored = reason::are_references_stored(request, cluster).await;
     if is_stored {
         let references = stored_references(request, decision);
@@ -149,7 +152,12 @@ pub fn report(
             Effect::Audit => (Effect::Audit, Level::Note),
         };
         let message = describe(&write.request, settings, effect, finding);
-        let grants = finding.grant().map(Into::into).into_iter().collect();
+        let grants = finding
+            .grant()
+            .filter(|it| meant_account(&it.user).is_none())
+            .map(Into::into)
+            .into_iter()
+            .collect();
         Finding { level, grants, ..write.warning(Id::Rule(finding.rule), message) }
     });
     let patch = decision.json_patch().map(|patch| serde_json::from_str(&patch)).transpose();

@@ -2,11 +2,14 @@
 
 use std::collections::HashMap;
 
-use owner_references_policy::text::{printable, quoted};
+use owner_references_policy::{
+    policy::Decision,
+    text::{printable, quoted},
+};
 use ownerrefs_model::{
     installation::role_name,
     manifest::{Document, Location},
-    rbac::{GROUP, Rbac},
+    rbac::{GROUP, Rbac, rejection},
     words::{counted, named},
 };
 use serde_json::Value;
@@ -28,12 +31,20 @@ pub struct RbacNotes {
     seen: HashMap<[String; 3], (Location, [Value; 3])>,
     assumed: Vec<Note>,
     ignored: Vec<Note>,
+    /// Whether an entry was dropped, or an object would be rejected.
+    pub has_slip: bool,
 }
 
 impl RbacNotes {
     pub fn new(assumed_namespace: Option<&str>) -> Self {
         let (seen, assumed, ignored) = Default::default();
-        Self { assumed_namespace: assumed_namespace.map(String::from), seen, assumed, ignored }
+        Self {
+            assumed_namespace: assumed_namespace.map(String::from),
+            seen,
+            assumed,
+            ignored,
+            has_slip: false,
+        }
     }
 
     pub fn add(&mut self, document: &Document) {
@@ -46,6 +57,14 @@ impl RbacNotes {
             return self.ignored.extend(misspelt_type(document).map(note));
         }
         self.ignored.extend(unknown_fields(document).into_iter().map(note));
+        self.ignored.extend(Note::of_repeats(document));
+        self.has_slip |= !document.repeats.is_empty();
+        if let Some(why) = rejection(document) {
+            self.has_slip = true;
+            return self
+                .ignored
+                .push(note(format!("grants nothing, since a cluster would reject it: {why}")));
+        }
         let assumed = self.assumed_namespace.as_deref();
         self.assumed.extend(assumed.and_then(|it| assumption(document, it)).map(note));
 
@@ -82,6 +101,48 @@ impl RbacNotes {
         });
         [&self.assumed, &self.ignored, &dangling.collect()].map(|it| first_few(it)).concat()
     }
+}
+
+/// Why each given rule that would grant a missing permission does not apply.
+pub fn near_rules(rbac: &Rbac, decision: &Decision) -> Vec<Note> {
+    let mut notes = Vec::new();
+    for grant in decision.findings.iter().filter_map(|(_, finding)| finding.grant()).take(MAX_NOTES)
+    {
+        let (user, wanted) = (printable(&grant.user, 253), &grant.access.namespace);
+        let place = |namespace: &str| {
+            if namespace.is_empty() {
+                "cluster-wide".into()
+            } else {
+                format!("in namespace {}", quoted(namespace, 63))
+            }
+        };
+        let given = rbac.roles.iter().filter_map(|(key, role)| {
+            let (rule, start) =
+                (role.rules.iter().find(|it| it.allows(&grant.access))?, role.location.clone()?);
+            Some((key, Location { line: rule.line.unwrap_or(start.line), ..start }))
+        });
+        notes.extend(given.take(MAX_NOTES).map(|(key, location)| {
+            let binding = rbac
+                .bindings
+                .iter()
+                .find(|(_, it)| it.role == *key && it.users.contains(&grant.user));
+            let why = match binding.map_or(&key.0, |((namespace, _), _)| namespace) {
+                namespace if !namespace.is_empty() && namespace != wanted => {
+                    format!(
+                        "it applies only {}, and the permission is needed {}",
+                        place(namespace),
+                        place(wanted)
+                    )
+                }
+                _ => format!("no binding gives the role to {user}"),
+            };
+            Note {
+                location: Some(location),
+                message: format!("{} has the missing rule, but {why}", role_name(key)),
+            }
+        }));
+    }
+    first_few(&notes)
 }
 
 fn first_few(notes: &[Note]) -> Vec<Note> {

@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-use ownerrefs_model::{manifest::Location, report::Finding};
+use ownerrefs_model::{
+    manifest::{Document, Location},
+    report::Finding,
+};
 
 #[derive(Default)]
 pub struct Remarks {
@@ -38,6 +41,19 @@ pub struct Note {
     pub location: Option<Location>,
     /// One line.
     pub message: String,
+}
+
+impl Note {
+    /// A note for each entry of a list that seems to have swallowed the next entry.
+    pub fn of_repeats(document: &Document) -> impl Iterator<Item = Self> {
+        let message = "this key repeats an earlier one, so kubectl drops the earlier value: is a `-` missing before a new entry?";
+        let at = |line: &usize| Some(Location { line: *line, ..document.location.clone() });
+        document
+            .repeats
+            .iter()
+            .take(3)
+            .map(move |line| Self { location: at(line), message: message.into() })
+    }
 }
 
 impl fmt::Display for Note {

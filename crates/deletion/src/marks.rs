@@ -106,3 +106,37 @@ fn of_flux(stored: &Object) -> Option<Mark> {
         FLUX_MARKS.iter().any(|key| has(key, "disabled")) || has(FLUX_APPLY, "ignore");
     is_disabled.then_some(Mark::Keeps("Flux's pruning or reconciling is disabled for it"))
 }
+
+#[cfg(test)]
+mod tests {
+    use ownerrefs_model::{manifest::read_single, snapshot::Texts};
+
+    use super::{Deleter::*, *};
+
+    #[test]
+    fn each_mark_is_compared_as_its_tool_does() {
+        for (deleter, is_prune, annotation, keeps) in [
+            (Helm, false, "helm.sh/resource-policy: ' Keep'", true),
+            (Helm, true, "helm.sh/resource-policy: Keep", false),
+            (ArgoCd, false, "helm.sh/resource-policy: Keep", false),
+            (
+                ArgoCd,
+                false,
+                "argocd.argoproj.io/sync-options: 'Delete=confirm,Delete=false'",
+                false,
+            ),
+            (ArgoCd, true, "argocd.argoproj.io/sync-options: 'Replace=true, Prune=false'", true),
+            (Flux, true, "kustomize.toolkit.fluxcd.io/prune: Disabled", true),
+            (Flux, true, "kustomize.toolkit.fluxcd.io/prune: 'disabled '", false),
+        ] {
+            let text = format!("metadata: {{annotations: {{{annotation}}}}}");
+            let object = Object::read(
+                &read_single("", text.as_bytes()).unwrap().unwrap(),
+                &Texts::default(),
+            )
+            .unwrap();
+            let mark = deleter.mark_on(&object, Some(&object), is_prune);
+            assert_eq!(matches!(mark, Some(Mark::Keeps(_))), keeps, "{annotation}");
+        }
+    }
+}

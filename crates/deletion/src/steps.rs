@@ -105,3 +105,27 @@ pub fn grouped<T, K: Eq + std::hash::Hash>(
     }
     groups
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn saving_comes_first_and_alike_commands_are_joined() {
+        let get = |target: &str| Command {
+            before: "get".into(),
+            target: target.into(),
+            after: String::new(),
+        };
+        let steps = [
+            Rank::Cure.step("look", get("a/1")),
+            Rank::Save.say("save"),
+            Rank::Cure.step("look", get("a/2")),
+            Rank::Stop.say("stop"),
+        ];
+        let printed = in_order(steps.into())
+            .into_iter()
+            .map(|it| format!("{} {}", it.message, it.commands.concat()));
+        assert_eq!(Vec::from_iter(printed), ["stop ", "save ", "look get a/1 a/2"]);
+    }
+}

@@ -9,8 +9,8 @@ use owner_references_policy::{
     text::quoted,
 };
 use ownerrefs_check::{
-    AccountHint, Candidates, Input, Note, RbacNotes, Remarks, Verdict, check_against, review_in,
-    service_accounts, undefined_kinds,
+    AccountHint, Candidates, Input, Note, RbacNotes, Remarks, Verdict, check_against,
+    meant_account, review_in, service_accounts, undefined_kinds,
 };
 use ownerrefs_model::{
     Manifests, fix,
@@ -88,11 +88,14 @@ async fn explanation(scenario: &str) -> Result<Value, Error> {
     let deciding = deciding_exchanges(request, settings.clone(), &cluster).await;
     let warnings = warnings.iter().map(|it| json!({"id": it.rule, "message": it.message}));
     let grants = decision.findings.iter().filter_map(|(_, finding)| finding.grant());
+    let grants = grants.filter(|grant| meant_account(&grant.user).is_none());
+    let has_repeats = [&object].into_iter().chain(&old).any(|it| !it.document.repeats.is_empty());
     let mut explanation = json!({
         "response": admission_response(request, &settings, &decision),
         "warnings": warnings.collect::<Vec<_>>(),
         "notes": notes.iter().chain(&rbac_notes.notes(&cluster.rbac)).map(note).collect::<Vec<_>>(),
         "assumesNamespace": rbac_notes.assumes_namespace(),
+        "hasSlip": rbac_notes.has_slip || has_repeats,
         "requester": request.user.name,
         "reviews": reviews(&exchanges, deciding),
         "diff": diff(request, &decision),

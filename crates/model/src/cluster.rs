@@ -46,7 +46,9 @@ impl Manifests {
 
     /// Adds one object, keeping only what a rule could read.
     pub fn add(&mut self, document: &Document) -> Result<(), Error> {
-        self.rbac.add(document, &self.default_namespace)?;
+        // A role that a cluster would reject grants nothing, but a value of the wrong type in it is still an error.
+        let mut rejected = crate::rbac::rejection(document).map(|_| Rbac::empty());
+        rejected.as_mut().unwrap_or(&mut self.rbac).add(document, &self.default_namespace)?;
         self.catalog.add(document)?;
         let value = &document.value;
         let metadata = &value["metadata"];

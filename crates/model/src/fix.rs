@@ -9,6 +9,9 @@ use serde_saphyr::FlowSeq;
 
 use crate::{manifest, rbac::GROUP};
 
+/// How the name of each printed role and binding starts.
+pub const NAME_PREFIX: &str = "ownerrefs-";
+
 /// Marks the roles and bindings, so that they can be found and removed.
 const LABEL: &str = "owner-references-policy/generated-by";
 
@@ -100,7 +103,7 @@ fn role_name(user: &str, rules: &str) -> String {
     let slug: String = short
         .map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' })
         .collect();
-    format!("ownerrefs-{slug}-{hash:08x}")
+    format!("{NAME_PREFIX}{slug}-{hash:08x}")
 }
 
 #[cfg(test)]

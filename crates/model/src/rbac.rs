@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use owner_references_policy::cluster::Access;
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::{
     manifest::{self, Document, Error, Location},
@@ -166,6 +167,50 @@ impl Rbac {
         }
         sources
     }
+}
+
+/// Why today's API server would refuse to store a role or a binding.
+pub fn rejection(document: &Document) -> Option<&'static str> {
+    let entries = |list: &str| document.value[list].as_array().into_iter().flatten();
+    let is_empty = |list: &Value| list.as_array().is_none_or(Vec::is_empty);
+    let is_default_or =
+        |value: &Value, group: &str| value.as_str().is_none_or(|it| it.is_empty() || it == group);
+    let has_wrong_group = |it: &Value| {
+        !is_default_or(&it["apiGroup"], if it["kind"] == "ServiceAccount" { "" } else { GROUP })
+    };
+    let is_of_resources = |it: &&Value| is_empty(&it["nonResourceURLs"]);
+    let faults = [
+        (
+            document.text("/apiVersion") != "rbac.authorization.k8s.io/v1",
+            "only rbac.authorization.k8s.io/v1 is served",
+        ),
+        (
+            !is_default_or(document.at("/roleRef/apiGroup"), GROUP),
+            "roleRef.apiGroup must be rbac.authorization.k8s.io",
+        ),
+        (
+            entries("subjects").any(has_wrong_group),
+            "a subject's apiGroup must be empty, or rbac.authorization.k8s.io for a User or Group",
+        ),
+        (entries("rules").any(|it| is_empty(&it["verbs"])), "each rule needs verbs"),
+        (
+            entries("rules")
+                .filter(is_of_resources)
+                .any(|it| is_empty(&it["apiGroups"]) || is_empty(&it["resources"])),
+            "each rule needs apiGroups and resources",
+        ),
+        (
+            entries("rules").any(|it| {
+                !is_of_resources(&it)
+                    && (document.value["kind"] == "Role" || !is_empty(&it["resources"]))
+            }),
+            "nonResourceURLs need a rule of their own, in a ClusterRole",
+        ),
+    ];
+    faults
+        .into_iter()
+        .find_map(|(holds, why)| holds.then_some(why))
+        .filter(|_| document.is(GROUP, document.text("/kind")))
 }
 
 fn list<T: serde::de::DeserializeOwned>(

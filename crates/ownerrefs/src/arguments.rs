@@ -90,9 +90,9 @@ pub struct Common {
     /// Audit all namespaces, even with -n or without the right to list across them
     #[arg(short = 'A', long, global = true)]
     pub all_namespaces: bool,
-    /// Leave out the findings that are less likely than this
-    #[arg(long, global = true, value_parser = likelihood(), default_value = "possible")]
-    pub likelihood: Likelihood,
+    /// Leave out the findings that are less likely than this [default: likely for lint, and otherwise possible]
+    #[arg(long, global = true, value_parser = likelihood())]
+    pub likelihood: Option<Likelihood>,
     /// How to print the result
     #[arg(short, long, global = true, value_enum, default_value_t)]
     pub output: Format,

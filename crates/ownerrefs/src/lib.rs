@@ -13,6 +13,7 @@ use std::{io, process::ExitCode};
 use anyhow::{Result, bail};
 use clap::{CommandFactory, Parser};
 use owner_references_policy::text::printable;
+use ownerrefs_model::report::Likelihood;
 
 use crate::{
     arguments::{Arguments, Command},
@@ -34,10 +35,13 @@ pub fn main() -> ExitCode {
 
 fn run(Arguments { command, common }: Arguments) -> Result<ExitCode> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let default =
+        if matches!(command, Command::Lint(_)) { Likelihood::Likely } else { Likelihood::Possible };
+    let least = common.likelihood.unwrap_or(default);
     let mut report = match command {
         Command::Check(arguments) => runtime.block_on(check::run(&arguments, &common))?,
-        Command::Lint(arguments) => runtime.block_on(lint::run(&arguments, &common))?,
-        Command::Audit(arguments) => runtime.block_on(audit::run(&arguments, &common))?,
+        Command::Lint(arguments) => runtime.block_on(lint::run(&arguments, &common, least))?,
+        Command::Audit(arguments) => runtime.block_on(audit::run(&arguments, &common, least))?,
         Command::Impact(arguments) => runtime.block_on(impact::run(&arguments, &common))?,
         Command::Guard(command) => {
             return runtime.block_on(guard::run(&command, &common)).map(exit_code);
@@ -55,7 +59,7 @@ fn run(Arguments { command, common }: Arguments) -> Result<ExitCode> {
             return Ok(ExitCode::SUCCESS);
         }
     };
-    report.hide_below(common.likelihood);
+    report.hide_below(least);
     unless_reader_left(output::print(&report, common.output))?;
     if let Some(failure) = &report.failure {
         bail!("{failure}");

@@ -119,6 +119,8 @@ export interface Explanation {
   notes: { message: string; input?: string; line?: number }[];
   /** Whether a role, a binding or a subject names no namespace, and was put into the object's. */
   assumesNamespace: boolean;
+  /** Whether a repeated key dropped part of the input, or a cluster would reject a role or binding. A note says where. */
+  hasSlip: boolean;
   /** The user name that was judged. */
   requester: string;
   reviews: Review[];

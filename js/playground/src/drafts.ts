@@ -8,10 +8,18 @@ function isValues(candidate: unknown): candidate is Values {
   return FIELDS.every((field) => typeof (Object(candidate) as Record<string, unknown>)[field] === "string");
 }
 
-/** Whether it holds more than an example with another requester, another mode or a fix added. */
+/** How much of an example's text a draft may drop, and still count as that example. */
+const MOST_DROPPED = 0.3;
+
+function resembles(text: string, example: string): boolean {
+  const [kept, lines] = [new Set(text.split("\n")), example.split("\n")];
+  return lines.filter((line) => !kept.has(line)).length <= lines.length * MOST_DROPPED;
+}
+
+/** Whether a draft holds more than an example with another requester, another mode, a fix added or a few lines changed. */
 function isOwn(values: Values | undefined): boolean {
-  const isBasedOn = ({ object, oldObject, manifests }: Values): boolean =>
-    values?.object === object && values.oldObject === oldObject && values.manifests.startsWith(manifests);
+  const isBasedOn = (example: Values): boolean =>
+    (["object", "oldObject", "manifests"] as const).every((field) => resembles(values?.[field] ?? "", example[field]));
   return values !== undefined && !EXAMPLES.some(isBasedOn);
 }
 

@@ -68,16 +68,18 @@ export function showExplanation(explanation: Explanation): void {
   fill("hints", reviews.filter((it) => !decides(it)).map((it) => reviewItem(it, "")));
   fill("fix", fix ? [fix] : []);
   const advice = accountHint?.accounts.length ? "above, choose it first" : "instead, type its full user name first";
-  fill("fix-caveat", accountHint ? [`This grants to the requester exactly as typed. If you meant a ServiceAccount ${advice}.`] : []);
+  fill("fix-caveat", accountHint && fix ? [`This grants to the requester exactly as typed. If you meant a ServiceAccount ${advice}.`] : []);
 }
 
-function verdictOf({ response, reason, warnings, accountHint, assumesNamespace }: Explanation): [string, Tone] {
+function verdictOf({ response, reason, warnings, accountHint, assumesNamespace, hasSlip }: Explanation): [string, Tone] {
   if (!response.allowed) {
     return ["Refused", "no"];
   } else if (response.patch) {
     return ["Admitted after repair", "caution"];
   } else if (warnings.length > 0 || response.warnings?.length) {
     return ["Admitted with a warning", "caution"];
+  } else if (hasSlip) {
+    return ["Admitted, but check the input", "caution"];
   } else if (reason) {
     return ["Admitted, with nothing to check", "caution"];
   } else if (assumesNamespace) {

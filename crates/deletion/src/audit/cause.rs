@@ -145,3 +145,17 @@ impl<'a> Cause<'a> {
 pub fn all<'t, 'a>(nodes: &'t [Node<'a>]) -> Vec<&'t Cause<'a>> {
     nodes.iter().flat_map(|node| [&node.cause].into_iter().chain(all(&node.below))).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_deletion_is_overdue_only_above_a_fault() {
+        let above = |cause: Cause<'static>| {
+            Cause::Awaited(0, State::Terminating).over(vec![cause.alone()]).is_overdue
+        };
+        assert!(!above(Cause::Awaited(1, State::WithinGracePeriod)) && !above(Cause::MissingJob));
+        assert!(above(Cause::IdleCollector) && above(Cause::Awaited(1, State::StillBound(0))));
+    }
+}

@@ -1,6 +1,7 @@
 //! Works out the owner and the dependents of each reference, through any wrapper functions.
 
 mod dependents;
+mod libraries;
 mod sites;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -40,6 +41,7 @@ pub fn find(code: &Code, reach: &Reach) -> Vec<Reference> {
         search.follow(&site, &[]);
     }
     search.found.extend(search.transferred());
+    search.found.extend(libraries::find(code, reach));
     search.found.into_iter().collect()
 }
 

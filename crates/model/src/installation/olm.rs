@@ -38,8 +38,7 @@ pub fn embedded(document: &Document) -> Vec<(String, Document)> {
             json!({"apiVersion": "apps/v1", "kind": "Deployment", "spec": deployment["spec"]});
         objects.push((pointer("deployments", index), object));
     }
-    let located =
-        |value| Document { value, location: document.location.clone(), rule_lines: Vec::new() };
+    let located = |value| Document::new(value, document.location.clone());
     objects.into_iter().map(|(pointer, value)| (pointer, located(value))).collect()
 }
 

@@ -64,7 +64,7 @@ pub(super) fn read(file: &Arc<str>, text: &str, lists: Lists, visit: Visit) -> R
                 fields.chain([Ok(("items".into(), value))]).collect::<Result<_, Error>>()?,
             );
         }
-        visit(raw, Document { value, location, rule_lines: Vec::new() })?;
+        visit(raw, Document::new(value, location))?;
     }
     Ok(())
 }
@@ -94,7 +94,7 @@ impl Reader<'_> {
             .map(elements)
             .unwrap_or_default();
         let rule_lines = rules.into_iter().map(|rule| self.locate(rule).line).collect();
-        Ok(Document { value, location, rule_lines })
+        Ok(Document { rule_lines, ..Document::new(value, location) })
     }
 }
 

@@ -114,9 +114,16 @@ pub struct Document {
     pub location: Location,
     /// The line of each entry of its `rules`, where known.
     pub rule_lines: Vec<usize>,
+    /// Each line where an owner reference, a rule or a subject repeats a key, as it does if the next entry lacks its `-`.
+    pub repeats: Vec<usize>,
 }
 
 impl Document {
+    /// A document whose parts have no known lines.
+    pub fn new(value: Value, location: Location) -> Self {
+        Self { value, location, rule_lines: Vec::new(), repeats: Vec::new() }
+    }
+
     /// The value at a JSON pointer, or `null`. Unlike [`Value::pointer`], this allocates nothing.
     pub fn at(&self, pointer: &str) -> &Value {
         let found = Pointer::parse(pointer).ok().and_then(|it| it.resolve(&self.value).ok());
@@ -281,12 +288,8 @@ fn classify(mut document: Document, visit: Visit, skipped: &mut Skipped) -> Resu
                 fields.entry("kind").or_insert(kind.into());
             }
             if value.is_array() || value.is_object() || item_kind.is_some() {
-                classify(
-                    Document { value, location: document.location.clone(), rule_lines: Vec::new() },
-                    visit,
-                    skipped,
-                )
-                .map_err(|error| error.below(&format!("{list}/{index}")))?;
+                classify(Document::new(value, document.location.clone()), visit, skipped)
+                    .map_err(|error| error.below(&format!("{list}/{index}")))?;
             } else if skipped.others.last() != Some(&document.location) {
                 skipped.others.push(document.location.clone());
             }

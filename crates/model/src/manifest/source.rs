@@ -52,6 +52,14 @@ impl Source {
         let is_wrapped = value.as_object().is_some_and(|it| it.keys().eq(["settings"]));
         let (value, outer) =
             if is_wrapped { (&value["settings"], "/settings") } else { (value, "") };
+        // The settings' own errors quote what they find, and this may be another file altogether.
+        let is_name = |key: &String| key.chars().all(char::is_alphanumeric);
+        if !value.is_null() && !value.as_object().is_some_and(|it| it.keys().all(is_name)) {
+            return Err(self
+                .document
+                .location
+                .error("expected the policy's settings, such as `blockOwnerDeletion: deny`"));
+        }
         Settings::from_value(value.clone()).map_err(|error| {
             self.location_of(&format!("{outer}{}", setting_at(value, &error.path)))
                 .error(error.to_string())

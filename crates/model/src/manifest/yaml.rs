@@ -31,6 +31,7 @@ pub(super) fn read(file: &Arc<str>, text: &str, lists: Lists, visit: Visit) -> R
             nodes: 0,
             alias_bytes: 0,
             rule_lines: Vec::new(),
+            repeats: Vec::new(),
         };
         reader.stream()
     })
@@ -43,6 +44,10 @@ enum Place {
     Items,
     Item,
     Rules,
+    /// A list of owner references or of subjects.
+    Entries,
+    /// One rule, owner reference or subject.
+    Entry,
     Elsewhere,
 }
 
@@ -64,6 +69,7 @@ struct Reader<'a, 'text> {
     nodes: usize,
     alias_bytes: usize,
     rule_lines: Vec<usize>,
+    repeats: Vec<usize>,
 }
 
 impl<'text> Reader<'_, 'text> {
@@ -144,7 +150,12 @@ impl<'text> Reader<'_, 'text> {
         }
         let nearby = self.text.lines().take(line).skip(line.saturating_sub(3));
         let hint = nearby.filter_map(pasted::hint).last().map(|hint| format!(" ({hint})"));
-        let cause = format!("invalid YAML: {problem}{}", hint.unwrap_or_default());
+        // The parser notices a missing quote or bracket, or a wrong indentation, only some lines later.
+        let last = line.min(self.text.lines().count().max(1));
+        let cause = format!(
+            "invalid YAML: {problem}{}, on or before line {last}",
+            hint.unwrap_or_default()
+        );
         self.syntax_error(line.saturating_sub(2), line, cause)
     }
 
@@ -170,8 +181,14 @@ impl<'text> Reader<'_, 'text> {
         } else {
             outer_nodes
         };
-        let rule_lines = std::mem::take(&mut self.rule_lines);
-        Ok(Document { value, location: Location { file: self.file.clone(), line }, rule_lines })
+        let (rule_lines, repeats) =
+            (std::mem::take(&mut self.rule_lines), std::mem::take(&mut self.repeats));
+        Ok(Document {
+            value,
+            location: Location { file: self.file.clone(), line },
+            rule_lines,
+            repeats,
+        })
     }
 
     fn value(
@@ -261,7 +278,12 @@ impl<'text> Reader<'_, 'text> {
                 }
                 (event, line) => {
                     self.rule_lines.extend((place == Place::Rules).then_some(line));
-                    items.push(self.value(event, line, Place::Elsewhere, depth + 1)?);
+                    let inner = if matches!(place, Place::Rules | Place::Entries) {
+                        Place::Entry
+                    } else {
+                        Place::Elsewhere
+                    };
+                    items.push(self.value(event, line, inner, depth + 1)?);
                 }
             }
         }
@@ -269,7 +291,7 @@ impl<'text> Reader<'_, 'text> {
 
     fn mapping(&mut self, place: Place, depth: usize) -> Result<Value, Error> {
         let is_top = matches!(place, Place::Document | Place::Item);
-        let (mut fields, mut merged) = (Map::new(), Vec::new());
+        let (mut fields, mut merged, mut repeat) = (Map::new(), Vec::new(), None);
         loop {
             let (key, is_plain, key_line) = match self.next()? {
                 (Event::MappingEnd { .. }, _) => break,
@@ -293,6 +315,8 @@ impl<'text> Reader<'_, 'text> {
             let inner = match key.as_str() {
                 "items" if place == Place::Document => Place::Items,
                 "rules" if is_top => Place::Rules,
+                "subjects" if is_top => Place::Entries,
+                "ownerReferences" => Place::Entries,
                 _ => Place::Elsewhere,
             };
             let (event, line) = self.next()?;
@@ -308,9 +332,10 @@ impl<'text> Reader<'_, 'text> {
                         format!("the key `{key}` stands twice: is a `---` missing?"),
                     ));
                 }
-                value => drop(fields.insert(key, value)),
+                value => repeat = repeat.or(fields.insert(key, value).map(|_| key_line)),
             }
         }
+        self.repeats.extend(repeat.filter(|_| place == Place::Entry));
         for (map, line) in merged {
             let Value::Object(map) = map else {
                 return Err(self.error(line, "invalid YAML: `<<` merges only maps"));

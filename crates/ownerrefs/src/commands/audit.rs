@@ -6,7 +6,7 @@ use ownerrefs_deletion::{
     audit::{Options, audit, bad_references, is_abandoned, reach},
 };
 use ownerrefs_model::{
-    report::{Command, Report},
+    report::{Command, Likelihood, Report},
     snapshot::{Scope, Snapshot},
     words::some_of,
 };
@@ -22,7 +22,7 @@ use crate::{
     },
 };
 
-pub async fn run(arguments: &Audit, common: &Common) -> Result<Report> {
+pub async fn run(arguments: &Audit, common: &Common, least: Likelihood) -> Result<Report> {
     let settings = input::read_settings(arguments.settings.as_deref())?;
     let acceptances = accepted::read(arguments.config.as_deref(), &common.from)?;
     let target =
@@ -51,7 +51,7 @@ pub async fn run(arguments: &Audit, common: &Common) -> Result<Report> {
         let is_narrowed = options.scope != Scope::All || arguments.older_than.is_some();
         command == Command::Audit && !is_narrowed && snapshot.coverage.is_complete()
     });
-    report.failure = cluster::failure(&snapshot.coverage, &report, common.likelihood);
+    report.failure = cluster::failure(&snapshot.coverage, &report, least);
     if arguments.require_complete && !snapshot.coverage.is_complete() {
         let unlisted = some_of(snapshot.coverage.unlisted());
         report.failure.get_or_insert(format!("--require-complete: could not read {unlisted}"));

@@ -1,6 +1,6 @@
 //! `ownerrefs check`: would this write be admitted, and would it work?
 
-use std::{cell::Cell, fs, path::Path};
+use std::{cell::Cell, fs, io::Write, path::Path};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use owner_references_policy::{
@@ -255,7 +255,23 @@ fn api_version_and_kind(object: &Source) -> (&str, &str) {
 }
 
 /// An AdmissionReview in ASCII, so that no name in it can hide or reorder text on a terminal.
+/// A Secret's data is left out, since no rule reads it.
 fn review_text(request: &Value) -> String {
+    let mut request = request.clone();
+    let is_secret =
+        request["kind"]["kind"] == "Secret" || request["resource"]["resource"] == "secrets";
+    for key in ["object", "oldObject"] {
+        if let Some(secret) =
+            request.get_mut(key).and_then(Value::as_object_mut).filter(|_| is_secret)
+        {
+            secret.retain(|field, _| field != "data" && field != "stringData");
+            // kubectl's own annotation holds a copy of the data.
+            secret
+                .get_mut("metadata")
+                .and_then(Value::as_object_mut)
+                .map(|it| it.remove("annotations"));
+        }
+    }
     let review =
         json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request});
     let units = format!("{review:#}\n").encode_utf16().collect::<Vec<_>>();
@@ -266,6 +282,12 @@ fn review_text(request: &Value) -> String {
     escaped.collect()
 }
 
+/// Only its owner may read a new file, since any object can hold a credential.
 fn save(path: &Path, contents: &str) -> Result<()> {
-    fs::write(path, contents).with_context(|| format!("cannot write {}", path.display()))
+    let mut options = fs::File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let file = options.write(true).create(true).truncate(true).open(path);
+    file.and_then(|mut it| it.write_all(contents.as_bytes()))
+        .with_context(|| format!("cannot write {}", path.display()))
 }

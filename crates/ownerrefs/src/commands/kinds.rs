@@ -14,7 +14,7 @@ use ownerrefs_model::{
     catalog::Catalog,
     kinds::names::EVENT,
     manifest::to_yaml,
-    report::Report,
+    report::{Likelihood, Report},
     words::{counted, some_of},
 };
 use serde::Serialize;
@@ -174,7 +174,8 @@ async fn from_cluster(common: &Common, owners_only: bool) -> Result<Found> {
         reader.list_all(&mut snapshot, &stored, Lists::default()).await;
         let coverage = &mut snapshot.coverage;
         coverage.undiscovered.retain(|(api_version, _)| !found.silent.contains(api_version));
-        if let Some(failure) = cluster::failure(coverage, &Report::default(), common.likelihood) {
+        if let Some(failure) = cluster::failure(coverage, &Report::default(), Likelihood::Possible)
+        {
             bail!("{failure}");
         }
         ensure!(coverage.listed().next().is_some(), "--owners-only needs `list` in all namespaces");

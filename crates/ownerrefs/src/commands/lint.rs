@@ -9,7 +9,7 @@ use ownerrefs_lint::{AuditLog, EventVisitor, RELEASE_NAME};
 use ownerrefs_model::{
     kinds::{Kinds, Served, names::EVENT},
     rbac::{GROUP, Rbac},
-    report::{Command, Finding, MissingGrant, Report},
+    report::{Command, Finding, Likelihood, MissingGrant, Report},
     snapshot::{Gap, Snapshot, Unread},
     words::some_of,
     write::requester,
@@ -28,7 +28,10 @@ use crate::{
     },
 };
 
-pub async fn run(arguments: &Lint, common: &Common) -> Result<Report> {
+const UNREAD_DEPENDENCIES: &str = "dependencies that are not vendored were not read, and a library can make a reference too: \
+    --audit-log shows what the operator really writes";
+
+pub async fn run(arguments: &Lint, common: &Common, least: Likelihood) -> Result<Report> {
     let Lint { paths, sources, audit_logs, .. } = arguments;
     let acceptances = accepted::read(arguments.config.as_deref(), paths)?;
     let mut inputs = Inputs::read(paths, common)?;
@@ -57,6 +60,7 @@ pub async fn run(arguments: &Lint, common: &Common) -> Result<Report> {
     let log = (!audit_logs.is_empty()).then_some(AuditLog { stream: &stream, judged_as });
 
     let mut report = ownerrefs_lint::lint(&snapshot, &installations, &operators, log.as_ref())?;
+    let unreadable = some_of(inputs.unreadable_rbac.clone());
     if let Some(cause) = inputs.why_nothing_is_proved(&report) {
         bail!("{cause}");
     }
@@ -67,12 +71,20 @@ pub async fn run(arguments: &Lint, common: &Common) -> Result<Report> {
         drop_allowed(&reader.live, &mut report).await;
     }
     accepted::apply(&acceptances, &mut report, |command| command == Command::Lint);
-    report.failure = cluster::failure(&snapshot.coverage, &report, common.likelihood);
+    report.failure = cluster::failure(&snapshot.coverage, &report, least).or((!unreadable
+        .is_empty())
+    .then(|| {
+        format!("the result is incomplete: could not read the RBAC that may be in {unreadable}")
+    }));
     // An entry may accept a defect in one install method alone, so they are merged afterwards.
     ownerrefs_lint::merge_install_methods(&mut report.findings);
-    let is_shown = |finding: &&Finding| finding.likelihood >= common.likelihood;
+    let is_shown = |finding: &&Finding| finding.likelihood >= least;
     let grants = report.findings.iter().filter(is_shown).flat_map(|finding| &finding.grants);
     report.notes.extend(placeholders(&Vec::from_iter(grants), inputs.assumes_namespace));
+    if !paths.is_empty() && audit_logs.is_empty() && !report.findings.iter().any(|it| is_shown(&it))
+    {
+        report.notes.push(UNREAD_DEPENDENCIES.into());
+    }
     if arguments.verbose {
         report.notes.extend(inputs.notes.routine.into_iter().chain(report.routine_notes.drain(..)));
     }

@@ -45,6 +45,13 @@ pub fn write_findings(out: &mut impl Write, report: &Report) -> io::Result<()> {
         write_tree(out, &finding.held_by, "")?;
         write_steps(out, &finding.next_steps)?;
     }
+    if let Some(hidden @ 1..) = report.summary.as_ref().map(|it| it.hidden) {
+        writeln!(
+            out,
+            "{} hidden: --likelihood possible shows all",
+            counted(hidden, "less likely finding")
+        )?;
+    }
     if let Some(patch) = &report.patch {
         writeln!(out, "patch: {patch}")?;
     }
@@ -126,15 +133,8 @@ pub fn verdict(report: &Report) -> String {
 
 /// What a verdict rests on, to follow it.
 pub fn extent(summary: &Summary) -> String {
-    let &Summary { accounts_judged, hidden, accepted, files_skipped, .. } = summary;
-    let mut extent = format!(
-        "; {} judged, {} hidden",
-        counted(accounts_judged, "account"),
-        counted(hidden, "finding")
-    );
-    if hidden > 0 {
-        extent += " by --likelihood";
-    }
+    let &Summary { accounts_judged, accepted, files_skipped, .. } = summary;
+    let mut extent = format!("; {} judged", counted(accounts_judged, "account"));
     if accepted > 0 {
         extent += &format!(", {accepted} accepted");
     }

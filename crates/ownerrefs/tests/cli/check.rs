@@ -4,6 +4,7 @@ mod batches;
 mod input;
 mod rbac;
 mod reasons;
+mod slips;
 mod warnings;
 
 use serde_json::{Value, json};

@@ -164,7 +164,8 @@ pub fn container(root: &TempDir, objects: &[Value], port: u16, health_port: u16)
     provider
 }
 
-fn unpack_image(root: &TempDir) -> PathBuf {
+/// Unpacks the built image into `root`, and returns its entry point.
+pub fn unpack_image(root: &TempDir) -> PathBuf {
     let fetch = |what| {
         output(command("oras").args(["manifest", what, "--oci-layout", "dist/image:latest"]))
     };

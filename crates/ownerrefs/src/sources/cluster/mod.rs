@@ -129,5 +129,5 @@ fn document(kind: &Served, mut fields: Map<String, Value>) -> Document {
     fields.insert("apiVersion".into(), kind.api_version().into());
     fields.insert("kind".into(), kind.kind.clone().into());
     let location = Location { file: IN_CLUSTER.into(), line: 1 };
-    Document { value: fields.into(), location, rule_lines: Vec::new() }
+    Document::new(fields.into(), location)
 }

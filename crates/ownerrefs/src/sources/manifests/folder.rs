@@ -82,6 +82,8 @@ impl Inputs<'_> {
                     let reason =
                         if path.is_symlink() { Reason::BrokenLink } else { Reason::Unreadable };
                     self.skipped.file(reason, &shown(path));
+                    let is_wanted = reason == Reason::Unreadable && not_ignored.contains(path);
+                    self.unreadable_rbac.extend(is_wanted.then(|| shown(path)));
                     continue;
                 }
             };
@@ -204,8 +206,11 @@ impl Inputs<'_> {
 
     fn plain_file(&mut self, file: &Path) -> Option<Part> {
         let name = shown(file);
-        let bytes =
-            input::read(file).inspect_err(|_| self.skipped.file(Reason::Unreadable, &name)).ok()?;
+        let Ok(bytes) = input::read(file) else {
+            self.skipped.file(Reason::Unreadable, &name);
+            self.unreadable_rbac.push(name);
+            return None;
+        };
         let part = self.part(&name, &bytes, |_| {}).inspect_err(|error| {
             let is_directive =
                 |line: &str| ["{{", "{%"].iter().any(|it| line.trim_start().starts_with(it));
@@ -222,6 +227,7 @@ impl Inputs<'_> {
                 self.skipped.file(reason, &name);
             } else {
                 let place = format!("{} ({})", error.location, error.cause);
+                self.unreadable_rbac.extend(helm::holds_rbac(&bytes).then(|| place.clone()));
                 self.skipped.add(Reason::Unreadable, &name, place, true);
             }
         });

@@ -26,6 +26,8 @@ pub struct Inputs<'a> {
     pub stdin: Vec<u8>,
     /// Whether an object that names no namespace was put into `default`.
     pub assumes_namespace: bool,
+    /// The files and folders that hold RBAC, or may, and that could not be read.
+    pub unreadable_rbac: Vec<String>,
     /// Why each chart or kustomization could not be rendered.
     pub(super) unrendered: Vec<String>,
     /// Why each chart or template that holds RBAC could not be read.

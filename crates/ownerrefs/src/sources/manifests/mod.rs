@@ -29,6 +29,7 @@ impl<'a> Inputs<'a> {
             notes: Notes::default(),
             skipped: Skipped::default(),
             stdin: Vec::new(),
+            unreadable_rbac: Vec::new(),
             unrendered: Vec::new(),
             unseen_rbac: Vec::new(),
             default_namespace: common.default_namespace(),

@@ -86,3 +86,30 @@ fn what_cannot_be_read_is_refused_with_its_cause() {
     scratch.write("input", gzip(pod.as_bytes()));
     assert_eq!(scratch.run("impact pod/web --from input").code, 0);
 }
+
+#[test]
+fn what_a_failed_command_leaves_is_incomplete_and_what_is_packed_is_read() {
+    let forecasts =
+        testkit::path("crates/ownerrefs/tests/cli/deletions/forecasts/claims-are-compressed");
+    let error =
+        "echo 'Error from server (Forbidden): pvc is forbidden: User \"ann\" cannot list it'";
+    for (line, expected) in [
+        ("tar -cf all.tar *.gz *.yaml && rm *.gz *.yaml", "error[dataLoss]"),
+        ("tar -czf all.tgz *.gz *.yaml && rm *.gz *.yaml", "error[dataLoss]"),
+        ("rm *.gz && touch pvc.yaml", "pvc.yaml: it is empty"),
+        (&format!("rm *.gz && {error} >pvc.yaml"), "an error from kubectl"),
+        (&format!("rm *.gz && {error} >>sts.yaml"), "an error from kubectl"),
+        ("rm *.gz && printf 'PK\\3\\4' >pvc.zip", "pvc.zip: it has to be unpacked first"),
+    ] {
+        let scratch = Scratch::new();
+        let script = format!("cp '{}'/* . && {line}", forecasts.display());
+        output(command("bash").args(["-c", &script]).current_dir(scratch.0.path()));
+        let answer = scratch.run("impact sts/db --from .");
+        assert!(
+            answer.code == 1 && answer.stdout.contains(expected),
+            "{line}: {}{}",
+            answer.stdout,
+            answer.stderr
+        );
+    }
+}

@@ -4,15 +4,12 @@ use serde_json::{Value, json};
 use testkit::{
     assert_mentions,
     cases::{namespace, reference_to},
-    documents, eventually,
+    eventually,
     objects::*,
-    process::{command, output},
     until,
 };
 
 use super::OnCall;
-
-const COLLECTOR: &str = "system:serviceaccount:kube-system:generic-garbage-collector";
 
 fn audit(cluster: &OnCall, arguments: &str, mentions: &str) -> String {
     eventually(mentions, || {
@@ -23,12 +20,8 @@ fn audit(cluster: &OnCall, arguments: &str, mentions: &str) -> String {
 
 #[test]
 fn each_printed_command_does_what_it_says() {
-    let values = "engine=kubernetes,variant=enforce,settings.cascadingDeletion=deny";
-    let chart = output(
-        command("helm").args(["template", "--set", values]).arg(testkit::path("deploy/chart")),
-    );
-    let cluster =
-        OnCall::start(&[documents(&chart), vec![namespace("barn"), namespace("field")]].concat());
+    let cluster = OnCall::start(&[namespace("barn"), namespace("field")]);
+    cluster.install_guard("{}");
     let api = &cluster.plane.api;
     let plant = |name: &str| -> [Value; 3] {
         let owner = api.create(&config_map("barn", name)).ok();
@@ -37,20 +30,22 @@ fn each_printed_command_does_what_it_says() {
         [owner, volume, claim]
     };
     let [kept, handed, dropped] = ["kept", "handed", "dropped"].map(plant);
-    let [volume, saved] = cluster.bind(claim("field", "saved"));
+    let mut labelled = claim("field", "saved");
+    json_patch::merge(
+        &mut labelled,
+        &json!({"metadata": {"labels": {"db": "pg"}, "annotations": {"serial": "1"}}}),
+    );
+    let [volume, saved] = cluster.bind(labelled);
     [&kept[2], &handed[2], &dropped[2], &saved]
         .iter()
         .for_each(|it| cluster.wait_for_phase(it, "Bound"));
-    let as_collector = json!({"apiVersion": "v1", "kind": "DeleteOptions", "dryRun": ["All"]});
-    until("the guard", || {
-        api.acting_as(COLLECTOR)
-            .send("DELETE", &api.path(&saved, ""), &as_collector)
-            .message()
-            .contains("is protected")
-    });
     assert_mentions(
         &cluster.ownerrefs("impact cm/kept -n barn").stdout,
-        &["would be kept by the deletion guard"],
+        &[
+            "would be kept by the deletion guard",
+            "without the deletion guard:",
+            "2 more would be deleted",
+        ],
     );
 
     cluster.scratch.write_objects("export", &[handed[0].clone(), handed[2].clone()]);
@@ -93,9 +88,52 @@ fn each_printed_command_does_what_it_says() {
         "--from pasted",
         "the deletion guard keeps PersistentVolumeClaim \"field/saved\"",
     );
-    cluster.follow(&audit(&cluster, "ns/field", "keptByGuard"), "To save the volume");
+    let printed = audit(&cluster, "ns/field", "keptByGuard");
+    cluster.follow(&printed, "To save the volume");
     api.wait_until_gone(&namespace("field"));
-    api.ensure(&[namespace("field"), claim("field", "saved")]);
+    // Pasting the rescue again must not empty the copy.
+    let (_, rescue) =
+        super::commands(&printed).find(|(step, _)| step.contains("To save the volume")).unwrap();
+    assert!(!cluster.shell(rescue).output().unwrap().status.success());
+    api.ensure(&[namespace("field")]);
+    cluster.follow(&printed, "make the claim again");
     cluster.wait_for_phase(&saved, "Bound");
-    assert_eq!(api.get(&saved).ok()["spec"]["volumeName"], volume["metadata"]["name"]);
+    let again = api.get(&saved).ok();
+    assert_eq!(
+        json!([
+            again["spec"]["volumeName"],
+            again["metadata"]["labels"]["db"],
+            again["metadata"]["annotations"]["serial"]
+        ]),
+        json!([volume["metadata"]["name"], "pg", "1"])
+    );
+
+    let mut locked = claim("barn", "data-db-0");
+    locked["metadata"]["labels"] = json!({"owner-references-policy/protect": "true"});
+    let locked = api.create(&owned(locked, &[blocking("v1", "Pod", "db-0")])).ok();
+    let mut set = stateful_set("barn", "db", &[]);
+    set["spec"]["persistentVolumeClaimRetentionPolicy"] = json!({"whenScaled": "Delete"});
+    api.create(&set).ok();
+    cluster.follow(&audit(&cluster, "-n barn", "cannotScale"), "To give the replica");
+    until("the replica", || !pods_of(api, "barn", "db").is_empty());
+    assert_eq!(api.get(&locked).ok()["metadata"]["uid"], locked["metadata"]["uid"]);
+}
+
+#[test]
+fn a_volume_that_was_deleted_by_mistake_is_made_again_under_its_claim() {
+    let cluster = OnCall::start(&[namespace("barn")]);
+    let api = &cluster.plane.api;
+    let [volume, claim] = cluster.bind(claim("barn", "ledger"));
+    cluster.wait_for_phase(&claim, "Bound");
+    api.delete(&volume, "Background").ok();
+    let printed = audit(&cluster, "", "make its PersistentVolume again");
+    assert!(!printed.contains("kubectl delete"), "{printed}");
+    cluster.follow(&printed, "next step");
+    [&volume, &claim].iter().for_each(|it| cluster.wait_for_phase(it, "Bound"));
+    let again = api.get(&volume).ok();
+    assert_eq!(
+        (&again["spec"]["csi"], &again["spec"]["claimRef"]["uid"]),
+        (&volume["spec"]["csi"], &claim["metadata"]["uid"])
+    );
+    assert_eq!(cluster.ownerrefs("audit").stdout, "no findings\n");
 }

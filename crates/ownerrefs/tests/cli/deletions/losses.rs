@@ -13,20 +13,21 @@ use crate::{Scratch, outcome};
 const FOLDER: &str = "crates/ownerrefs/tests/cli/deletions";
 
 #[test]
-fn each_public_report_gets_its_right_answer() {
-    let (scratch, folder) = (Scratch::new(), format!("{FOLDER}/reports"));
-    for report in items(&yaml(&testkit::read(&format!("{folder}/expected.yaml")))) {
-        let answer =
-            outcome(scratch.command(text(&report["command"])).current_dir(testkit::path(&folder)));
-        assert_mentions(
-            &answer.stdout,
-            &items(&report["mentions"]).iter().map(text).collect::<Vec<_>>(),
-        );
-        assert!(
-            answer.code == 1 && !answer.stdout.contains("kube-controller-manager"),
-            "{}",
-            answer.stdout
-        );
+fn each_public_report_and_each_forecast_gets_its_right_answer() {
+    for folder in ["reports", "forecasts"].map(|it| format!("{FOLDER}/{it}")) {
+        for case in items(&yaml(&testkit::read(&format!("{folder}/expected.yaml")))) {
+            let answer = outcome(
+                Scratch::new().command(text(&case["command"])).current_dir(testkit::path(&folder)),
+            );
+            let (printed, texts) = (&answer.stdout, |key: &str| items(&case[key]).iter().map(text));
+            assert_mentions(printed, &Vec::from_iter(texts("mentions")));
+            assert!(
+                case["anyOf"].is_null() || texts("anyOf").any(|it| printed.contains(it)),
+                "{printed}"
+            );
+            let mut never = texts("never").chain(["kube-controller-manager"]);
+            assert!(answer.code == 1 && !never.any(|it| printed.contains(it)), "{printed}");
+        }
     }
 }
 
@@ -41,7 +42,9 @@ fn objects(written: &Value) -> Vec<Value> {
                 .map_or(["v1", "ConfigMap"], |it| [text(&it["apiVersion"]), text(&it["kind"])]);
             blocking(api_version, kind, text(name))
         });
-        object = owned(object, &references.collect::<Vec<_>>());
+        let unread =
+            (short[4]["unreadOwner"] == true).then(|| blocking("apps/v1", "Deployment", "unread"));
+        object = owned(object, &references.chain(unread).collect::<Vec<_>>());
         if let Some(finalizers) = short[4]["held"].as_array() {
             object = held(object, &finalizers.iter().map(text).collect::<Vec<_>>());
         }

@@ -198,3 +198,63 @@
     - *claim
   says: [keeps PersistentVolumeClaim "a/unseen", keptByGuard, Retain, 'last resort: To let it go', loses the data]
   never: [/finalize]
+- name: a group snapshot overrides the policy of its member
+  run: impact volumegroupsnapshot/all
+  objects:
+    - [groupsnapshot.storage.k8s.io/v1beta1, VolumeGroupSnapshotContent, all-content, 'spec: {deletionPolicy: Delete}']
+    - [groupsnapshot.storage.k8s.io/v1beta1, VolumeGroupSnapshot, a/all, 'status: {boundVolumeGroupSnapshotContentName: all-content}']
+    - [snapshot.storage.k8s.io/v1, VolumeSnapshotContent, one-content, 'spec: {deletionPolicy: Retain}']
+    - [snapshot.storage.k8s.io/v1, VolumeSnapshot, a/one, 'status: {boundVolumeSnapshotContentName: one-content}', {owners: [all]}]
+  says: ['"a/one" would lose its data with VolumeGroupSnapshot']
+  never: [DATA KEPT]
+- name: orphaning does not keep what lies in a cloud resource
+  run: impact resourcegroup/prod --cascade orphan
+  objects:
+    - &group [resources.azure.com/v1, ResourceGroup, a/prod, &azure 'metadata: {finalizers: [serviceoperator.azure.com/finalizer]}']
+    - [sql.azure.com/v1, Server, a/orders, *azure, {owners: [prod]}]
+  says: ['"a/orders" would lose its data with ResourceGroup']
+- name: a detached cloud resource may lie in a group that goes
+  run: impact resourcegroup/prod server/orders
+  objects:
+    - *group
+    - [sql.azure.com/v1, Server, a/orders, 'metadata: {finalizers: [serviceoperator.azure.com/finalizer], annotations: {serviceoperator.azure.com/reconcile-policy: skip}}']
+  says: ['"a/orders" may be lost']
+  never: [DATA KEPT]
+- name: an Application with no finalizer may be deleted from its console
+  run: impact application/shop
+  objects: &console
+    - *volume
+    - [v1, PersistentVolumeClaim, a/disk, *bound]
+    - [argoproj.io/v1alpha1, Application, a/shop, 'status: {resources: [{kind: PersistentVolumeClaim, namespace: a, name: disk}]}']
+  says: ['"a/disk" may be lost', deleted with kubectl]
+- name: kubectl deletes such an Application alone
+  run: impact application/shop --deleted-by kubectl
+  objects: *console
+  exit: 0
+- name: an owner that was not read proves nothing
+  run: impact cm/top
+  objects:
+    - *volume
+    - *top
+    - [v1, PersistentVolumeClaim, a/disk, *bound, {owners: [top], unreadOwner: true}]
+  says: ['incomplete', '"a/disk" may be lost']
+- name: reinstalling a storage system's controller would finish deleting a disk
+  run: audit
+  objects:
+    - [v1, PersistentVolume, pv, 'spec: {persistentVolumeReclaimPolicy: Retain, csi: {volumeHandle: disk-7}}']
+    - [longhorn.io/v1beta2, Volume, a/disk-7, '', {held: [longhorn.io]}]
+  says: [data may be lost, 'This loses data, unless you have saved it first. Check that']
+- name: a provisioner that comes back destroys a deleted volume
+  run: audit
+  objects:
+    - [v1, PersistentVolume, pv, 'spec: {persistentVolumeReclaimPolicy: Delete}', {held: [external-provisioner.volume.kubernetes.io/finalizer]}]
+  says: [set Retain, 'This loses data, unless you have saved it first. Check that']
+- name: only a recent Warning is shown, without what could be a credential
+  run: audit
+  objects:
+    - *stuck
+    - [v1, Event, a/e1, "type: Warning, reason: Denied, message: 'bad password hunter', involvedObject: {uid: stuck}"]
+    - [v1, Event, a/e2, "type: Warning, reason: Old, lastTimestamp: '2020-01-01T00:00:00Z', involvedObject: {uid: stuck}"]
+    - [v1, Event, a/e3, "type: Normal, reason: Fine, involvedObject: {uid: stuck}"]
+  says: ['Warning event: Denied: bad password ...']
+  never: [hunter, Old, Fine]

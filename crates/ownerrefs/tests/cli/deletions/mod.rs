@@ -11,6 +11,7 @@ mod helm;
 mod losses;
 mod previews;
 mod rescues;
+mod safekeeping;
 mod trees;
 
 use std::{path::PathBuf, process::Command};
@@ -87,6 +88,32 @@ impl OnCall {
             .env("HOME", home)
             .env("KUBECONFIG", &self.kubeconfig);
         shell
+    }
+
+    #[track_caller]
+    fn run(&self, line: &str) -> String {
+        output(&mut self.shell(line))
+    }
+
+    /// Installs the guard alone with Helm, with these further values, and waits until it is in force.
+    fn install_guard(&self, values: &str) {
+        self.scratch.write("values.yaml", values);
+        let chart = testkit::path("deploy/chart");
+        self.run(&format!(
+            "helm install guard '{}' --values values.yaml --set variant=guard",
+            chart.display()
+        ));
+        let mut probe = object("v1", "ConfigMap", "default", "guard-probe");
+        probe["metadata"]["labels"] = json!({"owner-references-policy/protect": "true"});
+        self.plane.api.ensure(std::slice::from_ref(&probe));
+        until("the guard", || self.try_to_collect(&probe).code == 403);
+    }
+
+    /// The garbage collector's DELETE, as a dry run.
+    fn try_to_collect(&self, object: &Value) -> testkit::api::Reply {
+        let collector =
+            self.plane.api.acting_as("system:serviceaccount:kube-system:generic-garbage-collector");
+        collector.send("DELETE", &self.plane.api.path(object, ""), &json!({"dryRun": ["All"]}))
     }
 
     /// Runs the commands of each step that mentions `words`. There must be one.

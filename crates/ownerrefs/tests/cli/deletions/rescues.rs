@@ -124,10 +124,10 @@ fn seeded_graphs(cluster: &OnCall) {
 /// Bare CRDs stand in for these operators, so only the effect of each command on the object is seen.
 const TERMINATING: &str = "
 - {apiVersion: x.example/v1, kind: Db, metadata: {name: milk, finalizers: [finalizer.managedresource.crossplane.io]}, spec: {managementPolicies: ['*']}}
-- {apiVersion: x.example/v1, kind: Db, metadata: {name: eggs, finalizers: [finalizers.rds.services.k8s.aws/Db]}}
-- {apiVersion: x.example/v1, kind: Kustomization, metadata: {name: apps, finalizers: [finalizers.fluxcd.io]}, spec: {prune: true},
+- {apiVersion: x.example/v1, kind: Db, metadata: {name: eggs, labels: {kustomize.toolkit.fluxcd.io/name: infra, kustomize.toolkit.fluxcd.io/namespace: field}, finalizers: [finalizers.rds.services.k8s.aws/Db]}}
+- {apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: apps, finalizers: [finalizers.fluxcd.io]}, spec: {prune: true},
    status: {inventory: {entries: [{id: field_of-flux__Secret}]}}}
-- {apiVersion: argoproj.io/v1, kind: Application, metadata: {name: shop, finalizers: [resources-finalizer.argocd.argoproj.io]},
+- {apiVersion: argoproj.io/v1, kind: Application, metadata: {name: shop, finalizers: [resources-finalizer.argocd.argoproj.io, resources-finalizer.argocd.argoproj.io/background]},
    status: {resources: [{kind: Secret, namespace: field, name: of-argo}]}}
 - {apiVersion: v1, kind: Secret, metadata: {name: key, finalizers: [farm.example/keep]}}
 ";
@@ -135,6 +135,9 @@ const TERMINATING: &str = "
 fn other_savings(cluster: &OnCall) {
     let api = &cluster.plane.api;
     api.ensure(&["of-flux", "of-argo"].map(|name| object("v1", "Secret", "field", name)));
+    let applier = api
+        .create(&object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "field", "infra"))
+        .ok();
     for mut object in items(&yaml(TERMINATING)).to_vec() {
         object["metadata"]["namespace"] = "barn".into();
         api.create(&object).ok();
@@ -150,6 +153,8 @@ fn other_savings(cluster: &OnCall) {
     let printed = cluster.ownerrefs("audit -n barn").stdout;
     assert_eq!(printed.matches("data would be lost").count(), 5, "{printed}");
     cluster.follow(&printed, "save first");
+    assert_eq!(api.get(&applier).ok()["spec"]["suspend"], true);
+    assert_eq!(api.get(&object("argoproj.io/v1", "Application", "barn", "shop")).code, 404);
     let printed = cluster.ownerrefs("audit -n barn").stdout;
     assert_eq!(printed.matches("data would be lost").count(), 1, "{printed}");
     let copy =
@@ -210,6 +215,23 @@ fn other_commands(cluster: &OnCall) {
         yaml("[{name: w, rules: [{apiGroups: [''], resources: ['*'], operations: [UPDATE]}]}]");
     follow(&[waiting, mutating], "puts the finalizer back");
 
+    let set = api.create(&object("argoproj.io/v1", "ApplicationSet", "field", "shops")).ok();
+    let mut application = owned(
+        object("argoproj.io/v1", "Application", "field", "one"),
+        &[reference_to(&set, false)],
+    );
+    application["metadata"]["finalizers"] = json!(["resources-finalizer.argocd.argoproj.io"]);
+    let mut application = api.create(&application).ok();
+    application["status"] = yaml("resources: [{kind: Secret, namespace: barn, name: key}]");
+    let ending = held(stored("v1", "Namespace", "field", ""), &["farm.example/hold"]);
+    follow(
+        &[ending, set.clone(), application.clone(), stored("v1", "Secret", "barn/key", "")],
+        "save first",
+    );
+    api.wait_until_gone(&set);
+    let metadata = &api.get(&application).ok()["metadata"];
+    assert_eq!(json!([metadata["finalizers"], metadata["deletionTimestamp"]]), json!([null, null]));
+
     let mut content = object("snapshot.storage.k8s.io/v1", "VolumeSnapshotContent", "", "nightly");
     content["spec"] = yaml("deletionPolicy: Delete");
     follow(&[held(api.create(&content).ok(), &["farm.example/hold"])], "set Retain");
@@ -220,9 +242,10 @@ fn other_commands(cluster: &OnCall) {
 fn no_step_loses_data_without_saying_so() {
     let crds = [
         "x.example, kind: Db, plural: dbs",
-        "x.example, kind: Kustomization, plural: kustomizations",
+        "kustomize.toolkit.fluxcd.io, kind: Kustomization, plural: kustomizations",
         "argoproj.io, kind: Application, plural: applications",
         "snapshot.storage.k8s.io, kind: VolumeSnapshotContent, plural: volumesnapshotcontents, scope: Cluster",
+        "argoproj.io, kind: ApplicationSet, plural: applicationsets",
     ];
     let mut crds = crds.map(|rest| definition(&yaml(&format!("{{group: {rest}}}"))));
     crds[3]["metadata"]["annotations"] = yaml("api-approved.kubernetes.io: unapproved");

@@ -246,3 +246,35 @@ fn sarif_has_file_and_line_and_standard_input_works() {
         &[format!("<stdin>:{line}: error[patchWithoutUpdate]"), excerpt],
     );
 }
+
+#[test]
+fn a_known_library_makes_its_reference_without_being_vendored() {
+    let folder = testkit::path("crates/ownerrefs/tests/cli/lint/known-library");
+    let report = outcome(Scratch::new().command("lint . -o json").current_dir(folder)).json();
+    assert_eq!(grants(&report), ["op * namespaces/finalizers update"]);
+}
+
+#[test]
+fn a_clean_result_says_what_was_not_read_and_broken_rbac_fails_the_run() {
+    let scratch = Scratch::new();
+    scratch.write("op.yaml", BUNDLE);
+    scratch.write("values.yaml", "a:\n\tb: c\n");
+    let clean = scratch.run("lint .");
+    assert_eq!(clean.code, 0);
+    assert_mentions(
+        &clean.stderr,
+        &["dependencies that are not vendored were not read", "--audit-log"],
+    );
+    for broken in [
+        BUNDLE.replacen("\n  ", "\n\t", 1),
+        format!("<<<<<<< HEAD\n{BUNDLE}=======\n>>>>>>> fix\n"),
+    ] {
+        scratch.write("more.yaml", broken);
+        let sarif = scratch.run("lint . -o sarif");
+        assert_eq!(
+            (sarif.code, &sarif.json()["runs"][0]["invocations"][0]["executionSuccessful"]),
+            (2, &json!(false))
+        );
+        assert_mentions(&sarif.stderr, &["more.yaml"]);
+    }
+}

@@ -7,7 +7,8 @@ use std::{
 
 use serde_json::{Value, json};
 use testkit::{
-    objects::blocking,
+    control_plane::{ADMIN, ControlPlane, Plugin},
+    objects::{blocking, claim, owned},
     process::{built, command},
 };
 
@@ -90,6 +91,40 @@ fn many_owners(count: usize) -> Vec<Value> {
     owners.chain([claim, top()]).collect()
 }
 
+/// Deployments in one Namespace, each the operator of a finalizer domain of its own.
+fn operators(count: usize) -> Vec<Value> {
+    let each = (0..count).flat_map(|index| {
+        let mut carrier = testkit::objects::config_map("shop", &format!("c{index}"));
+        carrier["metadata"]["finalizers"] = json!([format!("d{index}.example.com/hold")]);
+        [testkit::objects::workload("Deployment", "tools", &format!("d{index}-operator")), carrier]
+    });
+    each.chain([testkit::cases::namespace("tools")]).collect()
+}
+
+/// `guard status` on a cluster where the owner of every tenth claim is gone.
+fn status() {
+    let plane = ControlPlane::start(Plugin::Off);
+    plane.api.ensure(
+        &[system_tests::chart::kustomize("guard"), vec![testkit::cases::namespace("shop")]]
+            .concat(),
+    );
+    let kubeconfig = format!("--kubeconfig={}", plane.kubeconfig(ADMIN).display());
+    for (indices, input) in [(0..5000, "5,000 claims"), (5000..10_000, "10,000 claims")] {
+        testkit::in_parallel(4, &Vec::from_iter(indices), |index| {
+            let owners =
+                Vec::from_iter((index % 10 == 0).then(|| blocking("v1", "ConfigMap", "gone")));
+            plane.api.create(&owned(claim("shop", &format!("data-{index}")), &owners)).ok()
+        });
+        time(
+            "guard status",
+            &kubeconfig,
+            &format!("{input} | a cluster"),
+            "being kept",
+            [5.0, 200.0],
+        );
+    }
+}
+
 pub fn run() {
     table(&["command", "input", "file", "time", "peak memory"]);
     // Each command comes with a text that its output must hold.
@@ -111,11 +146,15 @@ pub fn run() {
     {
         measure(input, many_owners(count), "JSON", &on_owners);
     }
+    for (input, count) in [("4,000 operators", 4000), ("16,000 operators", 16_000)] {
+        measure(input, operators(count), "JSON", &[("impact ns/tools", "stillNeeded")]);
+    }
+    status();
 }
 
 fn measure(input: &str, objects: Vec<Value>, format: &str, commands: &[(&str, &str)]) {
     let folder = tempfile::TempDir::new().unwrap();
-    let [dump, usage, printed] = ["dump", "usage", "printed"].map(|name| folder.path().join(name));
+    let dump = folder.path().join("dump");
     let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
     let mut file = BufWriter::new(File::create(&dump).unwrap());
     match format {
@@ -125,23 +164,36 @@ fn measure(input: &str, objects: Vec<Value>, format: &str, commands: &[(&str, &s
     file.flush().unwrap();
     let size = fs::metadata(&dump).unwrap().len() / 1_000_000;
     for (arguments, expected) in commands {
-        let mut timed = command("time");
-        timed.args(["--quiet", "--format=%e %M", "--output"]).arg(&usage).arg(built("ownerrefs"));
-        timed.args(arguments.split(' ')).arg("--from").arg(&dump);
-        let errors = timed.stdout(File::create(&printed).unwrap()).output().unwrap().stderr;
-        assert!(
-            fs::read_to_string(&printed).unwrap().contains(expected),
-            "{}",
-            String::from_utf8_lossy(&errors)
-        );
-        let measured = fs::read_to_string(&usage).unwrap();
-        let measured: Vec<f64> =
-            measured.split_whitespace().map(|number| number.parse().unwrap()).collect();
-        let (seconds, megabytes) = (measured[0], measured[1] * 1024.0 / 1e6);
-        println!(
-            "| `{arguments}` | {input} | {size} MB of {format} | {seconds:.1} s{} | {megabytes:.0} MB{} |",
-            verdict(seconds < 10.0),
-            verdict(megabytes < 500.0)
+        time(
+            arguments,
+            &format!("--from={}", dump.display()),
+            &format!("{input} | {size} MB of {format}"),
+            expected,
+            [10.0, 500.0],
         );
     }
+}
+
+/// Prints a row. `most` is the target in seconds and in megabytes.
+fn time(arguments: &str, source: &str, input: &str, expected: &str, most: [f64; 2]) {
+    let folder = tempfile::TempDir::new().unwrap();
+    let [usage, printed] = ["usage", "printed"].map(|name| folder.path().join(name));
+    let mut timed = command("time");
+    timed.args(["--quiet", "--format=%e %M", "--output"]).arg(&usage).arg(built("ownerrefs"));
+    timed.args(arguments.split(' ')).arg(source);
+    let errors = timed.stdout(File::create(&printed).unwrap()).output().unwrap().stderr;
+    assert!(
+        fs::read_to_string(&printed).unwrap().contains(expected),
+        "{}",
+        String::from_utf8_lossy(&errors)
+    );
+    let measured = fs::read_to_string(&usage).unwrap();
+    let measured: Vec<f64> =
+        measured.split_whitespace().map(|number| number.parse().unwrap()).collect();
+    let (seconds, megabytes) = (measured[0], measured[1] * 1024.0 / 1e6);
+    println!(
+        "| `{arguments}` | {input} | {seconds:.1} s{} | {megabytes:.0} MB{} |",
+        verdict(seconds < most[0]),
+        verdict(megabytes < most[1])
+    );
 }

@@ -3,6 +3,7 @@
 mod cascades;
 mod early_refusal;
 mod graphs;
+mod keeper;
 mod locks;
 mod ordinary;
 mod releases;
