@@ -11,6 +11,9 @@ Examples:
   # Find out why a deletion is stuck, and what to do
   ownerrefs audit namespace/shop
 
+  # See whether the volumes are safe
+  ownerrefs guard status
+
 Exit status: 0 admitted or clean, 1 refused or findings, 2 could not run";
 
 pub const CHECK: &str = "\

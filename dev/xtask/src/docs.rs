@@ -26,11 +26,8 @@ pub fn write_tables(checkout: &mut Checkout, schema: &Value) -> Result<()> {
         .filter(|(key, _)| Rule::ALL.iter().all(|rule| rule.id() != *key))
         .map(|(key, property)| row(key, text(&property["description"])))
         .collect();
-    for (file, head, rows) in [
-        ("README.md", RULES, &rules),
-        ("docs/settings.md", RULES, &rules),
-        ("docs/settings.md", OTHER_KEYS, &others),
-    ] {
+    let file = "docs/settings.md";
+    for (head, rows) in [(RULES, &rules), (OTHER_KEYS, &others)] {
         let page = checkout.read(file)?;
         let (before, table) =
             page.split_once(head).with_context(|| format!("{file} lacks the table {head}"))?;

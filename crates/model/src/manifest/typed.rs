@@ -17,6 +17,10 @@ impl Document {
                 Segment::Enum { .. } | Segment::Unknown => None,
             });
             let pointer = format!("{pointer}{}", PointerBuf::from_tokens(below));
+            // A key such as `PASSWORD=...` shows that this is another file altogether.
+            if pointer.contains('=') {
+                return self.location.error("expected YAML, and found `=` in a key");
+            }
             let cause = cause(&error.inner().to_string(), self.at(&pointer));
             let parts = [self.text("/kind"), &dotted(&pointer), &cause];
             let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();

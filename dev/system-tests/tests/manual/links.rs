@@ -45,7 +45,7 @@ fn broken(page: &str, markdown: &str) -> Vec<String> {
 
 #[test]
 fn every_link_of_the_manual_leads_to_a_file_and_a_heading() {
-    let pages = crate::pages().into_iter().chain(["SECURITY.md".into()]);
+    let pages = crate::pages().into_iter().chain(["CHANGELOG.md", "SECURITY.md"].map(Into::into));
     let broken: Vec<_> = pages.flat_map(|page| broken(&page, &testkit::read(&page))).collect();
     assert!(broken.is_empty(), "{broken:#?}");
 }

@@ -21,7 +21,12 @@ use crate::page::Block;
 const NOT_COPIED: [&str; 5] = [".git", ".tools", "dist", "node_modules", "target"];
 
 /// Scripts that stand first on `PATH`, so that nothing is compiled and `make test` cannot recurse.
-const WRAPPERS: [(&str, &str); 3] = [
+const WRAPPERS: [(&str, &str); 4] = [
+    // The test's registry has no certificate.
+    (
+        "helm",
+        r#"[[ $* != *oci://* ]] || set -- "$@" --plain-http; PATH=$OUTER_PATH exec helm "$@""#,
+    ),
     ("cargo", "echo 'cargo would take minutes: mark the command as skipped' >&2; exit 2"),
     ("kwctl", r#"PATH=$OUTER_PATH exec "$CHECKOUT/scripts/kwctl.sh" "$@""#),
     (

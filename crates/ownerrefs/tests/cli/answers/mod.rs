@@ -76,10 +76,10 @@ answers! {
     lint_source in "examples" => "lint operator",
     lint_audit_log in "examples" => "lint operator/rbac.yaml operator/crd.yaml --audit-log audit.log",
     lint_refusals in INPUTS => "lint --audit-log lint/refusals.log",
-    lint_dead_rules in INPUTS => "lint lint/dead-rules.yaml",
+    lint_dead_rules in INPUTS => "lint lint/dead-rules.yaml --likelihood possible",
     lint_hidden in INPUTS => "lint lint/dead-rules.yaml --likelihood certain",
     lint_two_paths in INPUTS => "lint lint/operators lint/grants",
-    lint_accepts_by_group in INPUTS => "lint lint/dead-rules.yaml --config accept/other-group.yaml",
+    lint_accepts_by_group in INPUTS => "lint lint/dead-rules.yaml --config accept/other-group.yaml --likelihood possible",
     lint_with_an_entry_for_audit in INPUTS => "lint lint/grants --config accept/claim-templates.yaml",
     lint_with_an_unknown_id in INPUTS => "lint lint/grants --config accept/unknown-id.yaml",
 

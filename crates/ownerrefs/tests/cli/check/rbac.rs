@@ -6,7 +6,7 @@ use crate::Scratch;
 
 const CHECK: &str =
     "check service.yaml --as system:serviceaccount:db:operator --from operator.yaml";
-const ROLE: &str = "{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: a, namespace: db}, rules: [{verbs: [get]}]}";
+const ROLE: &str = "{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: a, namespace: db}, rules: [{apiGroups: [x], resources: [z], verbs: [get]}]}";
 const BINDING: &str = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: a},
     roleRef: {kind: ClusterRole, name: view}, subjects: [{kind: ServiceAccount, name: b, namespace: db}]}";
 

@@ -49,7 +49,10 @@ fn each_names_the_object_that_it_waits_for() {
         assert_eq!(names, [&awaited["metadata"]["name"]], "{report}");
         let printed = on(&[waiting, awaited.clone()], "audit").stdout;
         let (_, cure) = commands(&printed).find(|(step, _)| step.starts_with("next step")).unwrap();
-        assert_mentions(cure, &[format!("/{}", text(names[0]))]);
+        // A bound volume is made again, and its claim is left alone.
+        let is_bound =
+            case[1][1] == "PersistentVolume" && awaited["kind"] == "PersistentVolumeClaim";
+        assert_mentions(cure, &[format!("/{}", if is_bound { "pv" } else { text(names[0]) })]);
     }
 }
 

@@ -89,8 +89,7 @@
     - *bucket
     - [sql.cnrm.cloud.google.com/v1, Sql, a/sql, 'metadata: {finalizers: [cnrm.cloud.google.com/finalizer], annotations: {cnrm.cloud.google.com/deletion-policy: abandon}}']
     - [resources.azure.com/v1, Group, a/group, 'metadata: {finalizers: [serviceoperator.azure.com/finalizer], annotations: {serviceoperator.azure.com/reconcile-policy: skip}}']
-  says: [DATA KEPT, DATA KEPT, DATA KEPT, DATA KEPT]
-  exit: 0
+  says: [DATA KEPT, MAY BE LOST, DATA KEPT, DATA KEPT]
 - name: Config Connector defends what goes with its CRD
   run: impact crd/sqls.sql.cnrm.cloud.google.com
   objects: [[apiextensions.k8s.io/v1, CustomResourceDefinition, sqls.sql.cnrm.cloud.google.com, ''], *sql]
@@ -174,7 +173,7 @@
   objects:
     - [v1, PersistentVolume, pv, 'spec: {persistentVolumeReclaimPolicy: Delete, claimRef: {namespace: a, name: disk}}', {held: [kubernetes.io/pv-protection]}]
     - *claim
-  says: [save first, Retain, 'take care: ', left behind, kubectl delete persistentvolumeclaims/disk]
+  says: [set Retain, take care, make its PersistentVolume again]
 - name: a mutating webhook
   run: audit
   objects:

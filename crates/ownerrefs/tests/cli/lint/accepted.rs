@@ -20,7 +20,7 @@ fn a_finding_is_accepted_until_it_is_gone() {
     let accepted = scratch.run("lint repo");
     assert_eq!(
         (accepted.code, &*accepted.stdout),
-        (0, "no findings; 1 account judged, 0 findings hidden, 1 accepted\n")
+        (0, "no findings; 1 account judged, 1 accepted\n")
     );
     assert_eq!(
         scratch.run("lint repo -o json").json()["accepted"][0]["reason"],

@@ -49,7 +49,9 @@ fn lint(events: &[Value], arguments: &str) -> Value {
     scratch.write("audit.log", lines(events));
     let text = scratch.run(&format!("lint --audit-log audit.log {arguments}"));
     assert!(!(text.stdout + &text.stderr).contains("hunter2"));
-    scratch.run(&format!("lint --audit-log audit.log {arguments} -o json")).json()
+    scratch
+        .run(&format!("lint --audit-log audit.log {arguments} -o json --likelihood possible"))
+        .json()
 }
 
 #[test]
@@ -188,11 +190,16 @@ fn a_grant_for_a_guessed_kind_is_used_and_corrected() {
         json!({"group": "farm.example", "kind": "Mouse", "plural": "mice", "scope": "Cluster"});
     scratch.write_objects("crd.yaml", &[testkit::cases::definition(&names)]);
     scratch.write("log", lines(&[failed("owner-references", &guessed("Mouse", "mouses"), &[])]));
-    let report = |files: &str| scratch.run(&format!("lint {files} --audit-log log -o json")).json();
+    let report = |files: &str| {
+        scratch.run(&format!("lint {files} --audit-log log -o json --likelihood possible")).json()
+    };
     assert_eq!(grants(&report("")), ["op shop mouses/finalizers update"]);
     assert_eq!(grants(&report("crd.yaml")), ["op * mice/finalizers update"]);
 
-    scratch.write("fix.yaml", scratch.run("lint crd.yaml --audit-log log -o rbac").stdout);
+    scratch.write(
+        "fix.yaml",
+        scratch.run("lint crd.yaml --audit-log log -o rbac --likelihood possible").stdout,
+    );
     let cured = report("crd.yaml fix.yaml");
     assert_eq!(each(&cured, "/rule"), NONE);
     assert_mentions(&cured["notes"].to_string(), &["of mice.farm.example wrongly"]);

@@ -126,10 +126,7 @@ fn a_stray_file_is_skipped_and_counted_unless_it_is_named() {
     symlink("nowhere", scratch.0.path().join("link.yaml")).unwrap();
     symlink(".", scratch.0.path().join("loop")).unwrap();
     let linted = scratch.run("lint . -v");
-    assert_eq!(
-        linted.stdout,
-        "no findings; 1 account judged, 0 findings hidden, 5 files skipped\n"
-    );
+    assert_eq!(linted.stdout, "no findings; 1 account judged, 5 files skipped\n");
     assert_mentions(
         &linted.stderr,
         &["broken.yaml:", "invalid YAML", "hack/role.yaml", "pkg/testdata/op.yaml", "link.yaml"],
@@ -195,10 +192,7 @@ fn what_a_gitignore_excludes_is_skipped_and_counted_unless_it_is_named() {
     scratch.write("dist/op.yaml", dead_rule());
     scratch.write("op.old.yaml", dead_rule());
     let linted = scratch.run("lint . -v");
-    assert_eq!(
-        linted.stdout,
-        "no findings; 1 account judged, 0 findings hidden, 2 files skipped\n"
-    );
+    assert_eq!(linted.stdout, "no findings; 1 account judged, 2 files skipped\n");
     assert_mentions(&linted.stderr, &["dist/op.yaml: skipped, since a .gitignore excludes it"]);
     for named in ["dist", "op.old.yaml"] {
         assert_eq!(scratch.run(&format!("lint {named}")).code, 1, "{named}");

@@ -21,7 +21,7 @@ fn lint(bundle: &str, files: &[(&str, &str)]) -> Value {
     scratch.write("deployment.yaml", to_yaml(&[deployment]));
     scratch.write("go.mod", "module example.com/cache-operator\n");
     files.iter().for_each(|(name, text)| scratch.write(name, text));
-    scratch.run("lint . -o json").json()
+    scratch.run("lint . -o json --likelihood possible").json()
 }
 
 #[track_caller]

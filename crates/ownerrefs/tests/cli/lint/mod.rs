@@ -28,10 +28,10 @@ const FINALIZERS_RULE: &str = "  - apiGroups: [cache.example.com]\n    resources
 fn lint(bundle: &str) -> Value {
     let scratch = Scratch::new();
     scratch.write("bundle.yaml", bundle);
-    let linted = scratch.run("lint bundle.yaml -o json");
+    let linted = scratch.run("lint bundle.yaml -o json --likelihood possible");
     assert_eq!(linted.code, i32::from(!items(&linted.json()["findings"]).is_empty()));
-    scratch.write("fix.yaml", scratch.run("lint bundle.yaml -o rbac").stdout);
-    let cured = scratch.run("lint bundle.yaml fix.yaml");
+    scratch.write("fix.yaml", scratch.run("lint bundle.yaml -o rbac --likelihood possible").stdout);
+    let cured = scratch.run("lint bundle.yaml fix.yaml --likelihood possible");
     assert!(cured.stdout.starts_with("no findings; "), "{}{}", linted.stdout, cured.stdout);
     linted.json()
 }
@@ -147,10 +147,13 @@ fn a_controller_that_only_watches_is_a_possibility_that_can_be_left_out() {
     assert_eq!(each(&lint(&watching), "/likelihood"), ["possible"]);
     let scratch = Scratch::new();
     scratch.write("bundle.yaml", watching);
-    let hidden = scratch.run("lint bundle.yaml --likelihood likely");
+    let hidden = scratch.run("lint bundle.yaml");
     assert_eq!(
         (hidden.code, &*hidden.stdout),
-        (0, "no findings; 1 account judged, 1 finding hidden by --likelihood\n")
+        (
+            0,
+            "1 less likely finding hidden: --likelihood possible shows all\nno findings; 1 account judged\n"
+        )
     );
 }
 

@@ -35,7 +35,8 @@ fn a_cure_keeps_the_names_of_the_rule() {
     let rule = "[{apiGroups: [apps], resources: [deployments/finalizer], resourceNames: [op], verbs: [update]}]";
     let scratch = Scratch::new();
     scratch.write("op.yaml", account("op", Some("ops"), rule));
-    let cure = testkit::documents(&scratch.run("lint op.yaml -o rbac").stdout);
+    let cure =
+        testkit::documents(&scratch.run("lint op.yaml -o rbac --likelihood possible").stdout);
     assert_eq!(cure[0]["rules"], yaml(&rule.replace("finalizer", "finalizers")));
 }
 
@@ -109,7 +110,7 @@ fn a_clean_result_says_what_it_left_out() {
     let [role, binding]: [Value; 2] = testkit::documents(&bound).try_into().unwrap();
     scratch.write("role.yaml", role.to_string());
     let unbound = scratch.run("lint role.yaml");
-    assert_eq!(unbound.stdout, "no findings; 0 accounts judged, 0 findings hidden\n");
+    assert_eq!(unbound.stdout, "no findings; 0 accounts judged\n");
     assert_mentions(
         &unbound.stderr,
         &["no binding in the input", "ClusterRole \"op\" (role.yaml:1)", "nothing to judge"],

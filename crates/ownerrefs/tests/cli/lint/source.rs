@@ -29,7 +29,7 @@ fn lint_with(bundle: &str, body: &str) -> Value {
     let scratch = Scratch::new();
     scratch.write("op.yaml", bundle);
     scratch.write("src/main.go", go(body));
-    scratch.run("lint op.yaml --source src -v -o json").json()
+    scratch.run("lint op.yaml --source src -v -o json --likelihood possible").json()
 }
 
 #[test]
@@ -37,7 +37,10 @@ fn a_reference_raises_the_guess_and_is_pointed_to() {
     let scratch = Scratch::new();
     scratch.write("config/op.yaml", with_rule("").replace("memcacheds/status", "memcacheds"));
     scratch.write("main.go", go("ctrl.SetControllerReference(cache, &appsv1.Deployment{}, s)"));
-    assert_eq!(each(&scratch.run("lint config -o json").json(), "/likelihood"), ["possible"]);
+    assert_eq!(
+        each(&scratch.run("lint config -o json --likelihood possible").json(), "/likelihood"),
+        ["possible"]
+    );
     let linted = scratch.run("lint . --likelihood likely");
     assert_eq!(linted.code, 1);
     assert_mentions(
@@ -49,7 +52,7 @@ fn a_reference_raises_the_guess_and_is_pointed_to() {
             "= rules: ClusterRole \"manager-role\" lacks the rule (config/op.yaml:",
         ],
     );
-    scratch.write("fix.yaml", scratch.run("lint . -o rbac").stdout);
+    scratch.write("fix.yaml", scratch.run("lint . -o rbac --likelihood possible").stdout);
     assert_eq!(scratch.run("lint config fix.yaml --source .").code, 0);
 }
 
@@ -122,12 +125,18 @@ fn a_reference_belongs_to_the_account_that_runs_its_program() {
         go("ctrl.SetControllerReference(&corev1.Pod{}, &corev1.Service{}, s)"),
     );
     scratch.write("cmd/controller/main.go", go(""));
-    assert_eq!(grants(&scratch.run("lint . -o json").json()), ["agent * pods/finalizers update"]);
+    assert_eq!(
+        grants(&scratch.run("lint . -o json --likelihood possible").json()),
+        ["agent * pods/finalizers update"]
+    );
 
     // With no workloads, nothing tells the two apart.
     scratch.write("rbac.yaml", account("agent", None, rules) + &account("controller", None, rules));
     assert_eq!(
-        each(&scratch.run("lint rbac.yaml --source . -o json").json(), "/likelihood"),
+        each(
+            &scratch.run("lint rbac.yaml --source . -o json --likelihood possible").json(),
+            "/likelihood"
+        ),
         ["possible"; 2]
     );
 }
@@ -141,10 +150,7 @@ fn an_account_does_not_stand_in_for_an_operator_that_is_installed_apart() {
     let rules = "[{apiGroups: [cache.example.com, apps], resources: [memcacheds, deployments], verbs: [get, create]}]";
     scratch.write("examples/deployer.yaml", account("deployer", None, rules));
     let linted = super::folders::with_tools(&scratch, "lint .");
-    assert_eq!(
-        linted.stdout,
-        "no findings; 2 accounts judged, 0 findings hidden; source read: Go\n"
-    );
+    assert_eq!(linted.stdout, "no findings; 2 accounts judged; source read: Go\n");
 }
 
 #[test]

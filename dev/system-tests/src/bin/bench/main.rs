@@ -1,4 +1,4 @@
-//! `bench [PART...]` prints the figures of docs/performance.md and docs/lint.md. With no argument, all.
+//! `bench [PART...]` prints the figures of docs/performance.md. With no argument, all.
 
 mod audit;
 mod bystanders;

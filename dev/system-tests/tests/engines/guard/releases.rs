@@ -100,9 +100,12 @@ fn an_uninstall_and_a_new_install_until_the_guard_is_removed() {
         "",
         &format!("helm uninstall owner-references\n{UPGRADE}"),
     );
-    cluster.run(&command_in("docs/guard.md", "## Removing the guard", "kubectl delete"));
+    let remove = command_in("docs/guard.md", "## Removing the guard", "guard remove");
+    cluster
+        .run(&remove.replace("ownerrefs", &testkit::process::built("ownerrefs").to_string_lossy()));
     let claim = bound_claim("db", "data", &[]);
     testkit::until("the guard to go", || cluster.try_to_collect(&claim).code != 403);
+    cluster.assert_untouched(&claim);
 }
 
 #[test]
