@@ -125,7 +125,7 @@ test("names hide and reorder nothing, and the fix still grants to them", async (
   assert.equal(await page.innerText("#accounts"), String.raw`system:serviceaccount:db:x\u2066`);
   assert.match(await shown(), /^[\n -~]*$/);
   await button("Add to RBAC and CRDs").click();
-  await verdictIs("Admitted");
+  await verdictIs("Admitted as a User");
   await editor("Object").fill(`a\u202e: 1\na\u202e: 2`);
   await verdictIs("Cannot read the input");
   assert.match(await shown(), /^[\n -~]*$/);

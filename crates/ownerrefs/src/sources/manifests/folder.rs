@@ -59,6 +59,13 @@ impl Inputs<'_> {
         rendered.extend(self.kustomizations(&mut contents));
         let mut variants: Vec<_> =
             rendered.into_iter().filter(|it| it.has_rbac()).map(|it| vec![it]).collect();
+        let files = contents.files.iter();
+        let superseded =
+            files.filter(|it| release_of(it).is_some_and(|it| contents.files.contains(&it)));
+        for file in superseded.cloned().collect::<Vec<_>>() {
+            contents.files.remove(&file);
+            self.skipped.file(Reason::PreRelease, &shown(&file));
+        }
         let plain = contents.files.iter().filter_map(|it| Some((&**it, self.plain_file(it)?)));
         let plain: Vec<_> = plain.collect();
         if variants.is_empty() || plain.iter().any(|(_, part)| part.has_rbac()) {
@@ -233,6 +240,15 @@ impl Inputs<'_> {
         });
         part.ok().map(Rc::new)
     }
+}
+
+/// The release's manifest that supersedes a pre-release's: `app-1.2.0.yaml` for `app-1.2.0-rc1.yaml`.
+fn release_of(file: &Path) -> Option<PathBuf> {
+    let (release, suffix) = file.file_stem()?.to_str()?.rsplit_once('-')?;
+    let stage = suffix.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.');
+    let is_version = release.contains('.') && release.ends_with(|it: char| it.is_ascii_digit());
+    let name = format!("{release}.{}", file.extension()?.to_str()?);
+    (is_version && ["alpha", "beta", "rc"].contains(&stage)).then(|| file.with_file_name(name))
 }
 
 fn folder_name(folder: &Path) -> String {

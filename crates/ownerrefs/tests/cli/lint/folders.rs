@@ -104,6 +104,20 @@ fn a_chart_is_judged_apart_from_the_other_copies_of_its_operator() {
 }
 
 #[test]
+fn a_pre_release_is_judged_only_until_its_release_is_beside_it() {
+    let scratch = Scratch::new();
+    scratch.write("releases/cache-1.2.0-rc1.yaml", dead_rule());
+    assert_eq!(scratch.run("lint .").code, 1);
+    scratch.write("releases/cache-1.2.0.yaml", BUNDLE);
+    let released = scratch.run("lint . -v");
+    assert_eq!(released.code, 0);
+    assert_mentions(
+        &released.stderr,
+        &["cache-1.2.0-rc1.yaml: skipped, since it is a pre-release"],
+    );
+}
+
+#[test]
 fn a_role_is_judged_even_if_a_later_file_has_its_name() {
     let scratch = Scratch::new();
     scratch.write("releases/1.yaml", dead_rule());
