@@ -27,6 +27,11 @@ fn installs_from_git_and_runs_as_a_kubectl_plugin() {
         output(command("git").current_dir(&source).args(identity).args(arguments));
     }
     // Unoptimized, and with the dependencies kept between runs, to save minutes.
+    let target = built("ownerrefs").with_file_name("install-test");
+    // Cargo assumes that a Git checkout never changes, and would reuse our crates from an earlier run.
+    output(
+        command("cargo").args(["clean", "--locked", "--workspace", "--target-dir"]).arg(&target),
+    );
     output(
         command("cargo")
             .env_remove("RUSTC_WORKSPACE_WRAPPER")
@@ -41,7 +46,7 @@ fn installs_from_git_and_runs_as_a_kubectl_plugin() {
             ])
             .arg(&root)
             .arg("--target-dir")
-            .arg(built("ownerrefs").with_file_name("install-test")),
+            .arg(target),
     );
     fs::remove_dir_all(source).unwrap();
 
@@ -59,7 +64,7 @@ fn installs_from_git_and_runs_as_a_kubectl_plugin() {
                 .args(arguments),
         )
     };
-    let clean = "no findings; 1 account judged, 0 findings hidden\n";
+    let clean = "no findings; 1 account judged\n";
     assert_eq!(run("ownerrefs", &["lint", "bundle.yaml"]), clean);
     assert_eq!(run("kubectl", &["ownerrefs", "lint", "bundle.yaml"]), clean);
     assert_mentions(&run("ownerrefs", &["completions", "bash"]), &["complete -F", "--as-group"]);
