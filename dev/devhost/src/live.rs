@@ -119,9 +119,12 @@ impl Kubewarden {
             let absent = || anyhow!(not_found(api_version, kind, name, namespace));
             return Ok(masked(call, object.ok_or_else(absent)?));
         }
-        if self.watched.lock().await.insert(call.clone()) {
+        // The lock makes every policy wait for the first list, and not only the policy that asked first.
+        let mut watched = self.watched.lock().await;
+        if watched.insert(call.clone()) {
             tokio::time::sleep(self.first_list_delay).await;
         }
+        drop(watched);
         let listed = match &self.watches {
             Some(watches) => watches.list(call, &collection).await,
             None => (self.live.list(&collection, Detail::Whole, |page: Vec<Value>| page).await)

@@ -142,18 +142,17 @@ fn provider_that_is_down() -> Api {
 }
 
 #[test]
-fn without_the_provider_the_rego_refuses_what_needs_no_look_up_in_the_same_words() {
+fn without_the_provider_every_deletion_is_left_to_the_guard() {
     let fixtures =
         testkit::fixtures::all().into_iter().filter(|it| it.request["operation"] == "DELETE");
-    let mut refused = 0;
+    let mut refused_by_the_module = 0;
     for fixture in fixtures {
         let objects = render(json!({"settings": fixture.settings}));
         let outcome = Constraints::new(&objects, provider_that_is_down()).review(&fixture.request);
-        let expected = fixture.expect.refusal.filter(|_| fixture.expect.host_calls == 0);
-        assert_eq!(outcome.refusal, expected, "{}", fixture.name);
-        refused += usize::from(expected.is_some());
+        assert_eq!(outcome.refusal, None, "{}", fixture.name);
+        refused_by_the_module += usize::from(fixture.expect.refusal.is_some());
     }
-    assert!(refused >= 3);
+    assert!(refused_by_the_module >= 3);
 }
 
 #[test]
