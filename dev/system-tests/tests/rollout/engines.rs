@@ -52,7 +52,8 @@ fn with_no_engine_one_warned_write_names_every_grant_even_for_guessed_kinds() {
     drop(warn);
     let missing = ["op busy barns/finalizers update", "op busy herds/finalizers update"];
     let live = "ownerrefs lint --live --audit-log audit.log";
-    assert_eq!(grants(&farm.report("ownerrefs lint --audit-log audit.log")), missing);
+    let without_roles = farm.report("ownerrefs lint --audit-log audit.log --likelihood possible");
+    assert_eq!(grants(&without_roles), missing);
     assert_eq!(grants(&farm.report(&format!("{live} --likelihood certain"))), missing);
     farm.shell(&format!("{live} -o rbac > grants.yaml"));
 

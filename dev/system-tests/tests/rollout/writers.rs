@@ -26,10 +26,10 @@ fn field_managers_tell_operators_with_the_same_rules_apart() {
             )
             .ok();
     };
-    let likely = || grants(&farm.report("ownerrefs lint --live --likelihood likely"));
+    let likely = || grants(&farm.report("ownerrefs lint --live"));
 
     // An idle operator shows nothing, and that is said.
-    let idle = farm.report("ownerrefs lint --live");
+    let idle = farm.report("ownerrefs lint --live --likelihood possible");
     assert!(items(&idle["findings"]).is_empty(), "{idle:#}");
     assert_mentions(
         &idle["notes"].to_string(),
@@ -37,7 +37,8 @@ fn field_managers_tell_operators_with_the_same_rules_apart() {
     );
 
     create("anonymous", "manager");
-    assert_eq!((likely().len(), grants(&farm.report("ownerrefs lint --live")).len()), (0, 2));
+    let possible = farm.report("ownerrefs lint --live --likelihood possible");
+    assert_eq!((likely().len(), grants(&possible).len()), (0, 2));
     create("signed", "second-herder");
     assert_eq!(likely(), ["second-herder * herds/finalizers update"]);
 
