@@ -29,8 +29,8 @@ pub async fn run(command: &Guard, common: &Common) -> Result<bool> {
         Guard::Keep { dry_run } => {
             let keeper = keeper(dry_run).await?;
             let tally = keeper.keep(&keeper.read().await?, &scope).await?;
-            let verb = if dry_run { "would be" } else { "were" };
-            say(&format!("{} {verb} made safe, and {} could not be", tally.saved, tally.failed));
+            let done = if dry_run { "would be made safe" } else { "made safe" };
+            say(&format!("{} {done}, and {} left in danger", tally.saved, tally.failed));
             Ok(tally.failed == 0)
         }
         Guard::Remove { dry_run, yes } => {

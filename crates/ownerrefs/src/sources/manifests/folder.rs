@@ -222,6 +222,7 @@ impl Inputs<'_> {
             let is_directive =
                 |line: &str| ["{{", "{%"].iter().any(|it| line.trim_start().starts_with(it));
             if error.kind == ErrorKind::Unrendered
+                || file.file_stem().is_some_and(|it| it.to_string_lossy().ends_with(".template"))
                 || String::from_utf8_lossy(&bytes).lines().any(is_directive)
             {
                 let has_rbac = helm::holds_rbac(&bytes);

@@ -113,13 +113,13 @@ fn keep_ends_a_foreground_deletion_lets_a_statefulset_scale_and_leaves_the_choic
     assert_eq!(versions(), before);
     assert_mentions(
         &cluster.ownerrefs("guard keep").stdout,
-        &["3 were made safe, and 0 could not be"],
+        &["3 made safe, and 0 left in danger"],
     );
     api.wait_until_gone(&waiting);
     until("the replica", || pods() == 1);
     assert_eq!(api.get(&replica).ok()["metadata"]["uid"], replica["metadata"]["uid"]);
     let after = versions();
-    assert_mentions(&cluster.ownerrefs("guard keep").stdout, &["0 were made safe"]);
+    assert_mentions(&cluster.ownerrefs("guard keep").stdout, &["0 made safe"]);
     assert_eq!((versions(), cluster.ownerrefs("guard status").code), (after, 0));
     assert_eq!(cluster.run(&format!("kubectl get pvc -A -l {SAVED} -o name")).lines().count(), 3);
     assert_eq!(

@@ -104,6 +104,16 @@ fn a_chart_is_judged_apart_from_the_other_copies_of_its_operator() {
 }
 
 #[test]
+fn a_file_that_is_named_as_a_template_is_not_broken_rbac() {
+    let scratch = Scratch::new();
+    scratch.write("all.yaml", BUNDLE);
+    scratch.write("role.template.yaml", "kind: ClusterRole\nrules:\n$(\n  cat rules.yaml\n)\n");
+    let linted = scratch.run("lint .");
+    assert_eq!(linted.code, 0);
+    assert_mentions(&linted.stderr, &["role.template.yaml: skipped, since it is a template"]);
+}
+
+#[test]
 fn a_pre_release_is_judged_only_until_its_release_is_beside_it() {
     let scratch = Scratch::new();
     scratch.write("releases/cache-1.2.0-rc1.yaml", dead_rule());

@@ -76,7 +76,7 @@ fn the_job_saves_claims_under_its_own_account_and_fails_on_what_it_cannot_read()
         )
     };
     let (code, printed) = run();
-    assert!(code == Some(0) && printed.contains("3 were made safe"), "{printed}");
+    assert!(code == Some(0) && printed.contains("3 made safe"), "{printed}");
     kept.iter().for_each(|it| assert!(api.get(it).ok()["metadata"]["ownerReferences"].is_null()));
     assert_eq!(api.get(&healthy).ok(), healthy);
     assert_eq!(api.get(&volume).ok()["spec"]["persistentVolumeReclaimPolicy"], "Retain");
