@@ -140,7 +140,7 @@ fn keep_only_rbac(copy: &Path) -> anyhow::Result<()> {
             "roleref",
             "apigroups",
             "kind: serviceaccount",
-            "customresourcedefinition",
+            "kind: customresourcedefinition",
             "define \"",
         ]
         .iter()

@@ -49,7 +49,9 @@ fn a_chart_whose_description_is_generated_is_rendered() {
 #[test]
 fn a_template_that_fails_is_left_out_if_it_holds_no_rbac() {
     let scratch = chart("");
-    scratch.write("chart/templates/web.yaml", r#"{{ required "set an image" .Values.image }}"#);
+    let web =
+        r#"{{ required "set an image" .Values.image }}{{ .Values.customResourceDefinitions }}"#;
+    scratch.write("chart/templates/web.yaml", web);
     let linted = with_tools(&scratch, "lint .");
     assert_eq!(linted.code, 1);
     assert_mentions(&linted.stderr, &["with only its RBAC", "templates/web.yaml", "set an image"]);
