@@ -107,7 +107,10 @@ fn a_chart_is_judged_apart_from_the_other_copies_of_its_operator() {
 fn a_file_that_is_named_as_a_template_is_not_broken_rbac() {
     let scratch = Scratch::new();
     scratch.write("all.yaml", BUNDLE);
-    scratch.write("role.template.yaml", "kind: ClusterRole\nrules:\n$(\n  cat rules.yaml\n)\n");
+    scratch.write(
+        "role.template.yaml",
+        "rules:\n$(\n  cat more.yaml\n)\n- {apiGroups: [a], verbs: [get]}\n",
+    );
     let linted = scratch.run("lint .");
     assert_eq!(linted.code, 0);
     assert_mentions(&linted.stderr, &["role.template.yaml: skipped, since it is a template"]);
