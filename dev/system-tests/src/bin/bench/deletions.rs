@@ -77,14 +77,18 @@ pub fn run() {
             };
             Setup::new(mode, manifests, [None; 2])
         });
+        // The API server converts a Pod for a webhook whose rules match every resource.
+        let has_wildcard_webhook = matches!(engine, "Kubewarden" | "Gatekeeper");
         let mut of_deployment = ordinary_pod();
         of_deployment["metadata"]["labels"]["pod-template-hash"] = "5d4f7c9b8".into();
         for (name, pod) in [("a Deployment's Pod", of_deployment), ("a bare Pod", ordinary_pod())] {
             let [off, on] = medians(&setups, &pod, 1000);
-            let (ratio, is_met) = (on / off, verdict(on / off <= MOST_SLOWDOWN));
-            println!(
-                "| {engine} | {name} | {off:.2} ms | {on:.2} ms | {ratio:.2} times | {MOST_SLOWDOWN}{is_met} |"
-            );
+            let ratio = on / off;
+            let target = match has_wildcard_webhook {
+                true => "none".into(),
+                false => format!("{MOST_SLOWDOWN}{}", verdict(ratio <= MOST_SLOWDOWN)),
+            };
+            println!("| {engine} | {name} | {off:.2} ms | {on:.2} ms | {ratio:.2} times | {target} |");
         }
 
         setups.iter().for_each(add_claims);
