@@ -88,7 +88,9 @@ pub fn run() {
                 true => "none".into(),
                 false => format!("{MOST_SLOWDOWN}{}", verdict(ratio <= MOST_SLOWDOWN)),
             };
-            println!("| {engine} | {name} | {off:.2} ms | {on:.2} ms | {ratio:.2} times | {target} |");
+            println!(
+                "| {engine} | {name} | {off:.2} ms | {on:.2} ms | {ratio:.2} times | {target} |"
+            );
         }
 
         setups.iter().for_each(add_claims);
