@@ -32,8 +32,8 @@ fn is_of_guard(object: &Object) -> bool {
 pub async fn run(keeper: &Keeper<'_>, is_confirmed: bool) -> Result<bool> {
     let mut snapshot = keeper.read().await?;
     let is_installed = snapshot.objects().iter().any(is_of_guard);
-    for installer in
-        snapshot.objects().iter().filter(|it| is_of_guard(it)).filter_map(installer).take(1)
+    if let Some(installer) =
+        snapshot.objects().iter().filter(|it| is_of_guard(it)).find_map(installer)
     {
         say(&format!(
             "The guard was installed by {installer}, which puts it back unless you take it out of your values or manifests."

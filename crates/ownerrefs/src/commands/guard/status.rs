@@ -64,10 +64,11 @@ fn print(status: &Status, is_live: bool, lists_all: bool) {
             let policies =
                 some_of(policies.iter().map(|(policy, count)| format!("{count} {policy}")));
             say(&format!("  {}: {reason} (reclaim policy: {policies})", claims.len()));
-            claims
-                .iter()
-                .filter(|_| lists_all)
-                .for_each(|it| say(&format!("    {} ({})", it.object, it.reclaim_policy)));
+            if lists_all {
+                claims
+                    .iter()
+                    .for_each(|it| say(&format!("    {} ({})", it.object, it.reclaim_policy)));
+            }
         }
     }
     for (kind, count) in &status.routine_owners {
@@ -82,14 +83,13 @@ fn print(status: &Status, is_live: bool, lists_all: bool) {
         (safe, "kept and safe: `ownerrefs audit` has the choices"),
     ] {
         let shown = if lists_all { kept.len() } else { kept.len().min(MOST_KEPT_SHOWN) };
-        kept.iter()
-            .take(1)
-            .for_each(|_| say(&format!("{} {state}", counted(kept.len(), "object"))));
+        if !kept.is_empty() {
+            say(&format!("{} {state}", counted(kept.len(), "object")));
+        }
         kept[..shown].iter().for_each(|it| say(&format!("  {}: {}", it.object, it.reason)));
-        kept[shown..]
-            .iter()
-            .take(1)
-            .for_each(|_| say(&format!("  and {} more (--list shows all)", kept.len() - shown)));
+        if shown < kept.len() {
+            say(&format!("  and {} more (--list shows all)", kept.len() - shown));
+        }
     }
     if status.in_force && status.kept.is_empty() && status.incomplete.is_empty() {
         say("nothing is being kept");
