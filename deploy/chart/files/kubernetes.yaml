@@ -1047,47 +1047,65 @@ ruleSets:
   - expression: |-
       [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
       .exists(references,
-       [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
-       .exists(storedReferences,
-        [references != storedReferences &&
-         !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
-         (size(references) != size(storedReferences) || size(references) > 100 ||
-          references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
-          storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
-        .exists(referencesMayChange,
-         !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
-          ([!referencesMayChange || !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ? [] :
-           references.filter(r, r.?blockOwnerDeletion.orValue(false) == true && ![storedReferences.filter(stored, stored.uid in [r.uid])]
-            .exists(same, size(same) > 0 && same[size(same) - 1].?blockOwnerDeletion.orValue(false) == true))]
-           .exists(ownersToProve,
-            [2 - 0]
-            .exists(spareChecks,
-             referencesMayChange &&
-             !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600 &&
-              (size(ownersToProve) <= spareChecks || (spareChecks > 0 &&
-               ownersToProve.all(r, size(r.apiVersion) + size(r.kind) <= 400 && r.kind == ownersToProve[0].kind && r.apiVersion == ownersToProve[0].apiVersion))) &&
-              (size(ownersToProve) <= spareChecks ? ownersToProve : [ownersToProve[0]]).all(owner,
-               (!(size(owner.apiVersion) + size(owner.kind) <= 400) ? [] :
-                [settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({})[?owner.kind].orValue([])]
-                .filter(found, '/' + owner.apiVersion.substring(owner.apiVersion.indexOf('/') + 1) in found)).exists(entry,
-                authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
-                .resource(entry[0] == '' ? owner.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
-                .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
-                .name(size(ownersToProve) <= spareChecks ? owner.name : '%any/name%').check('update').allowed()) ||
-               (size(owner.apiVersion) + size(owner.kind) <= 400 && owner.kind.matches('^[A-Za-z0-9.-]+$') &&
-                owner.apiVersion.matches('^([A-Za-z0-9.-]*/)?([A-Za-z0-9.-]*|__internal)$') && size(owner.kind in settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({}) ? [owner.kind] :
-                 owner.kind.lowerAscii() != owner.kind ? [] :
-                 settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({}).filter(listed, listed.lowerAscii() == owner.kind)) == 0 && !owner.kind.endsWith('List') && !((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '') in ["","apps","autoscaling","batch","core","extensions","policy"] || (owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '') + ('/' + owner.apiVersion.substring(owner.apiVersion.indexOf('/') + 1)) in ["/v1","admissionregistration.k8s.io/v1","apiextensions.k8s.io/v1","apiregistration.k8s.io/v1","apps/v1","authentication.k8s.io/v1","authorization.k8s.io/v1","autoscaling/v1","autoscaling/v2","batch/v1","certificates.k8s.io/v1","coordination.k8s.io/v1","discovery.k8s.io/v1","events.k8s.io/v1","flowcontrol.apiserver.k8s.io/v1","networking.k8s.io/v1","node.k8s.io/v1","policy/v1","rbac.authorization.k8s.io/v1","resource.k8s.io/v1","scheduling.k8s.io/v1","storage.k8s.io/v1"]) &&
-                authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
-                .resource(owner.kind.lowerAscii().matches('(ss|us|is|as|os|ns|x|z|ch|sh)$') && !owner.kind.lowerAscii().endsWith('ions') ? owner.kind.lowerAscii() + 'es' :
-                 owner.kind.lowerAscii().endsWith('s') ? owner.kind.lowerAscii() :
-                 owner.kind.lowerAscii().matches('(^|[^aeiou])y$') ? owner.kind.lowerAscii().substring(0, size(owner.kind.lowerAscii()) - 1) + 'ies' : owner.kind.lowerAscii() + 's').subresource('finalizers')
-                .namespace(request.?namespace.orValue(''))
-                .name(size(ownersToProve) <= spareChecks ? owner.name : '%any/name%').check('update').allowed()))) &&
-             !(oldObject == null && size(references) == 1 &&
-              authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed()))))))))
+       !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
+        ((oldObject == null && size(references) == 1) ?
+         (references.exists(r, r.?blockOwnerDeletion.orValue(false) == true &&
+          !(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+           [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+           .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry,
+           authorizer.group(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')
+           .resource(entry[0] == '' ? r.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
+           .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
+           .name(r.name).check('update').allowed()) &&
+          !(size(r.apiVersion) + size(r.kind) <= 400 && r.kind.matches('^[A-Za-z0-9.-]+$') &&
+           r.apiVersion.matches('^([A-Za-z0-9.-]*/)?([A-Za-z0-9.-]*|__internal)$') && size(r.kind in settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({}) ? [r.kind] :
+            r.kind.lowerAscii() != r.kind ? [] :
+            settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({}).filter(listed, listed.lowerAscii() == r.kind)) == 0 && !r.kind.endsWith('List') && !((r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '') in ["","apps","autoscaling","batch","core","extensions","policy"] || (r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '') + ('/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in ["/v1","admissionregistration.k8s.io/v1","apiextensions.k8s.io/v1","apiregistration.k8s.io/v1","apps/v1","authentication.k8s.io/v1","authorization.k8s.io/v1","autoscaling/v1","autoscaling/v2","batch/v1","certificates.k8s.io/v1","coordination.k8s.io/v1","discovery.k8s.io/v1","events.k8s.io/v1","flowcontrol.apiserver.k8s.io/v1","networking.k8s.io/v1","node.k8s.io/v1","policy/v1","rbac.authorization.k8s.io/v1","resource.k8s.io/v1","scheduling.k8s.io/v1","storage.k8s.io/v1"]) &&
+           authorizer.group(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')
+           .resource(r.kind.lowerAscii().matches('(ss|us|is|as|os|ns|x|z|ch|sh)$') && !r.kind.lowerAscii().endsWith('ions') ? r.kind.lowerAscii() + 'es' :
+            r.kind.lowerAscii().endsWith('s') ? r.kind.lowerAscii() :
+            r.kind.lowerAscii().matches('(^|[^aeiou])y$') ? r.kind.lowerAscii().substring(0, size(r.kind.lowerAscii()) - 1) + 'ies' : r.kind.lowerAscii() + 's').subresource('finalizers')
+           .namespace(request.?namespace.orValue(''))
+           .name(r.name).check('update').allowed())) &&
+          !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed()) :
+         [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
+         .exists(storedReferences,
+          [references != storedReferences &&
+           !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
+           (size(references) != size(storedReferences) || size(references) > 100 ||
+            references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
+            storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
+          .exists(referencesMayChange,
+           (referencesMayChange &&
+            [!referencesMayChange || !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ? [] :
+             references.filter(r, r.?blockOwnerDeletion.orValue(false) == true && ![storedReferences.filter(stored, stored.uid in [r.uid])]
+              .exists(same, size(same) > 0 && same[size(same) - 1].?blockOwnerDeletion.orValue(false) == true))]
+            .exists(ownersToProve,
+             [2 - 0]
+             .exists(spareChecks,
+              !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600 &&
+               (size(ownersToProve) <= spareChecks || (spareChecks > 0 &&
+                ownersToProve.all(r, size(r.apiVersion) + size(r.kind) <= 400 && r.kind == ownersToProve[0].kind && r.apiVersion == ownersToProve[0].apiVersion))) &&
+               (size(ownersToProve) <= spareChecks ? ownersToProve : [ownersToProve[0]]).all(owner,
+                (!(size(owner.apiVersion) + size(owner.kind) <= 400) ? [] :
+                 [settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({})[?owner.kind].orValue([])]
+                 .filter(found, '/' + owner.apiVersion.substring(owner.apiVersion.indexOf('/') + 1) in found)).exists(entry,
+                 authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+                 .resource(entry[0] == '' ? owner.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
+                 .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
+                 .name(size(ownersToProve) <= spareChecks ? owner.name : '%any/name%').check('update').allowed()) ||
+                (size(owner.apiVersion) + size(owner.kind) <= 400 && owner.kind.matches('^[A-Za-z0-9.-]+$') &&
+                 owner.apiVersion.matches('^([A-Za-z0-9.-]*/)?([A-Za-z0-9.-]*|__internal)$') && size(owner.kind in settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({}) ? [owner.kind] :
+                  owner.kind.lowerAscii() != owner.kind ? [] :
+                  settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({}).filter(listed, listed.lowerAscii() == owner.kind)) == 0 && !owner.kind.endsWith('List') && !((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '') in ["","apps","autoscaling","batch","core","extensions","policy"] || (owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '') + ('/' + owner.apiVersion.substring(owner.apiVersion.indexOf('/') + 1)) in ["/v1","admissionregistration.k8s.io/v1","apiextensions.k8s.io/v1","apiregistration.k8s.io/v1","apps/v1","authentication.k8s.io/v1","authorization.k8s.io/v1","autoscaling/v1","autoscaling/v2","batch/v1","certificates.k8s.io/v1","coordination.k8s.io/v1","discovery.k8s.io/v1","events.k8s.io/v1","flowcontrol.apiserver.k8s.io/v1","networking.k8s.io/v1","node.k8s.io/v1","policy/v1","rbac.authorization.k8s.io/v1","resource.k8s.io/v1","scheduling.k8s.io/v1","storage.k8s.io/v1"]) &&
+                 authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+                 .resource(owner.kind.lowerAscii().matches('(ss|us|is|as|os|ns|x|z|ch|sh)$') && !owner.kind.lowerAscii().endsWith('ions') ? owner.kind.lowerAscii() + 'es' :
+                  owner.kind.lowerAscii().endsWith('s') ? owner.kind.lowerAscii() :
+                  owner.kind.lowerAscii().matches('(^|[^aeiou])y$') ? owner.kind.lowerAscii().substring(0, size(owner.kind.lowerAscii()) - 1) + 'ies' : owner.kind.lowerAscii() + 's').subresource('finalizers')
+                 .namespace(request.?namespace.orValue(''))
+                 .name(size(ownersToProve) <= spareChecks ? owner.name : '%any/name%').check('update').allowed())))))))))))
     name: a-rule-could-object
     onlyWith: ""
     settings:
@@ -1095,6 +1113,7 @@ ruleSets:
   - expression: |-
       [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
       .exists(references,
+       (oldObject == null && size(references) == 1) ||
        [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
        .exists(storedReferences,
         [references != storedReferences &&
@@ -1105,7 +1124,7 @@ ruleSets:
           storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
            r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
         .exists(referencesMayChange,
-         (oldObject == null && size(references) == 1) || !referencesMayChange ||
+         !referencesMayChange ||
          !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed())))
     name: not-an-administrator
     onlyWith: ""
@@ -1150,17 +1169,17 @@ ruleSets:
   - expression: |-
       [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
       .exists(references,
-       [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
-       .exists(storedReferences,
-        [references != storedReferences &&
-         !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
-         (size(references) != size(storedReferences) || size(references) > 100 ||
-          references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
-          storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
-        .exists(referencesMayChange,
-         !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
+       !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
+        [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
+        .exists(storedReferences,
+         [references != storedReferences &&
+          !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
+          (size(references) != size(storedReferences) || size(references) > 100 ||
+           references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+            r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
+           storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+            r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
+         .exists(referencesMayChange,
           (oldObject != null && referencesMayChange &&
            !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue(''))
            .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed())))))
@@ -1277,27 +1296,36 @@ ruleSets:
   - expression: |-
       [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
       .exists(references,
-       [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
-       .exists(storedReferences,
-        [references != storedReferences &&
-         !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
-         (size(references) != size(storedReferences) || size(references) > 100 ||
-          references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
-          storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
-        .exists(referencesMayChange,
-         !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
-          (referencesMayChange && (oldObject != null || !has(request.subResource)) &&
-           (!(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ||
-            references.exists(r, (!(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
-             [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
-             .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
-              !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
-             r.uid in [object.metadata.?uid.orValue('')] ||
-             (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
-             settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())) &&
-             !([r.uid, r.apiVersion, r.kind, r.name] in storedReferences.map(stored, [stored.uid, stored.apiVersion, stored.kind, stored.name])))))))))
+       !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
+        ((oldObject == null && size(references) == 1) ?
+         (!has(request.subResource) &&
+          references.exists(r, !(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+           [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+           .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
+            !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
+           r.uid in [object.metadata.?uid.orValue('')] ||
+           (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
+           settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii()))) :
+         [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
+         .exists(storedReferences,
+          [references != storedReferences &&
+           !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
+           (size(references) != size(storedReferences) || size(references) > 100 ||
+            references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
+            storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
+          .exists(referencesMayChange,
+           (referencesMayChange && (oldObject != null || !has(request.subResource)) &&
+            (!(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ||
+             references.exists(r, (!(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+              [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+              .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
+               !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
+              r.uid in [object.metadata.?uid.orValue('')] ||
+              (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
+              settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())) &&
+              !([r.uid, r.apiVersion, r.kind, r.name] in storedReferences.map(stored, [stored.uid, stored.apiVersion, stored.kind, stored.name]))))))))))
     name: a-rule-could-object
     onlyWith: ""
     settings:
@@ -1338,50 +1366,68 @@ ruleSets:
   - expression: |-
       [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
       .exists(references,
-       [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
-       .exists(storedReferences,
-        [references != storedReferences &&
-         !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
-         (size(references) != size(storedReferences) || size(references) > 100 ||
-          references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
-          storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
-        .exists(referencesMayChange,
-         !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
-          ([!referencesMayChange || !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ? [] :
-           references.filter(r, r.?blockOwnerDeletion.orValue(false) == true && ![storedReferences.filter(stored, stored.uid in [r.uid])]
-            .exists(same, size(same) > 0 && same[size(same) - 1].?blockOwnerDeletion.orValue(false) == true))]
-           .exists(ownersToProve,
-            [2 - (((oldObject != null && referencesMayChange) ? 1 : 0))]
-            .exists(spareChecks,
-             referencesMayChange &&
-             !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600 &&
-              (size(ownersToProve) <= spareChecks || (spareChecks > 0 &&
-               ownersToProve.all(r, size(r.apiVersion) + size(r.kind) <= 400 && r.kind == ownersToProve[0].kind && r.apiVersion == ownersToProve[0].apiVersion))) &&
-              (size(ownersToProve) <= spareChecks ? ownersToProve : [ownersToProve[0]]).all(owner,
-               (!(size(owner.apiVersion) + size(owner.kind) <= 400) ? [] :
-                [settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({})[?owner.kind].orValue([])]
-                .filter(found, '/' + owner.apiVersion.substring(owner.apiVersion.indexOf('/') + 1) in found)).exists(entry,
-                authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
-                .resource(entry[0] == '' ? owner.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
-                .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
-                .name(size(ownersToProve) <= spareChecks ? owner.name : '%any/name%').check('update').allowed()) ||
-               (size(owner.apiVersion) + size(owner.kind) <= 400 && owner.kind.matches('^[A-Za-z0-9.-]+$') &&
-                owner.apiVersion.matches('^([A-Za-z0-9.-]*/)?([A-Za-z0-9.-]*|__internal)$') && size(owner.kind in settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({}) ? [owner.kind] :
-                 owner.kind.lowerAscii() != owner.kind ? [] :
-                 settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({}).filter(listed, listed.lowerAscii() == owner.kind)) == 0 && !owner.kind.endsWith('List') && !((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '') in ["","apps","autoscaling","batch","core","extensions","policy"] || (owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '') + ('/' + owner.apiVersion.substring(owner.apiVersion.indexOf('/') + 1)) in ["/v1","admissionregistration.k8s.io/v1","apiextensions.k8s.io/v1","apiregistration.k8s.io/v1","apps/v1","authentication.k8s.io/v1","authorization.k8s.io/v1","autoscaling/v1","autoscaling/v2","batch/v1","certificates.k8s.io/v1","coordination.k8s.io/v1","discovery.k8s.io/v1","events.k8s.io/v1","flowcontrol.apiserver.k8s.io/v1","networking.k8s.io/v1","node.k8s.io/v1","policy/v1","rbac.authorization.k8s.io/v1","resource.k8s.io/v1","scheduling.k8s.io/v1","storage.k8s.io/v1"]) &&
-                authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
-                .resource(owner.kind.lowerAscii().matches('(ss|us|is|as|os|ns|x|z|ch|sh)$') && !owner.kind.lowerAscii().endsWith('ions') ? owner.kind.lowerAscii() + 'es' :
-                 owner.kind.lowerAscii().endsWith('s') ? owner.kind.lowerAscii() :
-                 owner.kind.lowerAscii().matches('(^|[^aeiou])y$') ? owner.kind.lowerAscii().substring(0, size(owner.kind.lowerAscii()) - 1) + 'ies' : owner.kind.lowerAscii() + 's').subresource('finalizers')
-                .namespace(request.?namespace.orValue(''))
-                .name(size(ownersToProve) <= spareChecks ? owner.name : '%any/name%').check('update').allowed()))) &&
-             !(oldObject == null && size(references) == 1 &&
-              authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed())))) ||
-          (oldObject != null && referencesMayChange &&
-           !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue(''))
-           .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed())))))
+       !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
+        ((oldObject == null && size(references) == 1) ?
+         (references.exists(r, r.?blockOwnerDeletion.orValue(false) == true &&
+          !(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+           [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+           .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry,
+           authorizer.group(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')
+           .resource(entry[0] == '' ? r.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
+           .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
+           .name(r.name).check('update').allowed()) &&
+          !(size(r.apiVersion) + size(r.kind) <= 400 && r.kind.matches('^[A-Za-z0-9.-]+$') &&
+           r.apiVersion.matches('^([A-Za-z0-9.-]*/)?([A-Za-z0-9.-]*|__internal)$') && size(r.kind in settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({}) ? [r.kind] :
+            r.kind.lowerAscii() != r.kind ? [] :
+            settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({}).filter(listed, listed.lowerAscii() == r.kind)) == 0 && !r.kind.endsWith('List') && !((r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '') in ["","apps","autoscaling","batch","core","extensions","policy"] || (r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '') + ('/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in ["/v1","admissionregistration.k8s.io/v1","apiextensions.k8s.io/v1","apiregistration.k8s.io/v1","apps/v1","authentication.k8s.io/v1","authorization.k8s.io/v1","autoscaling/v1","autoscaling/v2","batch/v1","certificates.k8s.io/v1","coordination.k8s.io/v1","discovery.k8s.io/v1","events.k8s.io/v1","flowcontrol.apiserver.k8s.io/v1","networking.k8s.io/v1","node.k8s.io/v1","policy/v1","rbac.authorization.k8s.io/v1","resource.k8s.io/v1","scheduling.k8s.io/v1","storage.k8s.io/v1"]) &&
+           authorizer.group(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')
+           .resource(r.kind.lowerAscii().matches('(ss|us|is|as|os|ns|x|z|ch|sh)$') && !r.kind.lowerAscii().endsWith('ions') ? r.kind.lowerAscii() + 'es' :
+            r.kind.lowerAscii().endsWith('s') ? r.kind.lowerAscii() :
+            r.kind.lowerAscii().matches('(^|[^aeiou])y$') ? r.kind.lowerAscii().substring(0, size(r.kind.lowerAscii()) - 1) + 'ies' : r.kind.lowerAscii() + 's').subresource('finalizers')
+           .namespace(request.?namespace.orValue(''))
+           .name(r.name).check('update').allowed())) &&
+          !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed()) :
+         [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
+         .exists(storedReferences,
+          [references != storedReferences &&
+           !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
+           (size(references) != size(storedReferences) || size(references) > 100 ||
+            references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
+            storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
+          .exists(referencesMayChange,
+           (referencesMayChange &&
+            [!referencesMayChange || !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ? [] :
+             references.filter(r, r.?blockOwnerDeletion.orValue(false) == true && ![storedReferences.filter(stored, stored.uid in [r.uid])]
+              .exists(same, size(same) > 0 && same[size(same) - 1].?blockOwnerDeletion.orValue(false) == true))]
+            .exists(ownersToProve,
+             [2 - (((oldObject != null && referencesMayChange) ? 1 : 0))]
+             .exists(spareChecks,
+              !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600 &&
+               (size(ownersToProve) <= spareChecks || (spareChecks > 0 &&
+                ownersToProve.all(r, size(r.apiVersion) + size(r.kind) <= 400 && r.kind == ownersToProve[0].kind && r.apiVersion == ownersToProve[0].apiVersion))) &&
+               (size(ownersToProve) <= spareChecks ? ownersToProve : [ownersToProve[0]]).all(owner,
+                (!(size(owner.apiVersion) + size(owner.kind) <= 400) ? [] :
+                 [settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({})[?owner.kind].orValue([])]
+                 .filter(found, '/' + owner.apiVersion.substring(owner.apiVersion.indexOf('/') + 1) in found)).exists(entry,
+                 authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+                 .resource(entry[0] == '' ? owner.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
+                 .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
+                 .name(size(ownersToProve) <= spareChecks ? owner.name : '%any/name%').check('update').allowed()) ||
+                (size(owner.apiVersion) + size(owner.kind) <= 400 && owner.kind.matches('^[A-Za-z0-9.-]+$') &&
+                 owner.apiVersion.matches('^([A-Za-z0-9.-]*/)?([A-Za-z0-9.-]*|__internal)$') && size(owner.kind in settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({}) ? [owner.kind] :
+                  owner.kind.lowerAscii() != owner.kind ? [] :
+                  settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({}).filter(listed, listed.lowerAscii() == owner.kind)) == 0 && !owner.kind.endsWith('List') && !((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '') in ["","apps","autoscaling","batch","core","extensions","policy"] || (owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '') + ('/' + owner.apiVersion.substring(owner.apiVersion.indexOf('/') + 1)) in ["/v1","admissionregistration.k8s.io/v1","apiextensions.k8s.io/v1","apiregistration.k8s.io/v1","apps/v1","authentication.k8s.io/v1","authorization.k8s.io/v1","autoscaling/v1","autoscaling/v2","batch/v1","certificates.k8s.io/v1","coordination.k8s.io/v1","discovery.k8s.io/v1","events.k8s.io/v1","flowcontrol.apiserver.k8s.io/v1","networking.k8s.io/v1","node.k8s.io/v1","policy/v1","rbac.authorization.k8s.io/v1","resource.k8s.io/v1","scheduling.k8s.io/v1","storage.k8s.io/v1"]) &&
+                 authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+                 .resource(owner.kind.lowerAscii().matches('(ss|us|is|as|os|ns|x|z|ch|sh)$') && !owner.kind.lowerAscii().endsWith('ions') ? owner.kind.lowerAscii() + 'es' :
+                  owner.kind.lowerAscii().endsWith('s') ? owner.kind.lowerAscii() :
+                  owner.kind.lowerAscii().matches('(^|[^aeiou])y$') ? owner.kind.lowerAscii().substring(0, size(owner.kind.lowerAscii()) - 1) + 'ies' : owner.kind.lowerAscii() + 's').subresource('finalizers')
+                 .namespace(request.?namespace.orValue(''))
+                 .name(size(ownersToProve) <= spareChecks ? owner.name : '%any/name%').check('update').allowed())))))) ||
+           (oldObject != null && referencesMayChange &&
+            !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue(''))
+            .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed()))))))
     name: a-rule-could-object
     onlyWith: ""
     settings:
@@ -1389,6 +1435,7 @@ ruleSets:
   - expression: |-
       [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
       .exists(references,
+       (oldObject == null && size(references) == 1) ||
        [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
        .exists(storedReferences,
         [references != storedReferences &&
@@ -1399,7 +1446,7 @@ ruleSets:
           storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
            r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
         .exists(referencesMayChange,
-         (oldObject == null && size(references) == 1) || !referencesMayChange ||
+         !referencesMayChange ||
          (oldObject != null && referencesMayChange &&
           !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue(''))
           .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed()) ||
@@ -1449,38 +1496,52 @@ ruleSets:
   - expression: |-
       [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
       .exists(references,
-       [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
-       .exists(storedReferences,
-        [references != storedReferences &&
-         !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
-         (size(references) != size(storedReferences) || size(references) > 100 ||
-          references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
-          storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
-        .exists(referencesMayChange,
-         !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
-          (referencesMayChange && (size(references) > 200 || references.exists(r, r.?blockOwnerDeletion.orValue(false) == true &&
-           size(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
-            [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
-            .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)) == 0))) ||
-          (referencesMayChange && (oldObject != null || !has(request.subResource)) &&
-           (!(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ||
-            references.exists(r, (!(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
-             [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
-             .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
-              !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
-             r.uid in [object.metadata.?uid.orValue('')] ||
-             (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
-             settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())) &&
-             !([r.uid, r.apiVersion, r.kind, r.name] in storedReferences.map(stored, [stored.uid, stored.apiVersion, stored.kind, stored.name]))))) ||
-          (size(oldObject == null ? [] : [oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])].map(before,
-           [optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])].map(after, before == after ? [] :
-            size(['orphan', 'foregroundDeletion'] + settings.guardedFinalizers) * (size(before) + size(after) + 20) > 50000 ?
-            ['orphan', 'foregroundDeletion'] + settings.guardedFinalizers :
-            (['orphan', 'foregroundDeletion'] + settings.guardedFinalizers).filter(name, name in before && !(name in after)))[0])[0]) > 0 &&
-           !authorizer.group(request.resource.group).resource(request.resource.resource).subresource('finalizers')
-           .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('update').allowed())))))
+       !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
+        ((oldObject == null && size(references) == 1) ?
+         (references.exists(r, r.?blockOwnerDeletion.orValue(false) == true &&
+          size(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+           [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+           .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)) == 0)) ||
+         (!has(request.subResource) &&
+          references.exists(r, !(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+           [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+           .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
+            !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
+           r.uid in [object.metadata.?uid.orValue('')] ||
+           (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
+           settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii()))) :
+         [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
+         .exists(storedReferences,
+          [references != storedReferences &&
+           !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
+           (size(references) != size(storedReferences) || size(references) > 100 ||
+            references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
+            storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
+          .exists(referencesMayChange,
+           (referencesMayChange && (size(references) > 200 ||
+            references.exists(r, r.?blockOwnerDeletion.orValue(false) == true &&
+             size(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+              [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+              .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)) == 0))) ||
+           (referencesMayChange && (oldObject != null || !has(request.subResource)) &&
+            (!(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ||
+             references.exists(r, (!(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+              [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+              .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
+               !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
+              r.uid in [object.metadata.?uid.orValue('')] ||
+              (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
+              settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())) &&
+              !([r.uid, r.apiVersion, r.kind, r.name] in storedReferences.map(stored, [stored.uid, stored.apiVersion, stored.kind, stored.name]))))) ||
+           (size(oldObject == null ? [] : [oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])].map(before,
+            [optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])].map(after, before == after ? [] :
+             size(['orphan', 'foregroundDeletion'] + settings.guardedFinalizers) * (size(before) + size(after) + 20) > 50000 ?
+             ['orphan', 'foregroundDeletion'] + settings.guardedFinalizers :
+             (['orphan', 'foregroundDeletion'] + settings.guardedFinalizers).filter(name, name in before && !(name in after)))[0])[0]) > 0 &&
+            !authorizer.group(request.resource.group).resource(request.resource.resource).subresource('finalizers')
+            .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('update').allowed()))))))
     name: a-rule-could-object
     onlyWith: ""
     settings:
@@ -1527,78 +1588,106 @@ ruleSets:
   - expression: |-
       [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
       .exists(references,
-       [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
-       .exists(storedReferences,
-        [references != storedReferences &&
-         !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
-         (size(references) != size(storedReferences) || size(references) > 100 ||
-          references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
-          storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
-        .exists(referencesMayChange,
-         !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
-          ('blockOwnerDeletion' in settings.rules && (
-           [!referencesMayChange || !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ? [] :
-            references.filter(r, r.?blockOwnerDeletion.orValue(false) == true && ![storedReferences.filter(stored, stored.uid in [r.uid])]
-             .exists(same, size(same) > 0 && same[size(same) - 1].?blockOwnerDeletion.orValue(false) == true))]
-           .exists(ownersToProve,
-            [2 - ((!('changeOwners' in settings.rules) ? 0 :
-             (oldObject != null && referencesMayChange) ? 1 : 0) +
-             (!('finalizers' in settings.rules) ? 0 :
-              size(oldObject == null ? [] : [oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])].map(before,
-               [optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])].map(after, before == after ? [] :
-                size(['orphan', 'foregroundDeletion'] + settings.guardedFinalizers) * (size(before) + size(after) + 20) > 50000 ?
-                ['orphan', 'foregroundDeletion'] + settings.guardedFinalizers :
-                (['orphan', 'foregroundDeletion'] + settings.guardedFinalizers).filter(name, name in before && !(name in after)))[0])[0]) > 0 ? 1 : 0))]
-            .exists(spareChecks,
-             referencesMayChange &&
-             !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600 &&
-              (size(ownersToProve) <= spareChecks || (spareChecks > 0 &&
-               ownersToProve.all(r, size(r.apiVersion) + size(r.kind) <= 400 && r.kind == ownersToProve[0].kind && r.apiVersion == ownersToProve[0].apiVersion))) &&
-              (size(ownersToProve) <= spareChecks ? ownersToProve : [ownersToProve[0]]).all(owner,
-               (!(size(owner.apiVersion) + size(owner.kind) <= 400) ? [] :
-                [settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({})[?owner.kind].orValue([])]
-                .filter(found, '/' + owner.apiVersion.substring(owner.apiVersion.indexOf('/') + 1) in found)).exists(entry,
-                authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
-                .resource(entry[0] == '' ? owner.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
-                .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
-                .name(size(ownersToProve) <= spareChecks ? owner.name : '%any/name%').check('update').allowed()) ||
-               (size(owner.apiVersion) + size(owner.kind) <= 400 && owner.kind.matches('^[A-Za-z0-9.-]+$') &&
-                owner.apiVersion.matches('^([A-Za-z0-9.-]*/)?([A-Za-z0-9.-]*|__internal)$') && size(owner.kind in settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({}) ? [owner.kind] :
-                 owner.kind.lowerAscii() != owner.kind ? [] :
-                 settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({}).filter(listed, listed.lowerAscii() == owner.kind)) == 0 && !owner.kind.endsWith('List') && !((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '') in ["","apps","autoscaling","batch","core","extensions","policy"] || (owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '') + ('/' + owner.apiVersion.substring(owner.apiVersion.indexOf('/') + 1)) in ["/v1","admissionregistration.k8s.io/v1","apiextensions.k8s.io/v1","apiregistration.k8s.io/v1","apps/v1","authentication.k8s.io/v1","authorization.k8s.io/v1","autoscaling/v1","autoscaling/v2","batch/v1","certificates.k8s.io/v1","coordination.k8s.io/v1","discovery.k8s.io/v1","events.k8s.io/v1","flowcontrol.apiserver.k8s.io/v1","networking.k8s.io/v1","node.k8s.io/v1","policy/v1","rbac.authorization.k8s.io/v1","resource.k8s.io/v1","scheduling.k8s.io/v1","storage.k8s.io/v1"]) &&
-                authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
-                .resource(owner.kind.lowerAscii().matches('(ss|us|is|as|os|ns|x|z|ch|sh)$') && !owner.kind.lowerAscii().endsWith('ions') ? owner.kind.lowerAscii() + 'es' :
-                 owner.kind.lowerAscii().endsWith('s') ? owner.kind.lowerAscii() :
-                 owner.kind.lowerAscii().matches('(^|[^aeiou])y$') ? owner.kind.lowerAscii().substring(0, size(owner.kind.lowerAscii()) - 1) + 'ies' : owner.kind.lowerAscii() + 's').subresource('finalizers')
-                .namespace(request.?namespace.orValue(''))
-                .name(size(ownersToProve) <= spareChecks ? owner.name : '%any/name%').check('update').allowed()))) &&
-             !(oldObject == null && size(references) == 1 &&
-              authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed()))))) ||
-          ('changeOwners' in settings.rules && (
-           oldObject != null && referencesMayChange &&
-           !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue(''))
-           .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed())) ||
-          ('invalidOwners' in settings.rules && (
-           referencesMayChange && (oldObject != null || !has(request.subResource)) &&
-           (!(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ||
-            references.exists(r, (!(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
-             [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
-             .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
-              !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
-             r.uid in [object.metadata.?uid.orValue('')] ||
-             (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
-             settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())) &&
-             !([r.uid, r.apiVersion, r.kind, r.name] in storedReferences.map(stored, [stored.uid, stored.apiVersion, stored.kind, stored.name])))))) ||
-          ('finalizers' in settings.rules && (
-           size(oldObject == null ? [] : [oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])].map(before,
-            [optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])].map(after, before == after ? [] :
-             size(['orphan', 'foregroundDeletion'] + settings.guardedFinalizers) * (size(before) + size(after) + 20) > 50000 ?
-             ['orphan', 'foregroundDeletion'] + settings.guardedFinalizers :
-             (['orphan', 'foregroundDeletion'] + settings.guardedFinalizers).filter(name, name in before && !(name in after)))[0])[0]) > 0 &&
-           !authorizer.group(request.resource.group).resource(request.resource.resource).subresource('finalizers')
-           .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('update').allowed()))))))
+       !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
+        ((oldObject == null && size(references) == 1) ?
+         ('blockOwnerDeletion' in settings.rules && (
+          references.exists(r, r.?blockOwnerDeletion.orValue(false) == true &&
+           !(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+            [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+            .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry,
+            authorizer.group(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')
+            .resource(entry[0] == '' ? r.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
+            .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
+            .name(r.name).check('update').allowed()) &&
+           !(size(r.apiVersion) + size(r.kind) <= 400 && r.kind.matches('^[A-Za-z0-9.-]+$') &&
+            r.apiVersion.matches('^([A-Za-z0-9.-]*/)?([A-Za-z0-9.-]*|__internal)$') && size(r.kind in settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({}) ? [r.kind] :
+             r.kind.lowerAscii() != r.kind ? [] :
+             settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({}).filter(listed, listed.lowerAscii() == r.kind)) == 0 && !r.kind.endsWith('List') && !((r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '') in ["","apps","autoscaling","batch","core","extensions","policy"] || (r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '') + ('/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in ["/v1","admissionregistration.k8s.io/v1","apiextensions.k8s.io/v1","apiregistration.k8s.io/v1","apps/v1","authentication.k8s.io/v1","authorization.k8s.io/v1","autoscaling/v1","autoscaling/v2","batch/v1","certificates.k8s.io/v1","coordination.k8s.io/v1","discovery.k8s.io/v1","events.k8s.io/v1","flowcontrol.apiserver.k8s.io/v1","networking.k8s.io/v1","node.k8s.io/v1","policy/v1","rbac.authorization.k8s.io/v1","resource.k8s.io/v1","scheduling.k8s.io/v1","storage.k8s.io/v1"]) &&
+            authorizer.group(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')
+            .resource(r.kind.lowerAscii().matches('(ss|us|is|as|os|ns|x|z|ch|sh)$') && !r.kind.lowerAscii().endsWith('ions') ? r.kind.lowerAscii() + 'es' :
+             r.kind.lowerAscii().endsWith('s') ? r.kind.lowerAscii() :
+             r.kind.lowerAscii().matches('(^|[^aeiou])y$') ? r.kind.lowerAscii().substring(0, size(r.kind.lowerAscii()) - 1) + 'ies' : r.kind.lowerAscii() + 's').subresource('finalizers')
+            .namespace(request.?namespace.orValue(''))
+            .name(r.name).check('update').allowed())) &&
+          !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed())) ||
+         ('invalidOwners' in settings.rules && (
+          !has(request.subResource) &&
+          references.exists(r, !(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+           [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+           .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
+            !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
+           r.uid in [object.metadata.?uid.orValue('')] ||
+           (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
+           settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())))) :
+         [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
+         .exists(storedReferences,
+          [references != storedReferences &&
+           !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
+           (size(references) != size(storedReferences) || size(references) > 100 ||
+            references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
+            storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
+          .exists(referencesMayChange,
+           ('blockOwnerDeletion' in settings.rules && (
+            referencesMayChange &&
+            [!referencesMayChange || !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ? [] :
+             references.filter(r, r.?blockOwnerDeletion.orValue(false) == true && ![storedReferences.filter(stored, stored.uid in [r.uid])]
+              .exists(same, size(same) > 0 && same[size(same) - 1].?blockOwnerDeletion.orValue(false) == true))]
+            .exists(ownersToProve,
+             [2 - ((!('changeOwners' in settings.rules) ? 0 :
+              (oldObject != null && referencesMayChange) ? 1 : 0) +
+              (!('finalizers' in settings.rules) ? 0 :
+               size(oldObject == null ? [] : [oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])].map(before,
+                [optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])].map(after, before == after ? [] :
+                 size(['orphan', 'foregroundDeletion'] + settings.guardedFinalizers) * (size(before) + size(after) + 20) > 50000 ?
+                 ['orphan', 'foregroundDeletion'] + settings.guardedFinalizers :
+                 (['orphan', 'foregroundDeletion'] + settings.guardedFinalizers).filter(name, name in before && !(name in after)))[0])[0]) > 0 ? 1 : 0))]
+             .exists(spareChecks,
+              !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600 &&
+               (size(ownersToProve) <= spareChecks || (spareChecks > 0 &&
+                ownersToProve.all(r, size(r.apiVersion) + size(r.kind) <= 400 && r.kind == ownersToProve[0].kind && r.apiVersion == ownersToProve[0].apiVersion))) &&
+               (size(ownersToProve) <= spareChecks ? ownersToProve : [ownersToProve[0]]).all(owner,
+                (!(size(owner.apiVersion) + size(owner.kind) <= 400) ? [] :
+                 [settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({})[?owner.kind].orValue([])]
+                 .filter(found, '/' + owner.apiVersion.substring(owner.apiVersion.indexOf('/') + 1) in found)).exists(entry,
+                 authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+                 .resource(entry[0] == '' ? owner.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
+                 .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
+                 .name(size(ownersToProve) <= spareChecks ? owner.name : '%any/name%').check('update').allowed()) ||
+                (size(owner.apiVersion) + size(owner.kind) <= 400 && owner.kind.matches('^[A-Za-z0-9.-]+$') &&
+                 owner.apiVersion.matches('^([A-Za-z0-9.-]*/)?([A-Za-z0-9.-]*|__internal)$') && size(owner.kind in settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({}) ? [owner.kind] :
+                  owner.kind.lowerAscii() != owner.kind ? [] :
+                  settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({}).filter(listed, listed.lowerAscii() == owner.kind)) == 0 && !owner.kind.endsWith('List') && !((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '') in ["","apps","autoscaling","batch","core","extensions","policy"] || (owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '') + ('/' + owner.apiVersion.substring(owner.apiVersion.indexOf('/') + 1)) in ["/v1","admissionregistration.k8s.io/v1","apiextensions.k8s.io/v1","apiregistration.k8s.io/v1","apps/v1","authentication.k8s.io/v1","authorization.k8s.io/v1","autoscaling/v1","autoscaling/v2","batch/v1","certificates.k8s.io/v1","coordination.k8s.io/v1","discovery.k8s.io/v1","events.k8s.io/v1","flowcontrol.apiserver.k8s.io/v1","networking.k8s.io/v1","node.k8s.io/v1","policy/v1","rbac.authorization.k8s.io/v1","resource.k8s.io/v1","scheduling.k8s.io/v1","storage.k8s.io/v1"]) &&
+                 authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+                 .resource(owner.kind.lowerAscii().matches('(ss|us|is|as|os|ns|x|z|ch|sh)$') && !owner.kind.lowerAscii().endsWith('ions') ? owner.kind.lowerAscii() + 'es' :
+                  owner.kind.lowerAscii().endsWith('s') ? owner.kind.lowerAscii() :
+                  owner.kind.lowerAscii().matches('(^|[^aeiou])y$') ? owner.kind.lowerAscii().substring(0, size(owner.kind.lowerAscii()) - 1) + 'ies' : owner.kind.lowerAscii() + 's').subresource('finalizers')
+                 .namespace(request.?namespace.orValue(''))
+                 .name(size(ownersToProve) <= spareChecks ? owner.name : '%any/name%').check('update').allowed()))))))) ||
+           ('changeOwners' in settings.rules && (
+            oldObject != null && referencesMayChange &&
+            !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue(''))
+            .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed())) ||
+           ('invalidOwners' in settings.rules && (
+            referencesMayChange && (oldObject != null || !has(request.subResource)) &&
+            (!(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ||
+             references.exists(r, (!(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+              [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+              .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
+               !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
+              r.uid in [object.metadata.?uid.orValue('')] ||
+              (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
+              settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())) &&
+              !([r.uid, r.apiVersion, r.kind, r.name] in storedReferences.map(stored, [stored.uid, stored.apiVersion, stored.kind, stored.name])))))) ||
+           ('finalizers' in settings.rules && (
+            size(oldObject == null ? [] : [oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])].map(before,
+             [optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])].map(after, before == after ? [] :
+              size(['orphan', 'foregroundDeletion'] + settings.guardedFinalizers) * (size(before) + size(after) + 20) > 50000 ?
+              ['orphan', 'foregroundDeletion'] + settings.guardedFinalizers :
+              (['orphan', 'foregroundDeletion'] + settings.guardedFinalizers).filter(name, name in before && !(name in after)))[0])[0]) > 0 &&
+            !authorizer.group(request.resource.group).resource(request.resource.resource).subresource('finalizers')
+            .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('update').allowed())))))))
     name: a-rule-could-object
     onlyWith: ""
     settings:
@@ -1609,6 +1698,7 @@ ruleSets:
   - expression: |-
       [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
       .exists(references,
+       (oldObject == null && size(references) == 1) ||
        [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
        .exists(storedReferences,
         [references != storedReferences &&
@@ -1619,7 +1709,7 @@ ruleSets:
           storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
            r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
         .exists(referencesMayChange,
-         (oldObject == null && size(references) == 1) || !referencesMayChange ||
+         !referencesMayChange ||
          ('changeOwners' in settings.rules && (
           oldObject != null && referencesMayChange &&
           !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue(''))
@@ -1685,83 +1775,117 @@ ruleSets:
   - expression: |-
       [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
       .exists(references,
-       [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
-       .exists(storedReferences,
-        [references != storedReferences &&
-         !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
-         (size(references) != size(storedReferences) || size(references) > 100 ||
-          references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
-          storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
-        .exists(referencesMayChange,
-         !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
-          ('blockOwnerDeletion' in settings.rules && (
-           [!referencesMayChange || !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ? [] :
-            references.filter(r, r.?blockOwnerDeletion.orValue(false) == true && ![storedReferences.filter(stored, stored.uid in [r.uid])]
-             .exists(same, size(same) > 0 && same[size(same) - 1].?blockOwnerDeletion.orValue(false) == true))]
-           .exists(ownersToProve,
-            [2 - ((!('changeOwners' in settings.rules) ? 0 :
-             (oldObject != null && referencesMayChange) ? 1 : 0) +
-             (!('finalizers' in settings.rules) ? 0 :
-              size(oldObject == null ? [] : [oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])].map(before,
-               [optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])].map(after, before == after ? [] :
-                size(['orphan', 'foregroundDeletion'] + settings.guardedFinalizers) * (size(before) + size(after) + 20) > 50000 ?
-                ['orphan', 'foregroundDeletion'] + settings.guardedFinalizers :
-                (['orphan', 'foregroundDeletion'] + settings.guardedFinalizers).filter(name, name in before && !(name in after)))[0])[0]) > 0 ? 1 : 0))]
-            .exists(spareChecks,
-             referencesMayChange &&
-             !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600 &&
-              (size(ownersToProve) <= spareChecks || (spareChecks > 0 &&
-               ownersToProve.all(r, size(r.apiVersion) + size(r.kind) <= 400 && r.kind == ownersToProve[0].kind && r.apiVersion == ownersToProve[0].apiVersion))) &&
-              (size(ownersToProve) <= spareChecks ? ownersToProve : [ownersToProve[0]]).all(owner,
-               (!(size(owner.apiVersion) + size(owner.kind) <= 400) ? [] :
-                [settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({})[?owner.kind].orValue([])]
-                .filter(found, '/' + owner.apiVersion.substring(owner.apiVersion.indexOf('/') + 1) in found)).exists(entry,
-                authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
-                .resource(entry[0] == '' ? owner.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
-                .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
-                .name(size(ownersToProve) <= spareChecks ? owner.name : '%any/name%').check('update').allowed()) ||
-               (size(owner.apiVersion) + size(owner.kind) <= 400 && owner.kind.matches('^[A-Za-z0-9.-]+$') &&
-                owner.apiVersion.matches('^([A-Za-z0-9.-]*/)?([A-Za-z0-9.-]*|__internal)$') && size(owner.kind in settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({}) ? [owner.kind] :
-                 owner.kind.lowerAscii() != owner.kind ? [] :
-                 settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({}).filter(listed, listed.lowerAscii() == owner.kind)) == 0 && !owner.kind.endsWith('List') && !((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '') in ["","apps","autoscaling","batch","core","extensions","policy"] || (owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '') + ('/' + owner.apiVersion.substring(owner.apiVersion.indexOf('/') + 1)) in ["/v1","admissionregistration.k8s.io/v1","apiextensions.k8s.io/v1","apiregistration.k8s.io/v1","apps/v1","authentication.k8s.io/v1","authorization.k8s.io/v1","autoscaling/v1","autoscaling/v2","batch/v1","certificates.k8s.io/v1","coordination.k8s.io/v1","discovery.k8s.io/v1","events.k8s.io/v1","flowcontrol.apiserver.k8s.io/v1","networking.k8s.io/v1","node.k8s.io/v1","policy/v1","rbac.authorization.k8s.io/v1","resource.k8s.io/v1","scheduling.k8s.io/v1","storage.k8s.io/v1"]) &&
-                authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
-                .resource(owner.kind.lowerAscii().matches('(ss|us|is|as|os|ns|x|z|ch|sh)$') && !owner.kind.lowerAscii().endsWith('ions') ? owner.kind.lowerAscii() + 'es' :
-                 owner.kind.lowerAscii().endsWith('s') ? owner.kind.lowerAscii() :
-                 owner.kind.lowerAscii().matches('(^|[^aeiou])y$') ? owner.kind.lowerAscii().substring(0, size(owner.kind.lowerAscii()) - 1) + 'ies' : owner.kind.lowerAscii() + 's').subresource('finalizers')
-                .namespace(request.?namespace.orValue(''))
-                .name(size(ownersToProve) <= spareChecks ? owner.name : '%any/name%').check('update').allowed()))) &&
-             !(oldObject == null && size(references) == 1 &&
-              authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed()))))) ||
-          ('guessedKinds' in settings.rules && (
-           referencesMayChange && (size(references) > 200 || references.exists(r, r.?blockOwnerDeletion.orValue(false) == true &&
-            size(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
-             [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
-             .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)) == 0)))) ||
-          ('changeOwners' in settings.rules && (
-           oldObject != null && referencesMayChange &&
-           !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue(''))
-           .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed())) ||
-          ('invalidOwners' in settings.rules && (
-           referencesMayChange && (oldObject != null || !has(request.subResource)) &&
-           (!(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ||
-            references.exists(r, (!(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
-             [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
-             .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
-              !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
-             r.uid in [object.metadata.?uid.orValue('')] ||
-             (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
-             settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())) &&
-             !([r.uid, r.apiVersion, r.kind, r.name] in storedReferences.map(stored, [stored.uid, stored.apiVersion, stored.kind, stored.name])))))) ||
-          ('finalizers' in settings.rules && (
-           size(oldObject == null ? [] : [oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])].map(before,
-            [optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])].map(after, before == after ? [] :
-             size(['orphan', 'foregroundDeletion'] + settings.guardedFinalizers) * (size(before) + size(after) + 20) > 50000 ?
-             ['orphan', 'foregroundDeletion'] + settings.guardedFinalizers :
-             (['orphan', 'foregroundDeletion'] + settings.guardedFinalizers).filter(name, name in before && !(name in after)))[0])[0]) > 0 &&
-           !authorizer.group(request.resource.group).resource(request.resource.resource).subresource('finalizers')
-           .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('update').allowed()))))))
+       !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
+        ((oldObject == null && size(references) == 1) ?
+         ('blockOwnerDeletion' in settings.rules && (
+          references.exists(r, r.?blockOwnerDeletion.orValue(false) == true &&
+           !(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+            [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+            .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry,
+            authorizer.group(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')
+            .resource(entry[0] == '' ? r.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
+            .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
+            .name(r.name).check('update').allowed()) &&
+           !(size(r.apiVersion) + size(r.kind) <= 400 && r.kind.matches('^[A-Za-z0-9.-]+$') &&
+            r.apiVersion.matches('^([A-Za-z0-9.-]*/)?([A-Za-z0-9.-]*|__internal)$') && size(r.kind in settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({}) ? [r.kind] :
+             r.kind.lowerAscii() != r.kind ? [] :
+             settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({}).filter(listed, listed.lowerAscii() == r.kind)) == 0 && !r.kind.endsWith('List') && !((r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '') in ["","apps","autoscaling","batch","core","extensions","policy"] || (r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '') + ('/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1)) in ["/v1","admissionregistration.k8s.io/v1","apiextensions.k8s.io/v1","apiregistration.k8s.io/v1","apps/v1","authentication.k8s.io/v1","authorization.k8s.io/v1","autoscaling/v1","autoscaling/v2","batch/v1","certificates.k8s.io/v1","coordination.k8s.io/v1","discovery.k8s.io/v1","events.k8s.io/v1","flowcontrol.apiserver.k8s.io/v1","networking.k8s.io/v1","node.k8s.io/v1","policy/v1","rbac.authorization.k8s.io/v1","resource.k8s.io/v1","scheduling.k8s.io/v1","storage.k8s.io/v1"]) &&
+            authorizer.group(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')
+            .resource(r.kind.lowerAscii().matches('(ss|us|is|as|os|ns|x|z|ch|sh)$') && !r.kind.lowerAscii().endsWith('ions') ? r.kind.lowerAscii() + 'es' :
+             r.kind.lowerAscii().endsWith('s') ? r.kind.lowerAscii() :
+             r.kind.lowerAscii().matches('(^|[^aeiou])y$') ? r.kind.lowerAscii().substring(0, size(r.kind.lowerAscii()) - 1) + 'ies' : r.kind.lowerAscii() + 's').subresource('finalizers')
+            .namespace(request.?namespace.orValue(''))
+            .name(r.name).check('update').allowed())) &&
+          !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed())) ||
+         ('guessedKinds' in settings.rules && (
+          references.exists(r, r.?blockOwnerDeletion.orValue(false) == true &&
+           size(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+            [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+            .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)) == 0))) ||
+         ('invalidOwners' in settings.rules && (
+          !has(request.subResource) &&
+          references.exists(r, !(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+           [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+           .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
+            !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
+           r.uid in [object.metadata.?uid.orValue('')] ||
+           (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
+           settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())))) :
+         [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
+         .exists(storedReferences,
+          [references != storedReferences &&
+           !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
+           (size(references) != size(storedReferences) || size(references) > 100 ||
+            references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
+            storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
+          .exists(referencesMayChange,
+           ('blockOwnerDeletion' in settings.rules && (
+            referencesMayChange &&
+            [!referencesMayChange || !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ? [] :
+             references.filter(r, r.?blockOwnerDeletion.orValue(false) == true && ![storedReferences.filter(stored, stored.uid in [r.uid])]
+              .exists(same, size(same) > 0 && same[size(same) - 1].?blockOwnerDeletion.orValue(false) == true))]
+            .exists(ownersToProve,
+             [2 - ((!('changeOwners' in settings.rules) ? 0 :
+              (oldObject != null && referencesMayChange) ? 1 : 0) +
+              (!('finalizers' in settings.rules) ? 0 :
+               size(oldObject == null ? [] : [oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])].map(before,
+                [optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])].map(after, before == after ? [] :
+                 size(['orphan', 'foregroundDeletion'] + settings.guardedFinalizers) * (size(before) + size(after) + 20) > 50000 ?
+                 ['orphan', 'foregroundDeletion'] + settings.guardedFinalizers :
+                 (['orphan', 'foregroundDeletion'] + settings.guardedFinalizers).filter(name, name in before && !(name in after)))[0])[0]) > 0 ? 1 : 0))]
+             .exists(spareChecks,
+              !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600 &&
+               (size(ownersToProve) <= spareChecks || (spareChecks > 0 &&
+                ownersToProve.all(r, size(r.apiVersion) + size(r.kind) <= 400 && r.kind == ownersToProve[0].kind && r.apiVersion == ownersToProve[0].apiVersion))) &&
+               (size(ownersToProve) <= spareChecks ? ownersToProve : [ownersToProve[0]]).all(owner,
+                (!(size(owner.apiVersion) + size(owner.kind) <= 400) ? [] :
+                 [settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({})[?owner.kind].orValue([])]
+                 .filter(found, '/' + owner.apiVersion.substring(owner.apiVersion.indexOf('/') + 1) in found)).exists(entry,
+                 authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+                 .resource(entry[0] == '' ? owner.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
+                 .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
+                 .name(size(ownersToProve) <= spareChecks ? owner.name : '%any/name%').check('update').allowed()) ||
+                (size(owner.apiVersion) + size(owner.kind) <= 400 && owner.kind.matches('^[A-Za-z0-9.-]+$') &&
+                 owner.apiVersion.matches('^([A-Za-z0-9.-]*/)?([A-Za-z0-9.-]*|__internal)$') && size(owner.kind in settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({}) ? [owner.kind] :
+                  owner.kind.lowerAscii() != owner.kind ? [] :
+                  settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({}).filter(listed, listed.lowerAscii() == owner.kind)) == 0 && !owner.kind.endsWith('List') && !((owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '') in ["","apps","autoscaling","batch","core","extensions","policy"] || (owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '') + ('/' + owner.apiVersion.substring(owner.apiVersion.indexOf('/') + 1)) in ["/v1","admissionregistration.k8s.io/v1","apiextensions.k8s.io/v1","apiregistration.k8s.io/v1","apps/v1","authentication.k8s.io/v1","authorization.k8s.io/v1","autoscaling/v1","autoscaling/v2","batch/v1","certificates.k8s.io/v1","coordination.k8s.io/v1","discovery.k8s.io/v1","events.k8s.io/v1","flowcontrol.apiserver.k8s.io/v1","networking.k8s.io/v1","node.k8s.io/v1","policy/v1","rbac.authorization.k8s.io/v1","resource.k8s.io/v1","scheduling.k8s.io/v1","storage.k8s.io/v1"]) &&
+                 authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+                 .resource(owner.kind.lowerAscii().matches('(ss|us|is|as|os|ns|x|z|ch|sh)$') && !owner.kind.lowerAscii().endsWith('ions') ? owner.kind.lowerAscii() + 'es' :
+                  owner.kind.lowerAscii().endsWith('s') ? owner.kind.lowerAscii() :
+                  owner.kind.lowerAscii().matches('(^|[^aeiou])y$') ? owner.kind.lowerAscii().substring(0, size(owner.kind.lowerAscii()) - 1) + 'ies' : owner.kind.lowerAscii() + 's').subresource('finalizers')
+                 .namespace(request.?namespace.orValue(''))
+                 .name(size(ownersToProve) <= spareChecks ? owner.name : '%any/name%').check('update').allowed()))))))) ||
+           ('guessedKinds' in settings.rules && (
+            referencesMayChange && (size(references) > 200 ||
+             references.exists(r, r.?blockOwnerDeletion.orValue(false) == true &&
+              size(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+               [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+               .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)) == 0)))) ||
+           ('changeOwners' in settings.rules && (
+            oldObject != null && referencesMayChange &&
+            !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue(''))
+            .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed())) ||
+           ('invalidOwners' in settings.rules && (
+            referencesMayChange && (oldObject != null || !has(request.subResource)) &&
+            (!(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ||
+             references.exists(r, (!(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+              [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+              .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
+               !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
+              r.uid in [object.metadata.?uid.orValue('')] ||
+              (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
+              settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())) &&
+              !([r.uid, r.apiVersion, r.kind, r.name] in storedReferences.map(stored, [stored.uid, stored.apiVersion, stored.kind, stored.name])))))) ||
+           ('finalizers' in settings.rules && (
+            size(oldObject == null ? [] : [oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])].map(before,
+             [optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])].map(after, before == after ? [] :
+              size(['orphan', 'foregroundDeletion'] + settings.guardedFinalizers) * (size(before) + size(after) + 20) > 50000 ?
+              ['orphan', 'foregroundDeletion'] + settings.guardedFinalizers :
+              (['orphan', 'foregroundDeletion'] + settings.guardedFinalizers).filter(name, name in before && !(name in after)))[0])[0]) > 0 &&
+            !authorizer.group(request.resource.group).resource(request.resource.resource).subresource('finalizers')
+            .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('update').allowed())))))))
     name: a-rule-could-object
     onlyWith: ""
     settings:
@@ -1772,6 +1896,7 @@ ruleSets:
   - expression: |-
       [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
       .exists(references,
+       (oldObject == null && size(references) == 1) ||
        [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
        .exists(storedReferences,
         [references != storedReferences &&
@@ -1782,12 +1907,13 @@ ruleSets:
           storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
            r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
         .exists(referencesMayChange,
-         (oldObject == null && size(references) == 1) || !referencesMayChange ||
+         !referencesMayChange ||
          ('guessedKinds' in settings.rules && (
-          referencesMayChange && (size(references) > 200 || references.exists(r, r.?blockOwnerDeletion.orValue(false) == true &&
-           size(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
-            [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
-            .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)) == 0)))) ||
+          referencesMayChange && (size(references) > 200 ||
+           references.exists(r, r.?blockOwnerDeletion.orValue(false) == true &&
+            size(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+             [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+             .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)) == 0)))) ||
          ('changeOwners' in settings.rules && (
           oldObject != null && referencesMayChange &&
           !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue(''))

@@ -52,43 +52,52 @@ ruleSets:
     expression: |-
       [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
       .exists(references,
-       [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
-       .exists(storedReferences,
-        [references != storedReferences &&
-         !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
-         (size(references) != size(storedReferences) || size(references) > 100 ||
-          references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
-          storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
-        .exists(referencesMayChange,
-         !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
-          ([!referencesMayChange || !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ? [] :
-           references.filter(r, r.?blockOwnerDeletion.orValue(false) == true && ![storedReferences.filter(stored, stored.uid in [r.uid])]
-            .exists(same, size(same) > 0 && same[size(same) - 1].?blockOwnerDeletion.orValue(false) == true))]
-           .exists(ownersToProve,
-            [2 - 0]
-            .exists(spareChecks,
-             referencesMayChange &&
-             !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600 &&
-              (size(ownersToProve) <= spareChecks || (spareChecks > 0 &&
-               ownersToProve.all(r, size(r.apiVersion) + size(r.kind) <= 400 && r.kind == ownersToProve[0].kind && r.apiVersion == ownersToProve[0].apiVersion))) &&
-              (size(ownersToProve) <= spareChecks ? ownersToProve : [ownersToProve[0]]).all(owner,
-               (!(size(owner.apiVersion) + size(owner.kind) <= 400) ? [] :
-                [settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({})[?owner.kind].orValue([])]
-                .filter(found, '/' + owner.apiVersion.substring(owner.apiVersion.indexOf('/') + 1) in found)).exists(entry,
-                authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
-                .resource(entry[0] == '' ? owner.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
-                .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
-                .name(size(ownersToProve) <= spareChecks ? owner.name : '%any/name%').check('update').allowed()))) &&
-             !(oldObject == null && size(references) == 1 &&
-              authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed()))))))))
+       !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
+        ((oldObject == null && size(references) == 1) ?
+         (references.exists(r, r.?blockOwnerDeletion.orValue(false) == true &&
+          !(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+           [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+           .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry,
+           authorizer.group(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')
+           .resource(entry[0] == '' ? r.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
+           .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
+           .name(r.name).check('update').allowed())) &&
+          !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed()) :
+         [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
+         .exists(storedReferences,
+          [references != storedReferences &&
+           !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
+           (size(references) != size(storedReferences) || size(references) > 100 ||
+            references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
+            storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
+          .exists(referencesMayChange,
+           (referencesMayChange &&
+            [!referencesMayChange || !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ? [] :
+             references.filter(r, r.?blockOwnerDeletion.orValue(false) == true && ![storedReferences.filter(stored, stored.uid in [r.uid])]
+              .exists(same, size(same) > 0 && same[size(same) - 1].?blockOwnerDeletion.orValue(false) == true))]
+            .exists(ownersToProve,
+             [2 - 0]
+             .exists(spareChecks,
+              !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600 &&
+               (size(ownersToProve) <= spareChecks || (spareChecks > 0 &&
+                ownersToProve.all(r, size(r.apiVersion) + size(r.kind) <= 400 && r.kind == ownersToProve[0].kind && r.apiVersion == ownersToProve[0].apiVersion))) &&
+               (size(ownersToProve) <= spareChecks ? ownersToProve : [ownersToProve[0]]).all(owner,
+                (!(size(owner.apiVersion) + size(owner.kind) <= 400) ? [] :
+                 [settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({})[?owner.kind].orValue([])]
+                 .filter(found, '/' + owner.apiVersion.substring(owner.apiVersion.indexOf('/') + 1) in found)).exists(entry,
+                 authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+                 .resource(entry[0] == '' ? owner.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
+                 .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
+                 .name(size(ownersToProve) <= spareChecks ? owner.name : '%any/name%').check('update').allowed())))))))))))
   - name: not-an-administrator
     onlyWith: ""
     settings: []
     expression: |-
       [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
       .exists(references,
+       (oldObject == null && size(references) == 1) ||
        [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
        .exists(storedReferences,
         [references != storedReferences &&
@@ -99,7 +108,7 @@ ruleSets:
           storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
            r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
         .exists(referencesMayChange,
-         (oldObject == null && size(references) == 1) || !referencesMayChange ||
+         !referencesMayChange ||
          !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed())))
 - rules:
   - cascadingDeletion
@@ -146,27 +155,36 @@ ruleSets:
     expression: |-
       [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
       .exists(references,
-       [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
-       .exists(storedReferences,
-        [references != storedReferences &&
-         !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
-         (size(references) != size(storedReferences) || size(references) > 100 ||
-          references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
-          storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
-        .exists(referencesMayChange,
-         !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
-          (referencesMayChange && (oldObject != null || !has(request.subResource)) &&
-           (!(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ||
-            references.exists(r, (!(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
-             [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
-             .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
-              !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
-             r.uid in [object.metadata.?uid.orValue('')] ||
-             (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
-             settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())) &&
-             !([r.uid, r.apiVersion, r.kind, r.name] in storedReferences.map(stored, [stored.uid, stored.apiVersion, stored.kind, stored.name])))))))))
+       !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
+        ((oldObject == null && size(references) == 1) ?
+         (!has(request.subResource) &&
+          references.exists(r, !(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+           [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+           .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
+            !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
+           r.uid in [object.metadata.?uid.orValue('')] ||
+           (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
+           settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii()))) :
+         [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
+         .exists(storedReferences,
+          [references != storedReferences &&
+           !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
+           (size(references) != size(storedReferences) || size(references) > 100 ||
+            references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
+            storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
+          .exists(referencesMayChange,
+           (referencesMayChange && (oldObject != null || !has(request.subResource)) &&
+            (!(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ||
+             references.exists(r, (!(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+              [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+              .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
+               !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
+              r.uid in [object.metadata.?uid.orValue('')] ||
+              (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
+              settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())) &&
+              !([r.uid, r.apiVersion, r.kind, r.name] in storedReferences.map(stored, [stored.uid, stored.apiVersion, stored.kind, stored.name]))))))))))
 - rules:
   - blockOwnerDeletion
   - changeOwners
@@ -179,46 +197,55 @@ ruleSets:
     expression: |-
       [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
       .exists(references,
-       [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
-       .exists(storedReferences,
-        [references != storedReferences &&
-         !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
-         (size(references) != size(storedReferences) || size(references) > 100 ||
-          references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
-          storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
-        .exists(referencesMayChange,
-         !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
-          ([!referencesMayChange || !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ? [] :
-           references.filter(r, r.?blockOwnerDeletion.orValue(false) == true && ![storedReferences.filter(stored, stored.uid in [r.uid])]
-            .exists(same, size(same) > 0 && same[size(same) - 1].?blockOwnerDeletion.orValue(false) == true))]
-           .exists(ownersToProve,
-            [2 - (((oldObject != null && referencesMayChange) ? 1 : 0))]
-            .exists(spareChecks,
-             referencesMayChange &&
-             !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600 &&
-              (size(ownersToProve) <= spareChecks || (spareChecks > 0 &&
-               ownersToProve.all(r, size(r.apiVersion) + size(r.kind) <= 400 && r.kind == ownersToProve[0].kind && r.apiVersion == ownersToProve[0].apiVersion))) &&
-              (size(ownersToProve) <= spareChecks ? ownersToProve : [ownersToProve[0]]).all(owner,
-               (!(size(owner.apiVersion) + size(owner.kind) <= 400) ? [] :
-                [settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({})[?owner.kind].orValue([])]
-                .filter(found, '/' + owner.apiVersion.substring(owner.apiVersion.indexOf('/') + 1) in found)).exists(entry,
-                authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
-                .resource(entry[0] == '' ? owner.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
-                .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
-                .name(size(ownersToProve) <= spareChecks ? owner.name : '%any/name%').check('update').allowed()))) &&
-             !(oldObject == null && size(references) == 1 &&
-              authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed())))) ||
-          (oldObject != null && referencesMayChange &&
-           !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue(''))
-           .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed())))))
+       !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
+        ((oldObject == null && size(references) == 1) ?
+         (references.exists(r, r.?blockOwnerDeletion.orValue(false) == true &&
+          !(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+           [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+           .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry,
+           authorizer.group(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')
+           .resource(entry[0] == '' ? r.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
+           .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
+           .name(r.name).check('update').allowed())) &&
+          !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed()) :
+         [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
+         .exists(storedReferences,
+          [references != storedReferences &&
+           !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
+           (size(references) != size(storedReferences) || size(references) > 100 ||
+            references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
+            storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
+          .exists(referencesMayChange,
+           (referencesMayChange &&
+            [!referencesMayChange || !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ? [] :
+             references.filter(r, r.?blockOwnerDeletion.orValue(false) == true && ![storedReferences.filter(stored, stored.uid in [r.uid])]
+              .exists(same, size(same) > 0 && same[size(same) - 1].?blockOwnerDeletion.orValue(false) == true))]
+            .exists(ownersToProve,
+             [2 - (((oldObject != null && referencesMayChange) ? 1 : 0))]
+             .exists(spareChecks,
+              !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600 &&
+               (size(ownersToProve) <= spareChecks || (spareChecks > 0 &&
+                ownersToProve.all(r, size(r.apiVersion) + size(r.kind) <= 400 && r.kind == ownersToProve[0].kind && r.apiVersion == ownersToProve[0].apiVersion))) &&
+               (size(ownersToProve) <= spareChecks ? ownersToProve : [ownersToProve[0]]).all(owner,
+                (!(size(owner.apiVersion) + size(owner.kind) <= 400) ? [] :
+                 [settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({})[?owner.kind].orValue([])]
+                 .filter(found, '/' + owner.apiVersion.substring(owner.apiVersion.indexOf('/') + 1) in found)).exists(entry,
+                 authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+                 .resource(entry[0] == '' ? owner.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
+                 .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
+                 .name(size(ownersToProve) <= spareChecks ? owner.name : '%any/name%').check('update').allowed())))))) ||
+           (oldObject != null && referencesMayChange &&
+            !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue(''))
+            .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed()))))))
   - name: not-an-administrator
     onlyWith: ""
     settings: []
     expression: |-
       [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
       .exists(references,
+       (oldObject == null && size(references) == 1) ||
        [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
        .exists(storedReferences,
         [references != storedReferences &&
@@ -229,7 +256,7 @@ ruleSets:
           storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
            r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
         .exists(referencesMayChange,
-         (oldObject == null && size(references) == 1) || !referencesMayChange ||
+         !referencesMayChange ||
          (oldObject != null && referencesMayChange &&
           !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue(''))
           .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed()) ||
@@ -247,43 +274,52 @@ ruleSets:
     expression: |-
       [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
       .exists(references,
-       [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
-       .exists(storedReferences,
-        [references != storedReferences &&
-         !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
-         (size(references) != size(storedReferences) || size(references) > 100 ||
-          references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
-          storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
-        .exists(referencesMayChange,
-         !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
-          ('blockOwnerDeletion' in settings.rules && (
-           [!referencesMayChange || !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ? [] :
-            references.filter(r, r.?blockOwnerDeletion.orValue(false) == true && ![storedReferences.filter(stored, stored.uid in [r.uid])]
-             .exists(same, size(same) > 0 && same[size(same) - 1].?blockOwnerDeletion.orValue(false) == true))]
-           .exists(ownersToProve,
-            [2 - ((!('changeOwners' in settings.rules) ? 0 :
-             (oldObject != null && referencesMayChange) ? 1 : 0))]
-            .exists(spareChecks,
-             referencesMayChange &&
-             !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600 &&
-              (size(ownersToProve) <= spareChecks || (spareChecks > 0 &&
-               ownersToProve.all(r, size(r.apiVersion) + size(r.kind) <= 400 && r.kind == ownersToProve[0].kind && r.apiVersion == ownersToProve[0].apiVersion))) &&
-              (size(ownersToProve) <= spareChecks ? ownersToProve : [ownersToProve[0]]).all(owner,
-               (!(size(owner.apiVersion) + size(owner.kind) <= 400) ? [] :
-                [settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({})[?owner.kind].orValue([])]
-                .filter(found, '/' + owner.apiVersion.substring(owner.apiVersion.indexOf('/') + 1) in found)).exists(entry,
-                authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
-                .resource(entry[0] == '' ? owner.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
-                .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
-                .name(size(ownersToProve) <= spareChecks ? owner.name : '%any/name%').check('update').allowed()))) &&
-             !(oldObject == null && size(references) == 1 &&
-              authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed()))))) ||
-          ('changeOwners' in settings.rules && (
-           oldObject != null && referencesMayChange &&
-           !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue(''))
-           .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed()))))))
+       !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
+        ((oldObject == null && size(references) == 1) ?
+         ('blockOwnerDeletion' in settings.rules && (
+          references.exists(r, r.?blockOwnerDeletion.orValue(false) == true &&
+           !(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+            [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+            .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry,
+            authorizer.group(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')
+            .resource(entry[0] == '' ? r.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
+            .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
+            .name(r.name).check('update').allowed())) &&
+          !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed())) :
+         [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
+         .exists(storedReferences,
+          [references != storedReferences &&
+           !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
+           (size(references) != size(storedReferences) || size(references) > 100 ||
+            references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
+            storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
+          .exists(referencesMayChange,
+           ('blockOwnerDeletion' in settings.rules && (
+            referencesMayChange &&
+            [!referencesMayChange || !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ? [] :
+             references.filter(r, r.?blockOwnerDeletion.orValue(false) == true && ![storedReferences.filter(stored, stored.uid in [r.uid])]
+              .exists(same, size(same) > 0 && same[size(same) - 1].?blockOwnerDeletion.orValue(false) == true))]
+            .exists(ownersToProve,
+             [2 - ((!('changeOwners' in settings.rules) ? 0 :
+              (oldObject != null && referencesMayChange) ? 1 : 0))]
+             .exists(spareChecks,
+              !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600 &&
+               (size(ownersToProve) <= spareChecks || (spareChecks > 0 &&
+                ownersToProve.all(r, size(r.apiVersion) + size(r.kind) <= 400 && r.kind == ownersToProve[0].kind && r.apiVersion == ownersToProve[0].apiVersion))) &&
+               (size(ownersToProve) <= spareChecks ? ownersToProve : [ownersToProve[0]]).all(owner,
+                (!(size(owner.apiVersion) + size(owner.kind) <= 400) ? [] :
+                 [settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({})[?owner.kind].orValue([])]
+                 .filter(found, '/' + owner.apiVersion.substring(owner.apiVersion.indexOf('/') + 1) in found)).exists(entry,
+                 authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+                 .resource(entry[0] == '' ? owner.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
+                 .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
+                 .name(size(ownersToProve) <= spareChecks ? owner.name : '%any/name%').check('update').allowed()))))))) ||
+           ('changeOwners' in settings.rules && (
+            oldObject != null && referencesMayChange &&
+            !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue(''))
+            .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed())))))))
   - name: not-an-administrator
     onlyWith: ""
     settings:
@@ -291,6 +327,7 @@ ruleSets:
     expression: |-
       [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
       .exists(references,
+       (oldObject == null && size(references) == 1) ||
        [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
        .exists(storedReferences,
         [references != storedReferences &&
@@ -301,7 +338,7 @@ ruleSets:
           storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
            r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
         .exists(referencesMayChange,
-         (oldObject == null && size(references) == 1) || !referencesMayChange ||
+         !referencesMayChange ||
          ('changeOwners' in settings.rules && (
           oldObject != null && referencesMayChange &&
           !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue(''))
@@ -320,33 +357,42 @@ ruleSets:
     expression: |-
       [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
       .exists(references,
-       [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
-       .exists(storedReferences,
-        [references != storedReferences &&
-         !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
-         (size(references) != size(storedReferences) || size(references) > 100 ||
-          references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
-          storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
-        .exists(referencesMayChange,
-         !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
-          (request.resource.resource == 'statefulsets' && request.resource.group == 'apps' && request.?subResource.orValue('') == '' && (oldObject == null ||
-           object.?spec.?volumeClaimTemplates.orValue([]) != oldObject.?spec.?volumeClaimTemplates.orValue([])) &&
-           (!(size(object.?spec.?volumeClaimTemplates.orValue([])) <= 50 &&
-            object.?spec.?volumeClaimTemplates.orValue([]).all(template, size(template.?metadata.?ownerReferences.orValue([])) <= 50)) ||
-            object.?spec.?volumeClaimTemplates.orValue([]).exists(template,
-             template.?metadata.?ownerReferences.orValue([]).exists(r, r.?blockOwnerDeletion.orValue(false) == true)))) ||
-          (referencesMayChange && (oldObject != null || !has(request.subResource)) &&
-           (!(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ||
-            references.exists(r, (!(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
-             [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
-             .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
-              !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
-             r.uid in [object.metadata.?uid.orValue('')] ||
-             (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
-             settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())) &&
-             !([r.uid, r.apiVersion, r.kind, r.name] in storedReferences.map(stored, [stored.uid, stored.apiVersion, stored.kind, stored.name])))))))))
+       !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
+        (request.resource.resource == 'statefulsets' && request.resource.group == 'apps' && request.?subResource.orValue('') == '' && (oldObject == null ||
+         object.?spec.?volumeClaimTemplates.orValue([]) != oldObject.?spec.?volumeClaimTemplates.orValue([])) &&
+         (!(size(object.?spec.?volumeClaimTemplates.orValue([])) <= 50 &&
+          object.?spec.?volumeClaimTemplates.orValue([]).all(template, size(template.?metadata.?ownerReferences.orValue([])) <= 50)) ||
+          object.?spec.?volumeClaimTemplates.orValue([]).exists(template,
+           template.?metadata.?ownerReferences.orValue([]).exists(r, r.?blockOwnerDeletion.orValue(false) == true)))) ||
+        ((oldObject == null && size(references) == 1) ?
+         (!has(request.subResource) &&
+          references.exists(r, !(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+           [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+           .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
+            !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
+           r.uid in [object.metadata.?uid.orValue('')] ||
+           (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
+           settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii()))) :
+         [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
+         .exists(storedReferences,
+          [references != storedReferences &&
+           !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
+           (size(references) != size(storedReferences) || size(references) > 100 ||
+            references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
+            storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
+          .exists(referencesMayChange,
+           (referencesMayChange && (oldObject != null || !has(request.subResource)) &&
+            (!(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ||
+             references.exists(r, (!(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+              [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+              .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
+               !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
+              r.uid in [object.metadata.?uid.orValue('')] ||
+              (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
+              settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())) &&
+              !([r.uid, r.apiVersion, r.kind, r.name] in storedReferences.map(stored, [stored.uid, stored.apiVersion, stored.kind, stored.name]))))))))))
 - rules:
   - claimTemplates
   - invalidOwners
@@ -361,35 +407,45 @@ ruleSets:
     expression: |-
       [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
       .exists(references,
-       [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
-       .exists(storedReferences,
-        [references != storedReferences &&
-         !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
-         (size(references) != size(storedReferences) || size(references) > 100 ||
-          references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
-          storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
-        .exists(referencesMayChange,
-         !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
-          ('claimTemplates' in settings.rules && (
-           request.resource.resource == 'statefulsets' && request.resource.group == 'apps' && request.?subResource.orValue('') == '' && (oldObject == null ||
-            object.?spec.?volumeClaimTemplates.orValue([]) != oldObject.?spec.?volumeClaimTemplates.orValue([])) &&
-           (!(size(object.?spec.?volumeClaimTemplates.orValue([])) <= 50 &&
-            object.?spec.?volumeClaimTemplates.orValue([]).all(template, size(template.?metadata.?ownerReferences.orValue([])) <= 50)) ||
-            object.?spec.?volumeClaimTemplates.orValue([]).exists(template,
-             template.?metadata.?ownerReferences.orValue([]).exists(r, r.?blockOwnerDeletion.orValue(false) == true))))) ||
-          ('invalidOwners' in settings.rules && (
-           referencesMayChange && (oldObject != null || !has(request.subResource)) &&
-           (!(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ||
-            references.exists(r, (!(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
-             [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
-             .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
-              !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
-             r.uid in [object.metadata.?uid.orValue('')] ||
-             (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
-             settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())) &&
-             !([r.uid, r.apiVersion, r.kind, r.name] in storedReferences.map(stored, [stored.uid, stored.apiVersion, stored.kind, stored.name]))))))))))
+       !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
+        ('claimTemplates' in settings.rules && (
+         request.resource.resource == 'statefulsets' && request.resource.group == 'apps' && request.?subResource.orValue('') == '' && (oldObject == null ||
+          object.?spec.?volumeClaimTemplates.orValue([]) != oldObject.?spec.?volumeClaimTemplates.orValue([])) &&
+         (!(size(object.?spec.?volumeClaimTemplates.orValue([])) <= 50 &&
+          object.?spec.?volumeClaimTemplates.orValue([]).all(template, size(template.?metadata.?ownerReferences.orValue([])) <= 50)) ||
+          object.?spec.?volumeClaimTemplates.orValue([]).exists(template,
+           template.?metadata.?ownerReferences.orValue([]).exists(r, r.?blockOwnerDeletion.orValue(false) == true))))) ||
+        ((oldObject == null && size(references) == 1) ?
+         ('invalidOwners' in settings.rules && (
+          !has(request.subResource) &&
+          references.exists(r, !(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+           [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+           .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
+            !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
+           r.uid in [object.metadata.?uid.orValue('')] ||
+           (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
+           settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())))) :
+         [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
+         .exists(storedReferences,
+          [references != storedReferences &&
+           !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
+           (size(references) != size(storedReferences) || size(references) > 100 ||
+            references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
+            storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
+          .exists(referencesMayChange,
+           ('invalidOwners' in settings.rules && (
+            referencesMayChange && (oldObject != null || !has(request.subResource)) &&
+            (!(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ||
+             references.exists(r, (!(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+              [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+              .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
+               !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
+              r.uid in [object.metadata.?uid.orValue('')] ||
+              (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
+              settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())) &&
+              !([r.uid, r.apiVersion, r.kind, r.name] in storedReferences.map(stored, [stored.uid, stored.apiVersion, stored.kind, stored.name])))))))))))
 - rules:
   - invalidOwners
   - finalizers
@@ -404,34 +460,43 @@ ruleSets:
     expression: |-
       [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
       .exists(references,
-       [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
-       .exists(storedReferences,
-        [references != storedReferences &&
-         !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
-         (size(references) != size(storedReferences) || size(references) > 100 ||
-          references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
-          storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
-        .exists(referencesMayChange,
-         !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
-          (referencesMayChange && (oldObject != null || !has(request.subResource)) &&
-           (!(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ||
-            references.exists(r, (!(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
-             [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
-             .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
-              !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
-             r.uid in [object.metadata.?uid.orValue('')] ||
-             (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
-             settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())) &&
-             !([r.uid, r.apiVersion, r.kind, r.name] in storedReferences.map(stored, [stored.uid, stored.apiVersion, stored.kind, stored.name]))))) ||
-          (size(oldObject == null ? [] : [oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])].map(before,
-           [optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])].map(after, before == after ? [] :
-            size(['orphan', 'foregroundDeletion'] + settings.guardedFinalizers) * (size(before) + size(after) + 20) > 50000 ?
-            ['orphan', 'foregroundDeletion'] + settings.guardedFinalizers :
-            (['orphan', 'foregroundDeletion'] + settings.guardedFinalizers).filter(name, name in before && !(name in after)))[0])[0]) > 0 &&
-           !authorizer.group(request.resource.group).resource(request.resource.resource).subresource('finalizers')
-           .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('update').allowed())))))
+       !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
+        ((oldObject == null && size(references) == 1) ?
+         (!has(request.subResource) &&
+          references.exists(r, !(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+           [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+           .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
+            !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
+           r.uid in [object.metadata.?uid.orValue('')] ||
+           (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
+           settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii()))) :
+         [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
+         .exists(storedReferences,
+          [references != storedReferences &&
+           !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
+           (size(references) != size(storedReferences) || size(references) > 100 ||
+            references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
+            storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
+          .exists(referencesMayChange,
+           (referencesMayChange && (oldObject != null || !has(request.subResource)) &&
+            (!(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ||
+             references.exists(r, (!(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+              [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+              .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
+               !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
+              r.uid in [object.metadata.?uid.orValue('')] ||
+              (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
+              settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())) &&
+              !([r.uid, r.apiVersion, r.kind, r.name] in storedReferences.map(stored, [stored.uid, stored.apiVersion, stored.kind, stored.name]))))) ||
+           (size(oldObject == null ? [] : [oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])].map(before,
+            [optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])].map(after, before == after ? [] :
+             size(['orphan', 'foregroundDeletion'] + settings.guardedFinalizers) * (size(before) + size(after) + 20) > 50000 ?
+             ['orphan', 'foregroundDeletion'] + settings.guardedFinalizers :
+             (['orphan', 'foregroundDeletion'] + settings.guardedFinalizers).filter(name, name in before && !(name in after)))[0])[0]) > 0 &&
+            !authorizer.group(request.resource.group).resource(request.resource.resource).subresource('finalizers')
+            .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('update').allowed()))))))
 - rules:
   - blockOwnerDeletion
   - changeOwners
@@ -445,52 +510,61 @@ ruleSets:
     expression: |-
       [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
       .exists(references,
-       [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
-       .exists(storedReferences,
-        [references != storedReferences &&
-         !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
-         (size(references) != size(storedReferences) || size(references) > 100 ||
-          references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
-          storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
-        .exists(referencesMayChange,
-         !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
-          ([!referencesMayChange || !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ? [] :
-           references.filter(r, r.?blockOwnerDeletion.orValue(false) == true && ![storedReferences.filter(stored, stored.uid in [r.uid])]
-            .exists(same, size(same) > 0 && same[size(same) - 1].?blockOwnerDeletion.orValue(false) == true))]
-           .exists(ownersToProve,
-            [2 - (((oldObject != null && referencesMayChange) ? 1 : 0))]
-            .exists(spareChecks,
-             referencesMayChange &&
-             !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600 &&
-              (size(ownersToProve) <= spareChecks || (spareChecks > 0 &&
-               ownersToProve.all(r, size(r.apiVersion) + size(r.kind) <= 400 && r.kind == ownersToProve[0].kind && r.apiVersion == ownersToProve[0].apiVersion))) &&
-              (size(ownersToProve) <= spareChecks ? ownersToProve : [ownersToProve[0]]).all(owner,
-               (!(size(owner.apiVersion) + size(owner.kind) <= 400) ? [] :
-                [settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({})[?owner.kind].orValue([])]
-                .filter(found, '/' + owner.apiVersion.substring(owner.apiVersion.indexOf('/') + 1) in found)).exists(entry,
-                authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
-                .resource(entry[0] == '' ? owner.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
-                .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
-                .name(size(ownersToProve) <= spareChecks ? owner.name : '%any/name%').check('update').allowed()))) &&
-             !(oldObject == null && size(references) == 1 &&
-              authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed())))) ||
-          (oldObject != null && referencesMayChange &&
-           !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue(''))
-           .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed()) ||
-          (request.resource.resource == 'statefulsets' && request.resource.group == 'apps' && request.?subResource.orValue('') == '' && (oldObject == null ||
-           object.?spec.?volumeClaimTemplates.orValue([]) != oldObject.?spec.?volumeClaimTemplates.orValue([])) &&
-           (!(size(object.?spec.?volumeClaimTemplates.orValue([])) <= 50 &&
-            object.?spec.?volumeClaimTemplates.orValue([]).all(template, size(template.?metadata.?ownerReferences.orValue([])) <= 50)) ||
-            object.?spec.?volumeClaimTemplates.orValue([]).exists(template,
-             template.?metadata.?ownerReferences.orValue([]).exists(r, r.?blockOwnerDeletion.orValue(false) == true))))))))
+       !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
+        (request.resource.resource == 'statefulsets' && request.resource.group == 'apps' && request.?subResource.orValue('') == '' && (oldObject == null ||
+         object.?spec.?volumeClaimTemplates.orValue([]) != oldObject.?spec.?volumeClaimTemplates.orValue([])) &&
+         (!(size(object.?spec.?volumeClaimTemplates.orValue([])) <= 50 &&
+          object.?spec.?volumeClaimTemplates.orValue([]).all(template, size(template.?metadata.?ownerReferences.orValue([])) <= 50)) ||
+          object.?spec.?volumeClaimTemplates.orValue([]).exists(template,
+           template.?metadata.?ownerReferences.orValue([]).exists(r, r.?blockOwnerDeletion.orValue(false) == true)))) ||
+        ((oldObject == null && size(references) == 1) ?
+         (references.exists(r, r.?blockOwnerDeletion.orValue(false) == true &&
+          !(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+           [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+           .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry,
+           authorizer.group(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')
+           .resource(entry[0] == '' ? r.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
+           .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
+           .name(r.name).check('update').allowed())) &&
+          !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed()) :
+         [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
+         .exists(storedReferences,
+          [references != storedReferences &&
+           !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
+           (size(references) != size(storedReferences) || size(references) > 100 ||
+            references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
+            storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
+          .exists(referencesMayChange,
+           (referencesMayChange &&
+            [!referencesMayChange || !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ? [] :
+             references.filter(r, r.?blockOwnerDeletion.orValue(false) == true && ![storedReferences.filter(stored, stored.uid in [r.uid])]
+              .exists(same, size(same) > 0 && same[size(same) - 1].?blockOwnerDeletion.orValue(false) == true))]
+            .exists(ownersToProve,
+             [2 - (((oldObject != null && referencesMayChange) ? 1 : 0))]
+             .exists(spareChecks,
+              !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600 &&
+               (size(ownersToProve) <= spareChecks || (spareChecks > 0 &&
+                ownersToProve.all(r, size(r.apiVersion) + size(r.kind) <= 400 && r.kind == ownersToProve[0].kind && r.apiVersion == ownersToProve[0].apiVersion))) &&
+               (size(ownersToProve) <= spareChecks ? ownersToProve : [ownersToProve[0]]).all(owner,
+                (!(size(owner.apiVersion) + size(owner.kind) <= 400) ? [] :
+                 [settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({})[?owner.kind].orValue([])]
+                 .filter(found, '/' + owner.apiVersion.substring(owner.apiVersion.indexOf('/') + 1) in found)).exists(entry,
+                 authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+                 .resource(entry[0] == '' ? owner.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
+                 .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
+                 .name(size(ownersToProve) <= spareChecks ? owner.name : '%any/name%').check('update').allowed())))))) ||
+           (oldObject != null && referencesMayChange &&
+            !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue(''))
+            .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed()))))))
   - name: not-an-administrator
     onlyWith: ""
     settings: []
     expression: |-
       [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
       .exists(references,
+       (oldObject == null && size(references) == 1) ||
        [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
        .exists(storedReferences,
         [references != storedReferences &&
@@ -501,7 +575,7 @@ ruleSets:
           storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
            r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
         .exists(referencesMayChange,
-         (oldObject == null && size(references) == 1) || !referencesMayChange ||
+         !referencesMayChange ||
          (oldObject != null && referencesMayChange &&
           !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue(''))
           .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed()) ||
@@ -527,40 +601,49 @@ ruleSets:
     expression: |-
       [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
       .exists(references,
-       [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
-       .exists(storedReferences,
-        [references != storedReferences &&
-         !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
-         (size(references) != size(storedReferences) || size(references) > 100 ||
-          references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
-          storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
-        .exists(referencesMayChange,
-         !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
-          (request.resource.resource == 'statefulsets' && request.resource.group == 'apps' && request.?subResource.orValue('') == '' && (oldObject == null ||
-           object.?spec.?volumeClaimTemplates.orValue([]) != oldObject.?spec.?volumeClaimTemplates.orValue([])) &&
-           (!(size(object.?spec.?volumeClaimTemplates.orValue([])) <= 50 &&
-            object.?spec.?volumeClaimTemplates.orValue([]).all(template, size(template.?metadata.?ownerReferences.orValue([])) <= 50)) ||
-            object.?spec.?volumeClaimTemplates.orValue([]).exists(template,
-             template.?metadata.?ownerReferences.orValue([]).exists(r, r.?blockOwnerDeletion.orValue(false) == true)))) ||
-          (referencesMayChange && (oldObject != null || !has(request.subResource)) &&
-           (!(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ||
-            references.exists(r, (!(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
-             [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
-             .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
-              !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
-             r.uid in [object.metadata.?uid.orValue('')] ||
-             (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
-             settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())) &&
-             !([r.uid, r.apiVersion, r.kind, r.name] in storedReferences.map(stored, [stored.uid, stored.apiVersion, stored.kind, stored.name]))))) ||
-          (size(oldObject == null ? [] : [oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])].map(before,
-           [optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])].map(after, before == after ? [] :
-            size(['orphan', 'foregroundDeletion'] + settings.guardedFinalizers) * (size(before) + size(after) + 20) > 50000 ?
-            ['orphan', 'foregroundDeletion'] + settings.guardedFinalizers :
-            (['orphan', 'foregroundDeletion'] + settings.guardedFinalizers).filter(name, name in before && !(name in after)))[0])[0]) > 0 &&
-           !authorizer.group(request.resource.group).resource(request.resource.resource).subresource('finalizers')
-           .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('update').allowed())))))
+       !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
+        (request.resource.resource == 'statefulsets' && request.resource.group == 'apps' && request.?subResource.orValue('') == '' && (oldObject == null ||
+         object.?spec.?volumeClaimTemplates.orValue([]) != oldObject.?spec.?volumeClaimTemplates.orValue([])) &&
+         (!(size(object.?spec.?volumeClaimTemplates.orValue([])) <= 50 &&
+          object.?spec.?volumeClaimTemplates.orValue([]).all(template, size(template.?metadata.?ownerReferences.orValue([])) <= 50)) ||
+          object.?spec.?volumeClaimTemplates.orValue([]).exists(template,
+           template.?metadata.?ownerReferences.orValue([]).exists(r, r.?blockOwnerDeletion.orValue(false) == true)))) ||
+        ((oldObject == null && size(references) == 1) ?
+         (!has(request.subResource) &&
+          references.exists(r, !(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+           [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+           .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
+            !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
+           r.uid in [object.metadata.?uid.orValue('')] ||
+           (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
+           settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii()))) :
+         [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
+         .exists(storedReferences,
+          [references != storedReferences &&
+           !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
+           (size(references) != size(storedReferences) || size(references) > 100 ||
+            references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
+            storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
+          .exists(referencesMayChange,
+           (referencesMayChange && (oldObject != null || !has(request.subResource)) &&
+            (!(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ||
+             references.exists(r, (!(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+              [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+              .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
+               !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
+              r.uid in [object.metadata.?uid.orValue('')] ||
+              (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
+              settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())) &&
+              !([r.uid, r.apiVersion, r.kind, r.name] in storedReferences.map(stored, [stored.uid, stored.apiVersion, stored.kind, stored.name]))))) ||
+           (size(oldObject == null ? [] : [oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])].map(before,
+            [optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])].map(after, before == after ? [] :
+             size(['orphan', 'foregroundDeletion'] + settings.guardedFinalizers) * (size(before) + size(after) + 20) > 50000 ?
+             ['orphan', 'foregroundDeletion'] + settings.guardedFinalizers :
+             (['orphan', 'foregroundDeletion'] + settings.guardedFinalizers).filter(name, name in before && !(name in after)))[0])[0]) > 0 &&
+            !authorizer.group(request.resource.group).resource(request.resource.resource).subresource('finalizers')
+            .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('update').allowed()))))))
 - rules:
   - invalidOwners
   - finalizers
@@ -578,44 +661,54 @@ ruleSets:
     expression: |-
       [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
       .exists(references,
-       [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
-       .exists(storedReferences,
-        [references != storedReferences &&
-         !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
-         (size(references) != size(storedReferences) || size(references) > 100 ||
-          references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
-          storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
-        .exists(referencesMayChange,
-         !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
-          ('invalidOwners' in settings.rules && (
-           referencesMayChange && (oldObject != null || !has(request.subResource)) &&
-           (!(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ||
-            references.exists(r, (!(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
-             [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
-             .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
-              !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
-             r.uid in [object.metadata.?uid.orValue('')] ||
-             (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
-             settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())) &&
-             !([r.uid, r.apiVersion, r.kind, r.name] in storedReferences.map(stored, [stored.uid, stored.apiVersion, stored.kind, stored.name])))))) ||
-          ('finalizers' in settings.rules && (
-           size(oldObject == null ? [] : [oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])].map(before,
-            [optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])].map(after, before == after ? [] :
-             size(['orphan', 'foregroundDeletion'] + settings.guardedFinalizers) * (size(before) + size(after) + 20) > 50000 ?
-             ['orphan', 'foregroundDeletion'] + settings.guardedFinalizers :
-             (['orphan', 'foregroundDeletion'] + settings.guardedFinalizers).filter(name, name in before && !(name in after)))[0])[0]) > 0 &&
-           !authorizer.group(request.resource.group).resource(request.resource.resource).subresource('finalizers')
-           .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('update').allowed())) ||
-          ('claimsInUse' in settings.rules && (
-           request.resource.resource == 'persistentvolumeclaims' && request.resource.group == '' &&
-           (oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])) != optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([]) &&
-           (size(oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])) +
-            size(optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])) > 10000 ||
-            ('kubernetes.io/pvc-protection' in (oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])) &&
-             !('kubernetes.io/pvc-protection' in optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])))) &&
-           !(request.userInfo.?username.orValue('') in settings.claimProtectionControllers)))))))
+       !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
+        ((oldObject == null && size(references) == 1) ?
+         ('invalidOwners' in settings.rules && (
+          !has(request.subResource) &&
+          references.exists(r, !(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+           [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+           .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
+            !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
+           r.uid in [object.metadata.?uid.orValue('')] ||
+           (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
+           settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())))) :
+         [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
+         .exists(storedReferences,
+          [references != storedReferences &&
+           !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
+           (size(references) != size(storedReferences) || size(references) > 100 ||
+            references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
+            storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
+          .exists(referencesMayChange,
+           ('invalidOwners' in settings.rules && (
+            referencesMayChange && (oldObject != null || !has(request.subResource)) &&
+            (!(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ||
+             references.exists(r, (!(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+              [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+              .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
+               !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
+              r.uid in [object.metadata.?uid.orValue('')] ||
+              (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
+              settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())) &&
+              !([r.uid, r.apiVersion, r.kind, r.name] in storedReferences.map(stored, [stored.uid, stored.apiVersion, stored.kind, stored.name])))))) ||
+           ('finalizers' in settings.rules && (
+            size(oldObject == null ? [] : [oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])].map(before,
+             [optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])].map(after, before == after ? [] :
+              size(['orphan', 'foregroundDeletion'] + settings.guardedFinalizers) * (size(before) + size(after) + 20) > 50000 ?
+              ['orphan', 'foregroundDeletion'] + settings.guardedFinalizers :
+              (['orphan', 'foregroundDeletion'] + settings.guardedFinalizers).filter(name, name in before && !(name in after)))[0])[0]) > 0 &&
+            !authorizer.group(request.resource.group).resource(request.resource.resource).subresource('finalizers')
+            .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('update').allowed())) ||
+           ('claimsInUse' in settings.rules && (
+            request.resource.resource == 'persistentvolumeclaims' && request.resource.group == '' &&
+            (oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])) != optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([]) &&
+            (size(oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])) +
+             size(optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])) > 10000 ||
+             ('kubernetes.io/pvc-protection' in (oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])) &&
+              !('kubernetes.io/pvc-protection' in optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])))) &&
+            !(request.userInfo.?username.orValue('') in settings.claimProtectionControllers))))))))
 - rules:
   - blockOwnerDeletion
   - changeOwners
@@ -632,62 +725,78 @@ ruleSets:
     expression: |-
       [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
       .exists(references,
-       [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
-       .exists(storedReferences,
-        [references != storedReferences &&
-         !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
-         (size(references) != size(storedReferences) || size(references) > 100 ||
-          references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
-          storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
-        .exists(referencesMayChange,
-         !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
-          ([!referencesMayChange || !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ? [] :
-           references.filter(r, r.?blockOwnerDeletion.orValue(false) == true && ![storedReferences.filter(stored, stored.uid in [r.uid])]
-            .exists(same, size(same) > 0 && same[size(same) - 1].?blockOwnerDeletion.orValue(false) == true))]
-           .exists(ownersToProve,
-            [2 - (((oldObject != null && referencesMayChange) ? 1 : 0) +
-             (size(oldObject == null ? [] : [oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])].map(before,
-              [optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])].map(after, before == after ? [] :
-               size(['orphan', 'foregroundDeletion'] + settings.guardedFinalizers) * (size(before) + size(after) + 20) > 50000 ?
-               ['orphan', 'foregroundDeletion'] + settings.guardedFinalizers :
-               (['orphan', 'foregroundDeletion'] + settings.guardedFinalizers).filter(name, name in before && !(name in after)))[0])[0]) > 0 ? 1 : 0))]
-            .exists(spareChecks,
-             referencesMayChange &&
-             !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600 &&
-              (size(ownersToProve) <= spareChecks || (spareChecks > 0 &&
-               ownersToProve.all(r, size(r.apiVersion) + size(r.kind) <= 400 && r.kind == ownersToProve[0].kind && r.apiVersion == ownersToProve[0].apiVersion))) &&
-              (size(ownersToProve) <= spareChecks ? ownersToProve : [ownersToProve[0]]).all(owner,
-               (!(size(owner.apiVersion) + size(owner.kind) <= 400) ? [] :
-                [settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({})[?owner.kind].orValue([])]
-                .filter(found, '/' + owner.apiVersion.substring(owner.apiVersion.indexOf('/') + 1) in found)).exists(entry,
-                authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
-                .resource(entry[0] == '' ? owner.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
-                .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
-                .name(size(ownersToProve) <= spareChecks ? owner.name : '%any/name%').check('update').allowed()))) &&
-             !(oldObject == null && size(references) == 1 &&
-              authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed())))) ||
-          (oldObject != null && referencesMayChange &&
-           !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue(''))
-           .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed()) ||
-          (referencesMayChange && (oldObject != null || !has(request.subResource)) &&
-           (!(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ||
-            references.exists(r, (!(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
-             [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
-             .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
-              !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
-             r.uid in [object.metadata.?uid.orValue('')] ||
-             (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
-             settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())) &&
-             !([r.uid, r.apiVersion, r.kind, r.name] in storedReferences.map(stored, [stored.uid, stored.apiVersion, stored.kind, stored.name]))))) ||
-          (size(oldObject == null ? [] : [oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])].map(before,
-           [optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])].map(after, before == after ? [] :
-            size(['orphan', 'foregroundDeletion'] + settings.guardedFinalizers) * (size(before) + size(after) + 20) > 50000 ?
-            ['orphan', 'foregroundDeletion'] + settings.guardedFinalizers :
-            (['orphan', 'foregroundDeletion'] + settings.guardedFinalizers).filter(name, name in before && !(name in after)))[0])[0]) > 0 &&
-           !authorizer.group(request.resource.group).resource(request.resource.resource).subresource('finalizers')
-           .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('update').allowed())))))
+       !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
+        ((oldObject == null && size(references) == 1) ?
+         (references.exists(r, r.?blockOwnerDeletion.orValue(false) == true &&
+          !(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+           [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+           .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry,
+           authorizer.group(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')
+           .resource(entry[0] == '' ? r.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
+           .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
+           .name(r.name).check('update').allowed())) &&
+          !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed()) ||
+         (!has(request.subResource) &&
+          references.exists(r, !(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+           [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+           .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
+            !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
+           r.uid in [object.metadata.?uid.orValue('')] ||
+           (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
+           settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii()))) :
+         [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
+         .exists(storedReferences,
+          [references != storedReferences &&
+           !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
+           (size(references) != size(storedReferences) || size(references) > 100 ||
+            references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
+            storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
+          .exists(referencesMayChange,
+           (referencesMayChange &&
+            [!referencesMayChange || !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ? [] :
+             references.filter(r, r.?blockOwnerDeletion.orValue(false) == true && ![storedReferences.filter(stored, stored.uid in [r.uid])]
+              .exists(same, size(same) > 0 && same[size(same) - 1].?blockOwnerDeletion.orValue(false) == true))]
+            .exists(ownersToProve,
+             [2 - (((oldObject != null && referencesMayChange) ? 1 : 0) +
+              (size(oldObject == null ? [] : [oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])].map(before,
+               [optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])].map(after, before == after ? [] :
+                size(['orphan', 'foregroundDeletion'] + settings.guardedFinalizers) * (size(before) + size(after) + 20) > 50000 ?
+                ['orphan', 'foregroundDeletion'] + settings.guardedFinalizers :
+                (['orphan', 'foregroundDeletion'] + settings.guardedFinalizers).filter(name, name in before && !(name in after)))[0])[0]) > 0 ? 1 : 0))]
+             .exists(spareChecks,
+              !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600 &&
+               (size(ownersToProve) <= spareChecks || (spareChecks > 0 &&
+                ownersToProve.all(r, size(r.apiVersion) + size(r.kind) <= 400 && r.kind == ownersToProve[0].kind && r.apiVersion == ownersToProve[0].apiVersion))) &&
+               (size(ownersToProve) <= spareChecks ? ownersToProve : [ownersToProve[0]]).all(owner,
+                (!(size(owner.apiVersion) + size(owner.kind) <= 400) ? [] :
+                 [settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({})[?owner.kind].orValue([])]
+                 .filter(found, '/' + owner.apiVersion.substring(owner.apiVersion.indexOf('/') + 1) in found)).exists(entry,
+                 authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+                 .resource(entry[0] == '' ? owner.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
+                 .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
+                 .name(size(ownersToProve) <= spareChecks ? owner.name : '%any/name%').check('update').allowed())))))) ||
+           (oldObject != null && referencesMayChange &&
+            !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue(''))
+            .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed()) ||
+           (referencesMayChange && (oldObject != null || !has(request.subResource)) &&
+            (!(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ||
+             references.exists(r, (!(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+              [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+              .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
+               !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
+              r.uid in [object.metadata.?uid.orValue('')] ||
+              (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
+              settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())) &&
+              !([r.uid, r.apiVersion, r.kind, r.name] in storedReferences.map(stored, [stored.uid, stored.apiVersion, stored.kind, stored.name]))))) ||
+           (size(oldObject == null ? [] : [oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])].map(before,
+            [optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])].map(after, before == after ? [] :
+             size(['orphan', 'foregroundDeletion'] + settings.guardedFinalizers) * (size(before) + size(after) + 20) > 50000 ?
+             ['orphan', 'foregroundDeletion'] + settings.guardedFinalizers :
+             (['orphan', 'foregroundDeletion'] + settings.guardedFinalizers).filter(name, name in before && !(name in after)))[0])[0]) > 0 &&
+            !authorizer.group(request.resource.group).resource(request.resource.resource).subresource('finalizers')
+            .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('update').allowed()))))))
   - name: not-an-administrator
     onlyWith: ""
     settings:
@@ -696,6 +805,7 @@ ruleSets:
     expression: |-
       [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
       .exists(references,
+       (oldObject == null && size(references) == 1) ||
        [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
        .exists(storedReferences,
         [references != storedReferences &&
@@ -706,7 +816,7 @@ ruleSets:
           storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
            r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
         .exists(referencesMayChange,
-         (oldObject == null && size(references) == 1) || !referencesMayChange ||
+         !referencesMayChange ||
          (oldObject != null && referencesMayChange &&
           !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue(''))
           .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed()) ||
@@ -740,76 +850,94 @@ ruleSets:
     expression: |-
       [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
       .exists(references,
-       [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
-       .exists(storedReferences,
-        [references != storedReferences &&
-         !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
-         (size(references) != size(storedReferences) || size(references) > 100 ||
-          references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
-          storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
-        .exists(referencesMayChange,
-         !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
-          ('blockOwnerDeletion' in settings.rules && (
-           [!referencesMayChange || !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ? [] :
-            references.filter(r, r.?blockOwnerDeletion.orValue(false) == true && ![storedReferences.filter(stored, stored.uid in [r.uid])]
-             .exists(same, size(same) > 0 && same[size(same) - 1].?blockOwnerDeletion.orValue(false) == true))]
-           .exists(ownersToProve,
-            [2 - ((!('changeOwners' in settings.rules) ? 0 :
-             (oldObject != null && referencesMayChange) ? 1 : 0) +
-             (!('finalizers' in settings.rules) ? 0 :
-              size(oldObject == null ? [] : [oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])].map(before,
-               [optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])].map(after, before == after ? [] :
-                size(['orphan', 'foregroundDeletion'] + settings.guardedFinalizers) * (size(before) + size(after) + 20) > 50000 ?
-                ['orphan', 'foregroundDeletion'] + settings.guardedFinalizers :
-                (['orphan', 'foregroundDeletion'] + settings.guardedFinalizers).filter(name, name in before && !(name in after)))[0])[0]) > 0 ? 1 : 0))]
-            .exists(spareChecks,
-             referencesMayChange &&
-             !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600 &&
-              (size(ownersToProve) <= spareChecks || (spareChecks > 0 &&
-               ownersToProve.all(r, size(r.apiVersion) + size(r.kind) <= 400 && r.kind == ownersToProve[0].kind && r.apiVersion == ownersToProve[0].apiVersion))) &&
-              (size(ownersToProve) <= spareChecks ? ownersToProve : [ownersToProve[0]]).all(owner,
-               (!(size(owner.apiVersion) + size(owner.kind) <= 400) ? [] :
-                [settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({})[?owner.kind].orValue([])]
-                .filter(found, '/' + owner.apiVersion.substring(owner.apiVersion.indexOf('/') + 1) in found)).exists(entry,
-                authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
-                .resource(entry[0] == '' ? owner.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
-                .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
-                .name(size(ownersToProve) <= spareChecks ? owner.name : '%any/name%').check('update').allowed()))) &&
-             !(oldObject == null && size(references) == 1 &&
-              authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed()))))) ||
-          ('changeOwners' in settings.rules && (
-           oldObject != null && referencesMayChange &&
-           !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue(''))
-           .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed())) ||
-          ('invalidOwners' in settings.rules && (
-           referencesMayChange && (oldObject != null || !has(request.subResource)) &&
-           (!(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ||
-            references.exists(r, (!(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
-             [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
-             .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
-              !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
-             r.uid in [object.metadata.?uid.orValue('')] ||
-             (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
-             settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())) &&
-             !([r.uid, r.apiVersion, r.kind, r.name] in storedReferences.map(stored, [stored.uid, stored.apiVersion, stored.kind, stored.name])))))) ||
-          ('finalizers' in settings.rules && (
-           size(oldObject == null ? [] : [oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])].map(before,
-            [optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])].map(after, before == after ? [] :
-             size(['orphan', 'foregroundDeletion'] + settings.guardedFinalizers) * (size(before) + size(after) + 20) > 50000 ?
-             ['orphan', 'foregroundDeletion'] + settings.guardedFinalizers :
-             (['orphan', 'foregroundDeletion'] + settings.guardedFinalizers).filter(name, name in before && !(name in after)))[0])[0]) > 0 &&
-           !authorizer.group(request.resource.group).resource(request.resource.resource).subresource('finalizers')
-           .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('update').allowed())) ||
-          ('claimsInUse' in settings.rules && (
-           request.resource.resource == 'persistentvolumeclaims' && request.resource.group == '' &&
-           (oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])) != optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([]) &&
-           (size(oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])) +
-            size(optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])) > 10000 ||
-            ('kubernetes.io/pvc-protection' in (oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])) &&
-             !('kubernetes.io/pvc-protection' in optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])))) &&
-           !(request.userInfo.?username.orValue('') in settings.claimProtectionControllers)))))))
+       !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
+        ((oldObject == null && size(references) == 1) ?
+         ('blockOwnerDeletion' in settings.rules && (
+          references.exists(r, r.?blockOwnerDeletion.orValue(false) == true &&
+           !(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+            [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+            .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry,
+            authorizer.group(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')
+            .resource(entry[0] == '' ? r.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
+            .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
+            .name(r.name).check('update').allowed())) &&
+          !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed())) ||
+         ('invalidOwners' in settings.rules && (
+          !has(request.subResource) &&
+          references.exists(r, !(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+           [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+           .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
+            !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
+           r.uid in [object.metadata.?uid.orValue('')] ||
+           (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
+           settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())))) :
+         [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
+         .exists(storedReferences,
+          [references != storedReferences &&
+           !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
+           (size(references) != size(storedReferences) || size(references) > 100 ||
+            references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
+            storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
+          .exists(referencesMayChange,
+           ('blockOwnerDeletion' in settings.rules && (
+            referencesMayChange &&
+            [!referencesMayChange || !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ? [] :
+             references.filter(r, r.?blockOwnerDeletion.orValue(false) == true && ![storedReferences.filter(stored, stored.uid in [r.uid])]
+              .exists(same, size(same) > 0 && same[size(same) - 1].?blockOwnerDeletion.orValue(false) == true))]
+            .exists(ownersToProve,
+             [2 - ((!('changeOwners' in settings.rules) ? 0 :
+              (oldObject != null && referencesMayChange) ? 1 : 0) +
+              (!('finalizers' in settings.rules) ? 0 :
+               size(oldObject == null ? [] : [oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])].map(before,
+                [optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])].map(after, before == after ? [] :
+                 size(['orphan', 'foregroundDeletion'] + settings.guardedFinalizers) * (size(before) + size(after) + 20) > 50000 ?
+                 ['orphan', 'foregroundDeletion'] + settings.guardedFinalizers :
+                 (['orphan', 'foregroundDeletion'] + settings.guardedFinalizers).filter(name, name in before && !(name in after)))[0])[0]) > 0 ? 1 : 0))]
+             .exists(spareChecks,
+              !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600 &&
+               (size(ownersToProve) <= spareChecks || (spareChecks > 0 &&
+                ownersToProve.all(r, size(r.apiVersion) + size(r.kind) <= 400 && r.kind == ownersToProve[0].kind && r.apiVersion == ownersToProve[0].apiVersion))) &&
+               (size(ownersToProve) <= spareChecks ? ownersToProve : [ownersToProve[0]]).all(owner,
+                (!(size(owner.apiVersion) + size(owner.kind) <= 400) ? [] :
+                 [settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({})[?owner.kind].orValue([])]
+                 .filter(found, '/' + owner.apiVersion.substring(owner.apiVersion.indexOf('/') + 1) in found)).exists(entry,
+                 authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+                 .resource(entry[0] == '' ? owner.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
+                 .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
+                 .name(size(ownersToProve) <= spareChecks ? owner.name : '%any/name%').check('update').allowed()))))))) ||
+           ('changeOwners' in settings.rules && (
+            oldObject != null && referencesMayChange &&
+            !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue(''))
+            .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed())) ||
+           ('invalidOwners' in settings.rules && (
+            referencesMayChange && (oldObject != null || !has(request.subResource)) &&
+            (!(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ||
+             references.exists(r, (!(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+              [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+              .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
+               !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
+              r.uid in [object.metadata.?uid.orValue('')] ||
+              (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
+              settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())) &&
+              !([r.uid, r.apiVersion, r.kind, r.name] in storedReferences.map(stored, [stored.uid, stored.apiVersion, stored.kind, stored.name])))))) ||
+           ('finalizers' in settings.rules && (
+            size(oldObject == null ? [] : [oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])].map(before,
+             [optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])].map(after, before == after ? [] :
+              size(['orphan', 'foregroundDeletion'] + settings.guardedFinalizers) * (size(before) + size(after) + 20) > 50000 ?
+              ['orphan', 'foregroundDeletion'] + settings.guardedFinalizers :
+              (['orphan', 'foregroundDeletion'] + settings.guardedFinalizers).filter(name, name in before && !(name in after)))[0])[0]) > 0 &&
+            !authorizer.group(request.resource.group).resource(request.resource.resource).subresource('finalizers')
+            .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('update').allowed())) ||
+           ('claimsInUse' in settings.rules && (
+            request.resource.resource == 'persistentvolumeclaims' && request.resource.group == '' &&
+            (oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])) != optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([]) &&
+            (size(oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])) +
+             size(optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])) > 10000 ||
+             ('kubernetes.io/pvc-protection' in (oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])) &&
+              !('kubernetes.io/pvc-protection' in optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])))) &&
+            !(request.userInfo.?username.orValue('') in settings.claimProtectionControllers))))))))
   - name: not-an-administrator
     onlyWith: ""
     settings:
@@ -820,6 +948,7 @@ ruleSets:
     expression: |-
       [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
       .exists(references,
+       (oldObject == null && size(references) == 1) ||
        [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
        .exists(storedReferences,
         [references != storedReferences &&
@@ -830,7 +959,7 @@ ruleSets:
           storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
            r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
         .exists(referencesMayChange,
-         (oldObject == null && size(references) == 1) || !referencesMayChange ||
+         !referencesMayChange ||
          ('changeOwners' in settings.rules && (
           oldObject != null && referencesMayChange &&
           !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue(''))
@@ -875,83 +1004,101 @@ ruleSets:
     expression: |-
       [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
       .exists(references,
-       [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
-       .exists(storedReferences,
-        [references != storedReferences &&
-         !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
-         (size(references) != size(storedReferences) || size(references) > 100 ||
-          references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
-          storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
-           r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
-        .exists(referencesMayChange,
-         !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
-          ('blockOwnerDeletion' in settings.rules && (
-           [!referencesMayChange || !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ? [] :
-            references.filter(r, r.?blockOwnerDeletion.orValue(false) == true && ![storedReferences.filter(stored, stored.uid in [r.uid])]
-             .exists(same, size(same) > 0 && same[size(same) - 1].?blockOwnerDeletion.orValue(false) == true))]
-           .exists(ownersToProve,
-            [2 - ((!('changeOwners' in settings.rules) ? 0 :
-             (oldObject != null && referencesMayChange) ? 1 : 0) +
-             (!('finalizers' in settings.rules) ? 0 :
-              size(oldObject == null ? [] : [oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])].map(before,
-               [optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])].map(after, before == after ? [] :
-                size(['orphan', 'foregroundDeletion'] + settings.guardedFinalizers) * (size(before) + size(after) + 20) > 50000 ?
-                ['orphan', 'foregroundDeletion'] + settings.guardedFinalizers :
-                (['orphan', 'foregroundDeletion'] + settings.guardedFinalizers).filter(name, name in before && !(name in after)))[0])[0]) > 0 ? 1 : 0))]
-            .exists(spareChecks,
-             referencesMayChange &&
-             !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600 &&
-              (size(ownersToProve) <= spareChecks || (spareChecks > 0 &&
-               ownersToProve.all(r, size(r.apiVersion) + size(r.kind) <= 400 && r.kind == ownersToProve[0].kind && r.apiVersion == ownersToProve[0].apiVersion))) &&
-              (size(ownersToProve) <= spareChecks ? ownersToProve : [ownersToProve[0]]).all(owner,
-               (!(size(owner.apiVersion) + size(owner.kind) <= 400) ? [] :
-                [settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({})[?owner.kind].orValue([])]
-                .filter(found, '/' + owner.apiVersion.substring(owner.apiVersion.indexOf('/') + 1) in found)).exists(entry,
-                authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
-                .resource(entry[0] == '' ? owner.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
-                .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
-                .name(size(ownersToProve) <= spareChecks ? owner.name : '%any/name%').check('update').allowed()))) &&
-             !(oldObject == null && size(references) == 1 &&
-              authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed()))))) ||
-          ('changeOwners' in settings.rules && (
-           oldObject != null && referencesMayChange &&
-           !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue(''))
-           .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed())) ||
-          ('claimTemplates' in settings.rules && (
-           request.resource.resource == 'statefulsets' && request.resource.group == 'apps' && request.?subResource.orValue('') == '' && (oldObject == null ||
-            object.?spec.?volumeClaimTemplates.orValue([]) != oldObject.?spec.?volumeClaimTemplates.orValue([])) &&
-           (!(size(object.?spec.?volumeClaimTemplates.orValue([])) <= 50 &&
-            object.?spec.?volumeClaimTemplates.orValue([]).all(template, size(template.?metadata.?ownerReferences.orValue([])) <= 50)) ||
-            object.?spec.?volumeClaimTemplates.orValue([]).exists(template,
-             template.?metadata.?ownerReferences.orValue([]).exists(r, r.?blockOwnerDeletion.orValue(false) == true))))) ||
-          ('invalidOwners' in settings.rules && (
-           referencesMayChange && (oldObject != null || !has(request.subResource)) &&
-           (!(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ||
-            references.exists(r, (!(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
-             [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
-             .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
-              !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
-             r.uid in [object.metadata.?uid.orValue('')] ||
-             (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
-             settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())) &&
-             !([r.uid, r.apiVersion, r.kind, r.name] in storedReferences.map(stored, [stored.uid, stored.apiVersion, stored.kind, stored.name])))))) ||
-          ('finalizers' in settings.rules && (
-           size(oldObject == null ? [] : [oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])].map(before,
-            [optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])].map(after, before == after ? [] :
-             size(['orphan', 'foregroundDeletion'] + settings.guardedFinalizers) * (size(before) + size(after) + 20) > 50000 ?
-             ['orphan', 'foregroundDeletion'] + settings.guardedFinalizers :
-             (['orphan', 'foregroundDeletion'] + settings.guardedFinalizers).filter(name, name in before && !(name in after)))[0])[0]) > 0 &&
-           !authorizer.group(request.resource.group).resource(request.resource.resource).subresource('finalizers')
-           .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('update').allowed())) ||
-          ('claimsInUse' in settings.rules && (
-           request.resource.resource == 'persistentvolumeclaims' && request.resource.group == '' &&
-           (oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])) != optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([]) &&
-           (size(oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])) +
-            size(optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])) > 10000 ||
-            ('kubernetes.io/pvc-protection' in (oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])) &&
-             !('kubernetes.io/pvc-protection' in optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])))) &&
-           !(request.userInfo.?username.orValue('') in settings.claimProtectionControllers)))))))
+       !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io']) && (
+        ('claimTemplates' in settings.rules && (
+         request.resource.resource == 'statefulsets' && request.resource.group == 'apps' && request.?subResource.orValue('') == '' && (oldObject == null ||
+          object.?spec.?volumeClaimTemplates.orValue([]) != oldObject.?spec.?volumeClaimTemplates.orValue([])) &&
+         (!(size(object.?spec.?volumeClaimTemplates.orValue([])) <= 50 &&
+          object.?spec.?volumeClaimTemplates.orValue([]).all(template, size(template.?metadata.?ownerReferences.orValue([])) <= 50)) ||
+          object.?spec.?volumeClaimTemplates.orValue([]).exists(template,
+           template.?metadata.?ownerReferences.orValue([]).exists(r, r.?blockOwnerDeletion.orValue(false) == true))))) ||
+        ((oldObject == null && size(references) == 1) ?
+         ('blockOwnerDeletion' in settings.rules && (
+          references.exists(r, r.?blockOwnerDeletion.orValue(false) == true &&
+           !(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+            [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+            .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry,
+            authorizer.group(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '')
+            .resource(entry[0] == '' ? r.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
+            .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
+            .name(r.name).check('update').allowed())) &&
+          !authorizer.group('*').resource('*').subresource('finalizers').name('*').check('update').allowed())) ||
+         ('invalidOwners' in settings.rules && (
+          !has(request.subResource) &&
+          references.exists(r, !(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+           [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+           .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
+            !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
+           r.uid in [object.metadata.?uid.orValue('')] ||
+           (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
+           settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())))) :
+         [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
+         .exists(storedReferences,
+          [references != storedReferences &&
+           !(request.?subResource.orValue('') == 'status' && request.resource.resource == 'pods' && request.resource.group == '') &&
+           (size(references) != size(storedReferences) || size(references) > 100 ||
+            references.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]) !=
+            storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
+             r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
+          .exists(referencesMayChange,
+           ('blockOwnerDeletion' in settings.rules && (
+            referencesMayChange &&
+            [!referencesMayChange || !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ? [] :
+             references.filter(r, r.?blockOwnerDeletion.orValue(false) == true && ![storedReferences.filter(stored, stored.uid in [r.uid])]
+              .exists(same, size(same) > 0 && same[size(same) - 1].?blockOwnerDeletion.orValue(false) == true))]
+            .exists(ownersToProve,
+             [2 - ((!('changeOwners' in settings.rules) ? 0 :
+              (oldObject != null && referencesMayChange) ? 1 : 0) +
+              (!('finalizers' in settings.rules) ? 0 :
+               size(oldObject == null ? [] : [oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])].map(before,
+                [optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])].map(after, before == after ? [] :
+                 size(['orphan', 'foregroundDeletion'] + settings.guardedFinalizers) * (size(before) + size(after) + 20) > 50000 ?
+                 ['orphan', 'foregroundDeletion'] + settings.guardedFinalizers :
+                 (['orphan', 'foregroundDeletion'] + settings.guardedFinalizers).filter(name, name in before && !(name in after)))[0])[0]) > 0 ? 1 : 0))]
+             .exists(spareChecks,
+              !(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600 &&
+               (size(ownersToProve) <= spareChecks || (spareChecks > 0 &&
+                ownersToProve.all(r, size(r.apiVersion) + size(r.kind) <= 400 && r.kind == ownersToProve[0].kind && r.apiVersion == ownersToProve[0].apiVersion))) &&
+               (size(ownersToProve) <= spareChecks ? ownersToProve : [ownersToProve[0]]).all(owner,
+                (!(size(owner.apiVersion) + size(owner.kind) <= 400) ? [] :
+                 [settings.kinds[?owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : ''].orValue({})[?owner.kind].orValue([])]
+                 .filter(found, '/' + owner.apiVersion.substring(owner.apiVersion.indexOf('/') + 1) in found)).exists(entry,
+                 authorizer.group(owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '')
+                 .resource(entry[0] == '' ? owner.kind.lowerAscii() + 's' : entry[0]).subresource('finalizers')
+                 .namespace('Cluster' in entry ? '' : request.?namespace.orValue(''))
+                 .name(size(ownersToProve) <= spareChecks ? owner.name : '%any/name%').check('update').allowed()))))))) ||
+           ('changeOwners' in settings.rules && (
+            oldObject != null && referencesMayChange &&
+            !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue(''))
+            .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('delete').allowed())) ||
+           ('invalidOwners' in settings.rules && (
+            referencesMayChange && (oldObject != null || !has(request.subResource)) &&
+            (!(size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600) ||
+             references.exists(r, (!(!(size(r.apiVersion) + size(r.kind) <= 400) ? [] :
+              [settings.kinds[?r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''].orValue({})[?r.kind].orValue([])]
+              .filter(found, '/' + r.apiVersion.substring(r.apiVersion.indexOf('/') + 1) in found)).exists(entry, 'Cluster' in entry ||
+               !(request.?namespace.orValue('') == '' || (request.resource.resource == 'namespaces' && request.resource.group == ''))) ||
+              r.uid in [object.metadata.?uid.orValue('')] ||
+              (r.kind == request.kind.kind && r.name == (object == null ? oldObject : object).?metadata.?name.orValue('')) ||
+              settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == r.kind.lowerAscii())) &&
+              !([r.uid, r.apiVersion, r.kind, r.name] in storedReferences.map(stored, [stored.uid, stored.apiVersion, stored.kind, stored.name])))))) ||
+           ('finalizers' in settings.rules && (
+            size(oldObject == null ? [] : [oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])].map(before,
+             [optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])].map(after, before == after ? [] :
+              size(['orphan', 'foregroundDeletion'] + settings.guardedFinalizers) * (size(before) + size(after) + 20) > 50000 ?
+              ['orphan', 'foregroundDeletion'] + settings.guardedFinalizers :
+              (['orphan', 'foregroundDeletion'] + settings.guardedFinalizers).filter(name, name in before && !(name in after)))[0])[0]) > 0 &&
+            !authorizer.group(request.resource.group).resource(request.resource.resource).subresource('finalizers')
+            .namespace(request.?namespace.orValue('')).name(request.?name.orValue('')).check('update').allowed())) ||
+           ('claimsInUse' in settings.rules && (
+            request.resource.resource == 'persistentvolumeclaims' && request.resource.group == '' &&
+            (oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])) != optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([]) &&
+            (size(oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])) +
+             size(optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])) > 10000 ||
+             ('kubernetes.io/pvc-protection' in (oldObject == null ? [] : oldObject.?metadata.?finalizers.orValue([])) &&
+              !('kubernetes.io/pvc-protection' in optional.ofNonZeroValue(object.?metadata.?finalizers.orValue([])).orValue([])))) &&
+            !(request.userInfo.?username.orValue('') in settings.claimProtectionControllers))))))))
   - name: not-an-administrator
     onlyWith: ""
     settings:
@@ -962,6 +1109,7 @@ ruleSets:
     expression: |-
       [optional.ofNonZeroValue(object.?metadata.?ownerReferences.orValue([])).orValue([])]
       .exists(references,
+       (oldObject == null && size(references) == 1) ||
        [oldObject == null ? [] : oldObject.?metadata.?ownerReferences.orValue([])]
        .exists(storedReferences,
         [references != storedReferences &&
@@ -972,7 +1120,7 @@ ruleSets:
           storedReferences.map(r, [r.uid, r.apiVersion, r.kind, r.name,
            r.?controller.orValue(null), r.?blockOwnerDeletion.orValue(null)]))]
         .exists(referencesMayChange,
-         (oldObject == null && size(references) == 1) || !referencesMayChange ||
+         !referencesMayChange ||
          ('changeOwners' in settings.rules && (
           oldObject != null && referencesMayChange &&
           !authorizer.group(request.resource.group).resource(request.resource.resource).subresource(request.?subResource.orValue(''))

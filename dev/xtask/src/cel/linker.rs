@@ -14,6 +14,8 @@ use super::{
 const GIVEN: [&str; 6] = ["authorizer", "object", "oldObject", "optional", "request", "strings"];
 /// The functions of CEL itself that are not methods.
 const FUNCTIONS: [&str; 5] = ["bytes", "dyn", "has", "size", "string"];
+/// `once(a, b, test)` evaluates the values `a` and `b` once, in order, for all their uses in the boolean `test`.
+const ONCE: &str = "once";
 /// The data that the chart gives an expression.
 const SETTINGS: &str = "settings";
 
@@ -56,12 +58,6 @@ impl<'a> Linker<'a> {
 
     pub fn with_variables(definitions: &'a BTreeMap<String, Definition>, needs: Needs) -> Self {
         Self { has_variables: true, needs, ..Self::inlining(definitions, &[]) }
-    }
-
-    /// Writes the value `name` out from now on. Returns whether the value has been used.
-    pub fn unbind(&mut self, name: &str) -> bool {
-        self.bound.remove(name);
-        self.used.contains(name)
     }
 
     pub fn link(&mut self, cel: &str) -> Result<String> {
@@ -145,6 +141,10 @@ impl<'a> Linker<'a> {
     ) -> Result<Option<Linked>> {
         let bound = match &callee.node {
             Expr::Ident(name) if FUNCTIONS.contains(&name.as_str()) => 0,
+            Expr::Ident(name) if name == ONCE => {
+                let span = source.spans_of(call, callee, arguments).pop().unwrap_or_default();
+                return self.once(source, arguments, span).map(Some);
+            }
             Expr::Ident(name) => {
                 let mut linked = Vec::new();
                 for (argument, span) in
@@ -170,6 +170,31 @@ impl<'a> Linker<'a> {
         }
         self.locals.truncate(outer_locals);
         Ok(None)
+    }
+
+    /// Kubernetes' CEL has no `let`, so `exists` binds each value that the test, whose text is `span`, uses.
+    fn once(
+        &mut self,
+        source: &mut Source,
+        arguments: &[SpannedExpr],
+        span: Span,
+    ) -> Result<Linked> {
+        let (name, rest) = match arguments {
+            [test] => {
+                let precedence = self.visit(source, test, Precedence::Conditional)?;
+                return Ok((source.take(span).trim().into(), precedence));
+            }
+            [SpannedExpr { node: Expr::Ident(name), .. }, rest @ ..] => (name, rest),
+            _ => bail!("`{ONCE}` takes the names of values, and then a test"),
+        };
+        ensure!(self.bound.insert(name.clone()), "`{name}` is evaluated once already");
+        let test = self.once(source, rest, span)?;
+        self.bound.remove(name);
+        if !self.used.remove(name) {
+            return Ok(test);
+        }
+        let (value, _) = self.write_out(name, None)?;
+        Ok((format!("[{value}]\n.exists({name},\n{})", test.0), Precedence::Member))
     }
 
     fn bind(&mut self, source: &Source, name: &String) -> Result<()> {

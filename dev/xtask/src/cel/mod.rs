@@ -57,19 +57,11 @@ impl Definitions {
         Ok(all)
     }
 
-    /// `cel` as one expression, for a match condition, which has no variables. The values in `once` are evaluated
-    /// first, in order, and bound to their names. The values in `outer` are left for an enclosing expression to bind.
-    pub fn inline(&self, cel: &str, once: &[&str], outer: &[&str]) -> Result<Inlined> {
-        let mut linker = Linker::inlining(&self.0, &[outer, once].concat());
-        let mut expression = linker.link(cel)?;
-        for (place, name) in once.iter().enumerate().rev() {
-            if linker.unbind(name) {
-                let value = linker
-                    .link(name)
-                    .with_context(|| format!("in entry {place} of evaluatedOnce"))?;
-                expression = format!("[{value}]\n.exists({name},\n{expression})");
-            }
-        }
+    /// `cel` as one expression, for a match condition, which has no variables. The values in `outer` keep their
+    /// names, for an enclosing `once` to bind.
+    pub fn inline(&self, cel: &str, outer: &[&str]) -> Result<Inlined> {
+        let mut linker = Linker::inlining(&self.0, outer);
+        let expression = linker.link(cel)?;
         parse(&expression)?;
         Ok(Inlined { expression: indent(&expression), settings: linker.needs.settings })
     }
@@ -117,14 +109,14 @@ mod tests {
             ("4 - sum == size(object.sum)", "4 - (1 + 2) == size(object.sum)"),
             ("pair((1 + 2) * sum, 'sum), ')", "[(1 + 2) * (1 + 2), 'sum), ']"),
         ] {
-            assert_eq!(all.inline(cel, &[], &[]).unwrap().expression, expected);
+            assert_eq!(all.inline(cel, &[]).unwrap().expression, expected);
         }
     }
 
     #[test]
     fn a_value_is_evaluated_once_only_if_it_is_used() {
         let all = defined(&[("a", "settings.limit"), ("b", "a + a"), ("unused", "settings.other")]);
-        let inlined = all.inline("b > b", &["a", "unused", "b"], &[]).unwrap();
+        let inlined = all.inline("once(a, unused, b, b > b)", &[]).unwrap();
         let expression = inlined.expression.split_whitespace().collect::<String>();
         assert_eq!(expression, "[settings.limit].exists(a,[a+a].exists(b,b>b))");
         assert_eq!(Vec::from_iter(inlined.settings), ["limit"]);
@@ -151,11 +143,12 @@ mod tests {
             ("circle", "uses itself"),
             ("one(1, 2)", "takes 1 argument"),
             ("one", "takes 1 argument"),
+            ("once(1, true)", "takes the names of values"),
             ("one(1", "not valid CEL"),
             ("[].all(circle, true)", "`circle` already has a meaning"),
             ("[].all(r, any(r))", "`r` already has a meaning"),
         ] {
-            let error = format!("{:#}", all.inline(cel, &[], &[]).err().unwrap());
+            let error = format!("{:#}", all.inline(cel, &[]).err().unwrap());
             assert!(error.contains(cause), "{cel}: {error}");
         }
         let error = all.with([("one", "2")]).err().unwrap();

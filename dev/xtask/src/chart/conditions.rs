@@ -2,10 +2,14 @@
 //!
 //! Conditions are joined by "and", so all the rules of a policy must share one expression. A policy with its default
 //! rules gets an expression of just those. Any other gets an expression that skips each rule that `settings.rules` lacks.
+//!
+//! The API server meters each step of an expression, which makes steps slow. So the commonest write of controllers, a
+//! create with one owner, takes a short cut past everything that compares references.
 
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
+use owner_references_policy::policy::request::Operation;
 use serde::Serialize;
 
 use super::{
@@ -55,7 +59,7 @@ struct Condition {
 
 impl Condition {
     fn new(name: &'static str, only_with: &'static str, cel: &str, homes: &Homes) -> Result<Self> {
-        let linked = homes.shared.inline(cel, &EVALUATED_ONCE, &[]);
+        let linked = homes.shared.inline(&format!("once(references, {cel})"), &[]);
         let Inlined { expression, settings } = linked.with_context(|| format!("in {name}"))?;
         Ok(Self { name, only_with, settings, expression })
     }
@@ -66,8 +70,10 @@ struct Member<'a> {
     id: &'a str,
     definitions: Definitions,
     could_object: &'a str,
+    /// What `could_object` comes to for a create with one owner.
+    short_cut: Option<&'a str>,
+    sees_creates: bool,
     checks: Option<&'a str>,
-    evaluated_once: Vec<&'a str>,
     spares_administrators: bool,
 }
 
@@ -111,8 +117,11 @@ fn members<'a>(engine: Engine, home: &'a Home, homes: &Homes) -> Result<Vec<Memb
         could_object: kubernetes
             .and_then(|it| it.could_object.as_ref())
             .unwrap_or(&conditions.could_object),
+        short_cut: kubernetes
+            .and_then(|it| it.short_cut.as_deref())
+            .or(conditions.short_cut.as_deref()),
+        sees_creates: home.rule.operations().contains(&Operation::Create),
         checks: conditions.checks.as_deref(),
-        evaluated_once: conditions.evaluated_once.iter().map(String::as_str).collect(),
         spares_administrators: conditions.spares_administrators,
     }];
     if let Some(notice) = home.notice() {
@@ -120,12 +129,97 @@ fn members<'a>(engine: Engine, home: &'a Home, homes: &Homes) -> Result<Vec<Memb
             id: &notice.id,
             definitions: homes.definitions_of(home)?,
             could_object: &notice.could_object,
+            short_cut: notice.short_cut.as_deref(),
+            sees_creates: true,
             checks: None,
-            evaluated_once: Vec::new(),
             spares_administrators: false,
         });
     }
     Ok(members)
+}
+
+impl Member<'_> {
+    /// Whether the member's `could_object` has to be evaluated even for a write that takes the short cut.
+    fn stands_apart(&self) -> bool {
+        self.sees_creates && self.short_cut.is_none()
+    }
+}
+
+/// The members that share the conditions of one policy.
+struct Members<'a> {
+    all: Vec<Member<'a>>,
+    skips_rules: bool,
+}
+
+impl Members<'_> {
+    /// The authorizer checks of each member that counts them.
+    fn counts_of_checks(&self) -> Result<Vec<String>> {
+        let mut counts = Vec::new();
+        for (member, checks) in self.all.iter().filter_map(|it| Some((it, it.checks?))) {
+            let count = member.definitions.inline(checks, &EVALUATED_ONCE)?.expression;
+            counts.push(match self.skips_rules {
+                true => format!("(!('{}' in settings.rules) ? 0 :\n{count})", member.id),
+                false => format!("({count})"),
+            });
+        }
+        Ok(counts)
+    }
+
+    /// The finished `could_object` or `short_cut` of each member for which `pick` returns one.
+    fn tests(&self, pick: impl Fn(&Member) -> Option<String>) -> Result<Vec<String>> {
+        let counts = self.counts_of_checks()?;
+        let other_checks = if counts.is_empty() { "0".into() } else { counts.join(" +\n") };
+        let finished = |(member, cel): (&Member, String)| {
+            let definitions = member.definitions.with([("otherChecks", &other_checks)])?;
+            let own = definitions.inline(&cel, &EVALUATED_ONCE);
+            let own = own.with_context(|| format!("in the rule {}", member.id))?.expression;
+            Ok(match self.skips_rules {
+                true => format!("('{}' in settings.rules && (\n{own}))", member.id),
+                false => format!("({own})"),
+            })
+        };
+        self.all.iter().filter_map(|it| Some((it, pick(it)?))).map(finished).collect()
+    }
+
+    /// A short cut may use both checks, so every member that checks anything on a create must have one.
+    fn has_short_cut(&self) -> bool {
+        self.all.iter().any(|it| it.short_cut.is_some())
+            && !self.all.iter().any(|it| it.stands_apart() && it.checks.is_some())
+    }
+
+    fn a_rule_could_object(&self) -> Result<String> {
+        let (counts, has_short_cut) = (self.counts_of_checks()?, self.has_short_cut());
+        let is_apart = |member: &Member| has_short_cut && member.stands_apart();
+        let too_many = format!("{} > {MOST_CHECKS}", counts.join(" +\n"));
+        let mut general = Vec::from_iter((counts.len() > MOST_CHECKS).then_some(too_many));
+        general.extend(self.tests(|it| (!is_apart(it)).then(|| it.could_object.into()))?);
+        if !has_short_cut {
+            return Ok(format!("!isReview && (\n{})", comparing_references(&general)));
+        }
+        let short = self.tests(|it| it.short_cut.map(Into::into))?.join(" ||\n");
+        let mut any = self.tests(|it| is_apart(it).then(|| it.could_object.into()))?;
+        any.push(format!("(createsWithOneOwner ?\n{short} :\n{})", comparing_references(&general)));
+        Ok(format!("!isReview && (\n{})", any.join(" ||\n")))
+    }
+
+    /// A rule that takes the checks which the others leave may need more checks than it gets. So a second condition
+    /// lets administrators pass with their whole identity, however many owners there are of whatever kind.
+    fn not_an_administrator(&self) -> Result<Option<String>> {
+        if !self.all.iter().any(|it| it.spares_administrators && it.checks.is_none()) {
+            return Ok(None);
+        }
+        let mut tests = vec!["!referencesMayChange".to_owned()];
+        tests.extend(self.tests(|it| (!it.spares_administrators).then(|| it.could_object.into()))?);
+        tests.push("!checkOnAllFinalizers(authorizer).allowed()".into());
+        // The short cut has a check to spare, and asks the same question itself.
+        let short = if self.has_short_cut() { "createsWithOneOwner ||\n" } else { "" };
+        Ok(Some(format!("{short}{}", comparing_references(&tests))))
+    }
+}
+
+/// Whether any of `tests` holds. The tests may compare the references with the stored ones.
+fn comparing_references(tests: &[String]) -> String {
+    format!("once(storedReferences, referencesMayChange, {})", tests.join(" ||\n"))
 }
 
 fn of_rules(
@@ -136,57 +230,14 @@ fn of_rules(
 ) -> Result<Vec<Condition>> {
     let mut all = Vec::new();
     for home in &homes.rules {
-        all.extend(
-            members(engine, home, homes)?
-                .into_iter()
-                .filter(|it| rules.iter().any(|id| id == it.id)),
-        );
+        all.extend(members(engine, home, homes)?);
     }
-    let is_on = |member: &Member| format!("'{}' in settings.rules", member.id);
-
-    let mut counts = Vec::new();
-    for (member, checks) in all.iter().filter_map(|it| Some((it, it.checks?))) {
-        let count = member.definitions.inline(checks, &[], &EVALUATED_ONCE)?.expression;
-        counts.push(match skips_rules {
-            true => format!("(!({}) ? 0 :\n{count})", is_on(member)),
-            false => format!("({count})"),
-        });
-    }
-    let other_checks = if counts.is_empty() { "0".into() } else { counts.join(" +\n") };
-
-    let (mut any_rule, mut strict_rules, mut takes_spare_checks) = (Vec::new(), Vec::new(), false);
-    any_rule
-        .extend((counts.len() > MOST_CHECKS).then(|| format!("{other_checks} > {MOST_CHECKS}")));
-    for member in &all {
-        let definitions = member.definitions.with([("otherChecks", &other_checks)])?;
-        let own = definitions.inline(member.could_object, &member.evaluated_once, &EVALUATED_ONCE);
-        let own = own.with_context(|| format!("in the rule {}", member.id))?.expression;
-        let test = if skips_rules {
-            format!("({} && (\n{own}))", is_on(member))
-        } else {
-            format!("({own})")
-        };
-        strict_rules.extend((!member.spares_administrators).then(|| test.clone()));
-        takes_spare_checks |= member.spares_administrators && member.checks.is_none();
-        any_rule.push(test);
-    }
-
-    let could_object = format!("!isReview && (\n{})", any_rule.join(" ||\n"));
-    let mut conditions = vec![Condition::new("a-rule-could-object", "", &could_object, homes)?];
-    // A rule that takes the checks which the others leave may need more checks than it gets. So a second condition
-    // lets administrators pass with their whole identity, however many owners there are of whatever kind.
-    if takes_spare_checks {
-        let tests = [
-            &["createsWithOneOwner || !referencesMayChange".into()],
-            &strict_rules[..],
-            &["!checkOnAllFinalizers(authorizer).allowed()".into()],
-        ];
-        conditions.push(Condition::new(
-            "not-an-administrator",
-            "",
-            &tests.concat().join(" ||\n"),
-            homes,
-        )?);
+    all.retain(|member| rules.iter().any(|id| id == member.id));
+    let members = Members { all, skips_rules };
+    let mut conditions =
+        vec![Condition::new("a-rule-could-object", "", &members.a_rule_could_object()?, homes)?];
+    if let Some(cel) = members.not_an_administrator()? {
+        conditions.push(Condition::new("not-an-administrator", "", &cel, homes)?);
     }
     Ok(conditions)
 }
@@ -224,5 +275,24 @@ mod tests {
         };
         assert_eq!(reads_kinds(["blockOwnerDeletion", "changeOwners"]), [true, false]);
         assert_eq!(reads_kinds(["changeOwners", "finalizers"]), [false]);
+    }
+
+    #[test]
+    fn the_short_cut_is_left_out_if_a_rule_without_one_checks_on_a_create() {
+        let member = |short_cut, checks| Member {
+            id: "rule",
+            definitions: Definitions::default(),
+            could_object: "true",
+            short_cut,
+            sees_creates: true,
+            checks,
+            spares_administrators: false,
+        };
+        let beside = |checks| {
+            let all = vec![member(Some("false"), None), member(None, checks)];
+            let cel = Members { all, skips_rules: false }.a_rule_could_object().unwrap();
+            cel.contains("createsWithOneOwner")
+        };
+        assert!(beside(None) && !beside(Some("1")));
     }
 }

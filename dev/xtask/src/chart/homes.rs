@@ -87,8 +87,7 @@ pub struct Guard {
 pub struct Conditions {
     pub checks: Option<String>,
     pub could_object: String,
-    #[serde(default)]
-    pub evaluated_once: Vec<String>,
+    pub short_cut: Option<String>,
     #[serde(default)]
     pub spares_administrators: bool,
 }
@@ -99,6 +98,7 @@ pub struct Kubernetes {
     #[serde(default)]
     pub settings_must_match: BTreeMap<String, String>,
     pub could_object: Option<String>,
+    pub short_cut: Option<String>,
     #[serde(default)]
     pub judges_owners: bool,
     #[serde(default)]
@@ -121,6 +121,7 @@ pub struct Repair {
 pub struct Notice {
     pub id: String,
     pub could_object: String,
+    pub short_cut: Option<String>,
     pub validations: Vec<Validation>,
 }
 
@@ -133,8 +134,9 @@ pub struct Validation {
 
 impl Homes {
     pub fn read(checkout: &Checkout) -> Result<Self> {
-        let apis =
+        let mut apis =
             Vec::from_iter(KUBERNETES.iter().map(|api| format!("{}/{}", api.group, api.version)));
+        apis.dedup();
         let constants =
             [("completeGroups", json!(COMPLETE_GROUPS)), ("kubernetesApis", json!(apis))];
         let mut shared = Definitions::default()

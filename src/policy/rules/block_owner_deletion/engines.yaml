@@ -24,19 +24,15 @@ definitions:
     areOfOneKind(ownersToProve)))
   ownersToAskAbout: "asksAboutEach ? ownersToProve : [ownersToProve[0]]"
   nameToAskAbout(owner): "asksAboutEach ? owner.name : anyName()"
-  mayBlockListed(owner): |-
+  mayBlockListed(owner, name): |-
     exactEntries(owner).exists(entry,
     checkOnOwner(authorizer, groupOf(owner),
     resourceIn(entry, owner.kind),
-    isClusterWide(entry) ? '' : requestNamespace, nameToAskAbout(owner)).allowed())
-  mayBlockGuessed(owner): |-
+    isClusterWide(entry) ? '' : requestNamespace, name).allowed())
+  mayBlockGuessed(owner, name): |-
     isUnlisted(owner) &&
     checkOnOwner(authorizer, groupOf(owner), conventionalPlural(owner.kind.lowerAscii()),
-    requestNamespace, nameToAskAbout(owner)).allowed()
-  # A create with one owner has a check to spare, so the condition `not-an-administrator` leaves that write to this rule.
-  isAdministratorsCreate: |-
-    createsWithOneOwner &&
-    checkOnAllFinalizers(authorizer).allowed()
+    requestNamespace, name).allowed()
 
   # ---- For `engine: kubernetes`.
 
@@ -70,6 +66,9 @@ definitions:
     obstacle('it', owner))
   uncheckedTopic: "'whether ' + requesterInWords + ' may block the deletion of its owners'"
 
+  blocksAnUnlistedOwner: |-
+    references.exists(r, isBlocking(r) &&
+    size(exactEntries(r)) == 0)
   guesses: |-
     owners.filter(owner, owner.state == 'guessed').map(owner,
     apiAndKind(owner) +
@@ -105,21 +104,29 @@ definitions:
 conditions:
   couldObject: |-
     referencesMayChange &&
+    once(ownersToProve, spareChecks,
     !(canBeProven &&
     ownersToAskAbout.all(owner,
-    mayBlockListed(owner))) &&
-    !isAdministratorsCreate
-  evaluatedOnce: [ownersToProve, spareChecks]
+    mayBlockListed(owner, nameToAskAbout(owner)))))
+  shortCut: |-
+    references.exists(r, isBlocking(r) &&
+    !mayBlockListed(r, r.name)) &&
+    !checkOnAllFinalizers(authorizer).allowed()
   sparesAdministrators: true
 
 kubernetes:
   couldObject: |-
     referencesMayChange &&
+    once(ownersToProve, spareChecks,
     !(canBeProven &&
     ownersToAskAbout.all(owner,
-    mayBlockListed(owner) ||
-    mayBlockGuessed(owner))) &&
-    !isAdministratorsCreate
+    mayBlockListed(owner, nameToAskAbout(owner)) ||
+    mayBlockGuessed(owner, nameToAskAbout(owner)))))
+  shortCut: |-
+    references.exists(r, isBlocking(r) &&
+    !mayBlockListed(r, r.name) &&
+    !mayBlockGuessed(r, r.name)) &&
+    !checkOnAllFinalizers(authorizer).allowed()
   judgesOwners: true
   grants: ownerGrants
   repair:
@@ -131,8 +138,9 @@ kubernetes:
   notice:
     id: guessedKinds
     couldObject: |-
-      referencesMayChange && (size(references) > 200 || references.exists(r, isBlocking(r) &&
-      size(exactEntries(r)) == 0))
+      referencesMayChange && (size(references) > 200 ||
+      blocksAnUnlistedOwner)
+    shortCut: blocksAnUnlistedOwner
     validations:
       - admits: size(guesses) == 0
         message: oneLine(guesses)

@@ -16,6 +16,10 @@ definitions:
   needsCloserLook(owner): |-
     (owner.kind == request.kind.kind && owner.name == objectName) ||
     settings.verifyOwners.exists(verified, verified.kind.lowerAscii() == owner.kind.lowerAscii())
+  couldBeInvalid(owner): |-
+    !hasValidScope(owner) ||
+    hasOwnUid(owner) ||
+    needsCloserLook(owner)
 
   # Longer lists are not judged.
   newReferences: |-
@@ -48,10 +52,11 @@ conditions:
   couldObject: |-
     referencesMayChange && isStored &&
     (!listsAreShort ||
-    references.exists(r, (!hasValidScope(r) ||
-    hasOwnUid(r) ||
-    needsCloserLook(r)) &&
+    references.exists(r, couldBeInvalid(r) &&
     isNew(r)))
+  shortCut: |-
+    !has(request.subResource) &&
+    references.exists(r, couldBeInvalid(r))
 
 kubernetes:
   validations:

@@ -46,7 +46,7 @@ referencesMayChange: referencesDiffer(100)
 listsAreShort: |-
   size(references) <= 200 && size(storedReferences) <= 200 && size(references) * size(storedReferences) <= 1600
 
-# The commonest write of controllers.
+# The commonest write of controllers, which the conditions judge by each rule's `shortCut`.
 createsWithOneOwner: oldObject == null && size(references) == 1
 
 # The authorizer's decision on the object that is written.
