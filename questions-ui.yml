@@ -231,13 +231,13 @@ questions:
   label: verifyOwners
   required: false
   sequence_questions:
-  - description: The API group and version in which to read the owner, as listed in `contextAwareResources`.
+  - description: The API group, and the version in which to read objects of the kind.
     group: Settings
     label: apiVersion
     required: true
     type: string
     variable: apiVersion
-  - description: The owner's kind, such as `PersistentVolumeClaim`.
+  - description: The kind, such as `PersistentVolumeClaim`.
     group: Settings
     label: kind
     required: true

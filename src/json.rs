@@ -9,7 +9,7 @@ use serde::{
 use serde_json::value::RawValue;
 
 /// Reads `null` as the default, as Go does.
-pub(crate) fn or_default<'de, D, T>(deserializer: D) -> Result<T, D::Error>
+pub fn or_default<'de, D, T>(deserializer: D) -> Result<T, D::Error>
 where
     D: Deserializer<'de>,
     T: Deserialize<'de> + Default,
@@ -19,7 +19,7 @@ where
 
 /// A struct that must be written as a JSON object. Serde would also fill it from an array.
 #[derive(Default)]
-pub(crate) struct Map<T>(pub T);
+pub struct Map<T>(pub T);
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Map<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -43,7 +43,7 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Map<T> {
 
 /// A [`Map`], with each of its keys as a slice of the input. The slices tell where its values lie,
 /// which serde does not, so that nothing has to be scanned again to find them.
-pub(crate) struct WithKeys<'a, T> {
+pub struct WithKeys<'a, T> {
     pub value: T,
     pub keys: Vec<&'a RawValue>,
 }
@@ -93,7 +93,7 @@ impl<'de, A: MapAccess<'de>> MapAccess<'de> for NotingKeys<'de, A> {
 }
 
 /// Reads a map, or `null` as the default.
-pub(crate) fn map<'de, D, T>(deserializer: D) -> Result<T, D::Error>
+pub fn map<'de, D, T>(deserializer: D) -> Result<T, D::Error>
 where
     D: Deserializer<'de>,
     T: Deserialize<'de> + Default,
@@ -102,11 +102,7 @@ where
 }
 
 /// Reads a list of maps, or `null` as an empty one.
-pub(crate) fn maps<'de, D, T>(deserializer: D) -> Result<Vec<T>, D::Error>
-where
-    D: Deserializer<'de>,
-    T: Deserialize<'de>,
-{
-    let maps: Vec<Map<T>> = or_default(deserializer)?;
+pub fn maps<'de, D: Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Result<Vec<T>, D::Error> {
+    let maps: Vec<Map<T>> = or_default(from)?;
     Ok(maps.into_iter().map(|map| map.0).collect())
 }

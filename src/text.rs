@@ -7,7 +7,6 @@ pub fn printable(text: &str, max_bytes: usize) -> String {
     escape(text, max_bytes, false)
 }
 
-/// [`printable`] text in double quotes.
 pub fn quoted(text: &str, max_bytes: usize) -> String {
     format!("\"{}\"", escape(text, max_bytes, true))
 }
@@ -48,9 +47,7 @@ fn escape(text: &str, max_bytes: usize, in_quotes: bool) -> String {
         match c {
             '"' | '\\' if in_quotes => escaped.extend(['\\', c]),
             ' '..='~' => escaped.push(c),
-            _ if is_unprintable(c) => {
-                let _ = write!(escaped, "\\u{:04x}", u32::from(c));
-            }
+            _ if is_unprintable(c) => _ = write!(escaped, "\\u{:04x}", u32::from(c)),
             _ => escaped.push(c),
         }
         if escaped.len() > max_bytes {
@@ -83,19 +80,9 @@ mod tests {
 
     #[test]
     fn yaml_specials_are_quoted() {
-        let scalars =
-            ["", "*", "*/finalizers", "no", "1.5", "a, b", "pods/status"].map(yaml_scalar);
-        assert_eq!(
-            scalars,
-            [
-                r#""""#,
-                r#""*""#,
-                r#""*/finalizers""#,
-                r#""no""#,
-                r#""1.5""#,
-                r#""a, b""#,
-                "pods/status"
-            ]
-        );
+        for special in ["", "*", "*/finalizers", "no", "1.5", "a, b"] {
+            assert_eq!(yaml_scalar(special), format!("\"{special}\""));
+        }
+        assert_eq!(yaml_scalar("pods/status"), "pods/status");
     }
 }

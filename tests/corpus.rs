@@ -3,7 +3,7 @@
 use corpus::{StandIn, assert_cases, assert_fixtures};
 use owner_references_policy::{
     kubewarden,
-    policy::{Request, Settings, evaluate, response::AdmissionResponse},
+    policy::{Request, Response, Settings, evaluate, response::Refusal},
 };
 use serde_json::{Value, from_value, json};
 use testkit::{fixtures::Fixture, text};
@@ -18,12 +18,21 @@ fn through_kubewarden(fixture: &Fixture) -> (Value, usize) {
     let patch = reply.get("mutated_object");
     let patch =
         patch.map(|new| json!(json_patch::diff(&fixture.request["object"], new)).to_string());
-    let response = AdmissionResponse::new(
-        from_value(json!([reply["code"], reply["message"]])).ok(),
-        from_value(reply["warnings"].clone()).unwrap_or_default(),
-        from_value(reply["audit_annotations"].clone()).unwrap_or_default(),
+    let refusal = from_value(json!([reply["code"], reply["message"]])).ok();
+    let annotation = |key| Some((key, reply["audit_annotations"][key].as_str()?.into()));
+    let audit_annotations = Vec::from_iter(
+        ["grants", "repaired", "unchecked", "warned"].into_iter().filter_map(annotation),
     );
-    (json!(response.with_patch(patch.as_deref())), cluster.calls())
+    assert_eq!(
+        audit_annotations.len(),
+        reply["audit_annotations"].as_object().map_or(0, |it| it.len())
+    );
+    let response = Response {
+        refusal: refusal.map(|(code, message)| Refusal { code, message }),
+        warnings: from_value(reply["warnings"].clone()).unwrap_or_default(),
+        audit_annotations,
+    };
+    (response.to_admission(patch), cluster.calls())
 }
 
 fn fixture(name: &str) -> Fixture {

@@ -2,17 +2,16 @@
 
 use std::sync::Arc;
 
-use super::{Access, Cluster, DiscoveredKind, HostError, Query, User};
+use serde::{Deserialize, de::DeserializeOwned};
 
-/// The most access reviews that one request may cause.
+use super::{Access, Cluster, DiscoveredKind, HostError, Query, User, read_reply};
+use crate::json::maps;
+
 pub const MAX_REVIEWS: usize = 100;
-/// The most gets and lists that one request may cause.
 pub const MAX_LOOKUPS: usize = 100;
 
-/// A question for the host.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Question {
-    /// An access review.
     Review,
     /// A get or list that finds an owner kind's resource and scope.
     KindLookup(&'static str),
@@ -20,18 +19,26 @@ pub enum Question {
     Objects(String),
 }
 
-/// Why a question has no answer.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Unanswered {
     Host(Question, HostError),
     OverLimit,
 }
 
+pub(crate) type Answer<T> = Result<T, Unanswered>;
+
 impl Unanswered {
     /// Whether the installation withholds the call, so that asking again would not help.
     pub fn is_not_granted(&self) -> bool {
         matches!(self, Self::Host(_, error) if error.is_not_granted())
     }
+}
+
+#[derive(Deserialize)]
+#[serde(bound = "T: DeserializeOwned")]
+pub(crate) struct List<T> {
+    #[serde(deserialize_with = "maps")]
+    pub items: Vec<T>,
 }
 
 type Lookup = Result<Option<Arc<str>>, HostError>;
@@ -55,7 +62,7 @@ impl<'a, C: Cluster> Inquiry<'a, C> {
         MAX_REVIEWS.saturating_sub(self.reviews.len())
     }
 
-    pub async fn may(&mut self, user: &User, access: &Access) -> Result<bool, Unanswered> {
+    pub async fn may(&mut self, user: &User, access: &Access) -> Answer<bool> {
         let who = self.users.iter().position(|known| known == user).unwrap_or_else(|| {
             self.users.push(user.clone());
             self.users.len() - 1
@@ -79,7 +86,7 @@ impl<'a, C: Cluster> Inquiry<'a, C> {
         question: &Question,
         query: &Query<'_>,
         name: Option<&str>,
-    ) -> Result<Option<Arc<str>>, Unanswered> {
+    ) -> Answer<Option<Arc<str>>> {
         let namespace = query.namespace.unwrap_or_default();
         let freshness = if query.fresh { "fresh" } else { "" };
         let key = [query.api_version, query.kind, namespace, name.unwrap_or("/"), freshness];
@@ -101,13 +108,24 @@ impl<'a, C: Cluster> Inquiry<'a, C> {
         answer.map_err(|error| Unanswered::Host(question.clone(), error))
     }
 
+    /// [`Self::look_up`], with the reply parsed.
+    pub async fn read<T: DeserializeOwned>(
+        &mut self,
+        question: Question,
+        query: &Query<'_>,
+        name: Option<&str>,
+    ) -> Answer<Option<T>> {
+        let reply = self.look_up(&question, query, name).await?.map(|json| read_reply(&json));
+        reply.transpose().map_err(|error| Unanswered::Host(question, error))
+    }
+
     /// `None` if the host has no API discovery.
     pub async fn discover(
         &mut self,
         group: &str,
         version: Option<&str>,
         fresh: bool,
-    ) -> Result<Option<Vec<DiscoveredKind>>, Unanswered> {
+    ) -> Answer<Option<Vec<DiscoveredKind>>> {
         if self.lookups_left == 0 {
             return Err(Unanswered::OverLimit);
         }
@@ -119,7 +137,7 @@ impl<'a, C: Cluster> Inquiry<'a, C> {
         answer.map(Some).map_err(|error| Unanswered::Host(question, error))
     }
 
-    fn spend(&mut self, lookups: usize) -> Result<(), Unanswered> {
+    fn spend(&mut self, lookups: usize) -> Answer<()> {
         self.lookups_left = self.lookups_left.checked_sub(lookups).ok_or(Unanswered::OverLimit)?;
         Ok(())
     }

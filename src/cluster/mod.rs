@@ -4,7 +4,7 @@ mod inquiry;
 
 use serde::Deserialize;
 
-pub(crate) use self::inquiry::{Inquiry, Unanswered};
+pub(crate) use self::inquiry::{Answer, Inquiry, List, Unanswered};
 pub use self::inquiry::{MAX_LOOKUPS, MAX_REVIEWS, Question};
 use crate::json::or_default;
 
@@ -45,11 +45,8 @@ pub trait Cluster {
 /// A kind, as API discovery lists it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct DiscoveredKind {
-    /// Such as `Mouse`.
     pub kind: String,
-    /// The plural name, such as `mice`.
     pub resource: String,
-    /// Whether objects of the kind live in a namespace.
     pub namespaced: bool,
 }
 
@@ -67,7 +64,6 @@ pub fn poll_once<F: Future>(future: F) -> Option<F::Output> {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
 #[serde(default)]
 pub struct User {
-    /// The user name.
     #[serde(rename = "username", deserialize_with = "or_default")]
     pub name: String,
     /// All of the user's groups, implicit ones included.
@@ -78,10 +74,8 @@ pub struct User {
 impl User {
     /// A user with the groups that authentication gives everyone of that name.
     pub fn with_implicit_groups(name: &str) -> Self {
-        let mut groups = vec![match name {
-            "system:anonymous" => "system:unauthenticated".to_owned(),
-            _ => "system:authenticated".to_owned(),
-        }];
+        let state = if name == "system:anonymous" { "unauthenticated" } else { "authenticated" };
+        let mut groups = vec![format!("system:{state}")];
         let account = name.strip_prefix("system:serviceaccount:");
         if let Some((namespace, _)) = account.and_then(|account| account.split_once(':')) {
             groups.push("system:serviceaccounts".into());
@@ -94,15 +88,10 @@ impl User {
 /// The resource attributes of an access review. As in Kubernetes, empty means none.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Access {
-    /// Such as `update`.
     pub verb: String,
-    /// The API group.
     pub group: String,
-    /// The API version.
     pub version: String,
-    /// The plural name.
     pub resource: String,
-    /// Such as `finalizers`.
     pub subresource: String,
     /// Empty for a cluster-wide question.
     pub namespace: String,
@@ -120,12 +109,9 @@ impl Access {
     }
 }
 
-/// What to get or list.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Query<'a> {
-    /// The group and version.
     pub api_version: &'a str,
-    /// The kind.
     pub kind: &'a str,
     /// `None` for a cluster-scoped kind, and for a list across all namespaces.
     pub namespace: Option<&'a str>,
@@ -135,7 +121,6 @@ pub struct Query<'a> {
     pub fresh: bool,
 }
 
-/// Why the host could not answer.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum HostError {
     /// The policy may not use this host capability.
@@ -144,15 +129,11 @@ pub enum HostError {
     KindNotGranted,
     /// The API server refused the host's own account.
     Forbidden,
-    /// The host does not know the call.
     Unsupported,
-    /// The host has no cluster to ask.
     NotConnected,
-    /// The cluster does not serve the kind that was asked for.
     KindNotServed,
     /// The name holds characters that would change the host's URL, so it was not sent.
     UnsafeName,
-    /// The answer was not what the call promises.
     UnreadableReply,
     /// Anything else, in the host's words.
     Failed(String),
@@ -201,10 +182,8 @@ mod tests {
         assert_eq!(read(r#"{"allowed":true,"evaluationError":"x"}"#), Ok(true));
         assert_eq!(read(r#"{"allowed":false,"evaluationError":""}"#), Ok(false));
         assert_eq!(read(r#"{"allowed":false,"denied":true,"evaluationError":"x"}"#), Ok(false));
-        assert_eq!(
-            read(r#"{"allowed":false,"evaluationError":"x"}"#),
-            Err(HostError::Failed("x".into()))
-        );
+        let failed = Err(HostError::Failed("x".into()));
+        assert_eq!(read(r#"{"allowed":false,"evaluationError":"x"}"#), failed);
         for unreadable in ["{}", "[true,null,null]", "", r#"{"allowed":"yes"}"#] {
             assert_eq!(read(unreadable), Err(HostError::UnreadableReply));
         }

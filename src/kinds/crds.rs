@@ -10,10 +10,7 @@ use super::{
     mapping::{Mapping, Misspelling, Resolution},
     plural::{conventional_plural, other_plurals},
 };
-use crate::{
-    cluster::{Cluster, Inquiry, Query, Question, Unanswered, read_reply},
-    json::or_default,
-};
+use crate::cluster::{Answer, Cluster, Inquiry, List, Query, Question, Unanswered};
 
 const CRDS: Query = Query {
     api_version: "apiextensions.k8s.io/v1",
@@ -38,7 +35,6 @@ const API_SERVICES: Query = Query {
     fresh: false,
 };
 
-/// The kind to find.
 #[derive(Clone, Copy)]
 pub(super) struct Wanted<'a> {
     pub group: &'a str,
@@ -107,10 +103,9 @@ impl Crd {
     /// What this CRD shows of the wanted kind, if it is the CRD of that kind.
     fn settle(&self, wanted: Wanted) -> Option<Resolution> {
         let mapping = self.defines(wanted.kind)?;
-        Some(if self.serves_api_of(wanted) {
-            Resolution::Known(mapping)
-        } else {
-            Resolution::NotServed(self.misspelling(wanted))
+        Some(match self.serves_api_of(wanted) {
+            true => Resolution::Known(mapping),
+            false => Resolution::NotServed(self.misspelling(wanted)),
         })
     }
 }
@@ -124,25 +119,28 @@ enum Server {
     Aggregated,
 }
 
-/// One request's look-ups, and what they have shown so far.
-pub(super) struct CrdLookup {
+/// What one request's look-ups have shown so far.
+pub(super) struct KnownCrds {
     may_list: bool,
     /// Why the host may not read CRDs.
     refusal: Option<Unanswered>,
     listed: Option<Arc<[Crd]>>,
 }
 
-impl CrdLookup {
+impl KnownCrds {
     pub fn new(may_list: bool) -> Self {
         Self { may_list, refusal: None, listed: None }
     }
+}
 
-    pub async fn resolve<C: Cluster>(
-        &mut self,
-        inquiry: &mut Inquiry<'_, C>,
-        wanted: Wanted<'_>,
-    ) -> Result<Resolution, Unanswered> {
-        match self.look_up(inquiry, wanted).await {
+pub(super) struct CrdLookup<'l, 'a, C> {
+    pub inquiry: &'l mut Inquiry<'a, C>,
+    pub known: &'l mut KnownCrds,
+}
+
+impl<C: Cluster> CrdLookup<'_, '_, C> {
+    pub async fn resolve(&mut self, wanted: Wanted<'_>) -> Answer<Resolution> {
+        match self.look_up(wanted).await {
             Err(refusal) if refusal.is_not_granted() => {
                 Ok(Resolution::Guessed(conventional_plural(wanted.kind), Some(refusal)))
             }
@@ -150,47 +148,38 @@ impl CrdLookup {
         }
     }
 
-    pub async fn exists<C: Cluster>(
-        &mut self,
-        inquiry: &mut Inquiry<'_, C>,
-        plural: &str,
-        group: &str,
-    ) -> Result<bool, Unanswered> {
-        Ok(self.get(inquiry, plural, group, false).await?.is_some())
+    pub async fn exists(&mut self, plural: &str, group: &str) -> Answer<bool> {
+        Ok(self.get(plural, group, false).await?.is_some())
     }
 
-    async fn look_up<C: Cluster>(
-        &mut self,
-        inquiry: &mut Inquiry<'_, C>,
-        wanted: Wanted<'_>,
-    ) -> Result<Resolution, Unanswered> {
+    async fn look_up(&mut self, wanted: Wanted<'_>) -> Answer<Resolution> {
         let Wanted { group, kind, fresh, .. } = wanted;
         let plural = conventional_plural(kind);
         let mut misspelling = None;
         // A CRD's group has a dot, so there is none to miss in a group without one.
         let mut may_have_missed_a_crd = group.contains('.');
         if may_have_missed_a_crd {
-            if let Some(likely) = self.get(inquiry, &plural, group, fresh).await? {
+            if let Some(likely) = self.get(&plural, group, fresh).await? {
                 if let Some(settled) = likely.settle(wanted) {
                     return Ok(settled);
                 }
                 misspelling = likely.misspelling(wanted);
                 may_have_missed_a_crd = misspelling.is_none();
             }
-            let mut is_worth_a_list = self.may_list;
-            if inquiry.cluster.lists_are_costly() || !self.may_list {
-                let server = match server_of(inquiry, wanted).await {
+            let mut is_worth_a_list = self.known.may_list;
+            if self.inquiry.cluster.lists_are_costly() || !self.known.may_list {
+                let server = match self.server_of(wanted).await {
                     Err(refusal) if refusal.is_not_granted() => None,
                     other => other?,
                 };
                 if matches!(server, Some(Server::None | Server::Aggregated)) {
                     is_worth_a_list = false;
-                } else if let Some(settled) = self.try_other_plurals(inquiry, wanted).await? {
+                } else if let Some(settled) = self.try_other_plurals(wanted).await? {
                     return Ok(settled);
                 }
             }
             if is_worth_a_list {
-                match self.search_list(inquiry, wanted).await? {
+                match self.search_list(wanted).await? {
                     (Resolution::NotServed(alike), false) => misspelling = misspelling.or(alike),
                     (settled, _) => return Ok(settled),
                 }
@@ -198,24 +187,20 @@ impl CrdLookup {
             }
         }
         let guess = Resolution::Guessed(plural, None);
-        Ok(match server_of(inquiry, wanted).await? {
+        Ok(match self.server_of(wanted).await? {
             Some(Server::Aggregated) => guess,
             // An alpha or beta version of a built-in group, which this cluster has turned on.
             Some(Server::Local) if built_in::is_kubernetes_group(group) => {
-                built_in::mapping_in_any_version(group, kind).map_or(guess, Resolution::Known)
+                built_in::mapping(group, None, kind).map_or(guess, Resolution::Known)
             }
             Some(Server::Local) | None if may_have_missed_a_crd => guess,
             _ => Resolution::NotServed(misspelling),
         })
     }
 
-    async fn try_other_plurals<C: Cluster>(
-        &mut self,
-        inquiry: &mut Inquiry<'_, C>,
-        wanted: Wanted<'_>,
-    ) -> Result<Option<Resolution>, Unanswered> {
+    async fn try_other_plurals(&mut self, wanted: Wanted<'_>) -> Answer<Option<Resolution>> {
         for plural in other_plurals(wanted.kind) {
-            let crd = self.get(inquiry, &plural, wanted.group, wanted.fresh).await?;
+            let crd = self.get(&plural, wanted.group, wanted.fresh).await?;
             if let Some(settled) = crd.and_then(|crd| crd.settle(wanted)) {
                 return Ok(Some(settled));
             }
@@ -224,93 +209,67 @@ impl CrdLookup {
     }
 
     /// What the list shows, and whether CRDs serve the wanted API, so that nothing else can.
-    async fn search_list<C: Cluster>(
-        &mut self,
-        inquiry: &mut Inquiry<'_, C>,
-        wanted: Wanted<'_>,
-    ) -> Result<(Resolution, bool), Unanswered> {
-        let all = self.list(inquiry).await?;
+    async fn search_list(&mut self, wanted: Wanted<'_>) -> Answer<(Resolution, bool)> {
+        let (all, Wanted { group, kind, fresh, .. }) = (self.list().await?, wanted);
         let in_api = || all.iter().filter(|crd| crd.serves_api_of(wanted));
-        if let Some(mapping) = Mapping::among(wanted.kind, in_api().map(Crd::entry)) {
+        if let Some(mapping) = Mapping::among(kind, in_api().map(Crd::entry)) {
             return Ok((Resolution::Known(mapping), true));
         }
         // A list cannot bypass the host's cache, but it names the CRD to get afresh.
-        let is_own =
-            |crd: &&Crd| crd.spec.group == wanted.group && crd.defines(wanted.kind).is_some();
-        if let Some(listed) = all.iter().find(is_own).filter(|_| wanted.fresh)
-            && let Some(crd) = self.get(inquiry, listed.entry().1, wanted.group, true).await?
+        let is_own = |crd: &&Crd| crd.spec.group == group && crd.defines(kind).is_some();
+        if let Some(listed) = all.iter().find(is_own).filter(|_| fresh)
+            && let Some(crd) = self.get(listed.entry().1, group, true).await?
             && let Some(settled) = crd.settle(wanted)
         {
             return Ok((settled, true));
         }
-        let alike = all
-            .iter()
-            .filter_map(|crd| Some((crd.spec.group != wanted.group, crd.misspelling(wanted)?)));
+        let alike =
+            all.iter().filter_map(|it| Some((it.spec.group != group, it.misspelling(wanted)?)));
         // The host lists in no fixed order, and the message must not vary.
         let closest = alike.min_by(|a, b| (a.0, &a.1.api_version).cmp(&(b.0, &b.1.api_version)));
         Ok((Resolution::NotServed(closest.map(|(_, meant)| meant)), in_api().next().is_some()))
     }
 
-    async fn get<C: Cluster>(
-        &mut self,
-        inquiry: &mut Inquiry<'_, C>,
-        plural: &str,
-        group: &str,
-        fresh: bool,
-    ) -> Result<Option<Crd>, Unanswered> {
-        if let Some(refusal) = &self.refusal {
+    async fn get(&mut self, plural: &str, group: &str, fresh: bool) -> Answer<Option<Crd>> {
+        if let Some(refusal) = &self.known.refusal {
             return Err(refusal.clone());
         }
         let (question, name) = (Question::KindLookup(CRDS.kind), format!("{plural}.{group}"));
-        let reply = inquiry.look_up(&question, &Query { fresh, ..CRDS }, Some(&name)).await;
-        self.refusal = reply.clone().err().filter(Unanswered::is_not_granted);
-        let crd = reply?.map(|json| read_reply(&json)).transpose();
-        crd.map_err(|error| Unanswered::Host(question, error))
+        let crd = self.inquiry.read(question, &Query { fresh, ..CRDS }, Some(&name)).await;
+        self.known.refusal = crd.as_ref().err().filter(|it| it.is_not_granted()).cloned();
+        crd
     }
 
-    async fn list<C: Cluster>(
-        &mut self,
-        inquiry: &mut Inquiry<'_, C>,
-    ) -> Result<Arc<[Crd]>, Unanswered> {
-        #[derive(Deserialize)]
-        struct List {
-            #[serde(deserialize_with = "or_default")]
-            items: Vec<Crd>,
-        }
-
-        if let Some(listed) = &self.listed {
+    async fn list(&mut self) -> Answer<Arc<[Crd]>> {
+        if let Some(listed) = &self.known.listed {
             return Ok(listed.clone());
         }
-        let question = Question::KindLookup(CRDS.kind);
-        let json = inquiry.look_up(&question, &CRDS, None).await?.unwrap_or_default();
-        let list: List = read_reply(&json).map_err(|error| Unanswered::Host(question, error))?;
-        Ok(self.listed.insert(list.items.into()).clone())
-    }
-}
-
-/// `None` if no version is named, since an APIService is found by its version.
-async fn server_of<C: Cluster>(
-    inquiry: &mut Inquiry<'_, C>,
-    Wanted { group, version, fresh, .. }: Wanted<'_>,
-) -> Result<Option<Server>, Unanswered> {
-    #[derive(Deserialize)]
-    struct ApiService {
-        spec: Option<ApiServiceSpec>,
-    }
-    #[derive(Deserialize)]
-    struct ApiServiceSpec {
-        service: Option<serde::de::IgnoredAny>,
+        let list = self.inquiry.read(Question::KindLookup(CRDS.kind), &CRDS, None).await?;
+        let all = list.map(|List { items }| items).unwrap_or_default();
+        Ok(self.known.listed.insert(all.into()).clone())
     }
 
-    let Some(version) = version else { return Ok(None) };
-    let (question, name) = (Question::KindLookup(API_SERVICES.kind), format!("{version}.{group}"));
-    let query = Query { fresh, ..API_SERVICES };
-    let Some(json) = inquiry.look_up(&question, &query, Some(&name)).await? else {
-        return Ok(Some(Server::None));
-    };
-    let api: ApiService = read_reply(&json).map_err(|error| Unanswered::Host(question, error))?;
-    Ok(Some(match api.spec.and_then(|spec| spec.service) {
-        Some(_) => Server::Aggregated,
-        None => Server::Local,
-    }))
+    /// `None` if no version is named, since an APIService is found by its version.
+    async fn server_of(&mut self, wanted: Wanted<'_>) -> Answer<Option<Server>> {
+        #[derive(Deserialize)]
+        struct ApiService {
+            spec: Option<ApiServiceSpec>,
+        }
+        #[derive(Deserialize)]
+        struct ApiServiceSpec {
+            service: Option<serde::de::IgnoredAny>,
+        }
+
+        let Wanted { group, version: Some(version), fresh, .. } = wanted else { return Ok(None) };
+        let (query, name) = (Query { fresh, ..API_SERVICES }, format!("{version}.{group}"));
+        let found =
+            self.inquiry.read(Question::KindLookup(query.kind), &query, Some(&name)).await?;
+        Ok(Some(found.map_or(Server::None, |ApiService { spec }| {
+            if spec.is_some_and(|it| it.service.is_some()) {
+                Server::Aggregated
+            } else {
+                Server::Local
+            }
+        })))
+    }
 }

@@ -1,15 +1,12 @@
 //! What a kind maps to, under the spellings that the API server takes.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::cluster::Unanswered;
 
-/// A kind's resource and scope.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Mapping {
-    /// The plural name.
     pub resource: String,
-    /// Whether objects of the kind live in a namespace.
     pub namespaced: bool,
     /// Set if the reference names a list type: the kind of its items. No such owner can exist.
     pub list_of: Option<String>,
@@ -30,27 +27,23 @@ impl Mapping {
         }
     }
 
-    /// The mapping that counts among several: a real kind whose name ends in `List` wins over the
-    /// list type of another.
-    pub fn preferred(mappings: impl Iterator<Item = Self>) -> Option<Self> {
-        mappings.min_by_key(|mapping| mapping.list_of.is_some())
-    }
-
     /// How `asked` maps in an API that serves these kinds, each with its resource and scope.
     /// The API server also maps the bare kind `List` wherever it serves anything.
     pub fn among<'k>(
         asked: &str,
         served: impl Iterator<Item = (&'k str, &'k str, bool)>,
     ) -> Option<Self> {
-        Self::preferred(served.filter_map(|(kind, resource, namespaced)| match asked {
+        let mappings = served.filter_map(|(kind, resource, namespaced)| match asked {
             "List" if kind != asked => Self::of(asked, "", "", false),
             _ => Self::of(asked, kind, resource, namespaced),
-        }))
+        });
+        // A real kind whose name ends in `List` wins over the list type of another.
+        mappings.min_by_key(|mapping| mapping.list_of.is_some())
     }
 }
 
 /// An owner kind, with the resource and scope that RBAC knows it by.
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct OwnerKind {
@@ -64,7 +57,6 @@ pub struct OwnerKind {
     pub namespaced: bool,
 }
 
-/// Why a resource name had to be guessed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Guess {
     /// The host may not read CustomResourceDefinitions or APIServices.
@@ -76,9 +68,7 @@ pub enum Guess {
 /// A served kind that a reference comes close to.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Misspelling {
-    /// The group and version that were probably meant.
     pub api_version: String,
-    /// The kind that was probably meant.
     pub kind: String,
 }
 
@@ -88,14 +78,4 @@ pub(crate) enum Resolution {
     /// The conventional plural, and the refused look-up that would have told more.
     Guessed(String, Option<Unanswered>),
     NotServed(Option<Misspelling>),
-}
-
-impl Resolution {
-    pub fn guess(&self) -> Option<Guess> {
-        match self {
-            Self::Guessed(_, Some(_)) => Some(Guess::NotGranted),
-            Self::Guessed(_, None) => Some(Guess::NotListed),
-            _ => None,
-        }
-    }
 }

@@ -3,31 +3,29 @@
 mod api_version;
 pub mod built_in;
 mod crds;
-mod kubernetes;
+
 mod mapping;
-mod openshift;
+
 mod plural;
 mod table;
 
-pub use self::api_version::{group_of, join_api_version, owner_api};
-use self::crds::{CrdLookup, Wanted};
+use self::crds::{CrdLookup, KnownCrds, Wanted};
 pub use self::{
-    api_version::split_api_version,
+    api_version::{group_of, join_api_version, owner_api, split_api_version},
     mapping::{Guess, Mapping, Misspelling, OwnerKind},
     plural::conventional_plural,
 };
 pub(crate) use self::{mapping::Resolution, plural::other_plurals};
-use crate::cluster::{Cluster, Inquiry, Unanswered};
+use crate::cluster::{Answer, Cluster, Inquiry};
 
-/// Resolves the kinds of one request.
 pub(crate) struct Resolver<'a> {
     owner_kinds: &'a [OwnerKind],
-    crds: CrdLookup,
+    crds: KnownCrds,
 }
 
 impl<'a> Resolver<'a> {
     pub fn new(owner_kinds: &'a [OwnerKind], may_list_crds: bool) -> Self {
-        Self { owner_kinds, crds: CrdLookup::new(may_list_crds) }
+        Self { owner_kinds, crds: KnownCrds::new(may_list_crds) }
     }
 
     /// Tries `ownerKinds`, then the built-in kinds, then the cluster.
@@ -36,15 +34,12 @@ impl<'a> Resolver<'a> {
         inquiry: &mut Inquiry<'_, C>,
         api_version: &str,
         kind: &str,
-    ) -> Result<Resolution, Unanswered> {
+    ) -> Answer<Resolution> {
         let Some((group, version)) = owner_api(api_version) else {
             return Ok(Resolution::NotServed(built_in::misspelling(kind, None)));
         };
-        let known = self.configured(group, version, kind).or_else(|| match version {
-            Some(version) => built_in::mapping(group, version, kind),
-            None => built_in::mapping_in_any_version(group, kind),
-        });
-        if let Some(mapping) = known {
+        let configured = self.configured(group, version, kind);
+        if let Some(mapping) = configured.or_else(|| built_in::mapping(group, version, kind)) {
             return Ok(Resolution::Known(mapping));
         }
         // Anything else could not be a name on the server, and must not reach a URL.
@@ -67,17 +62,16 @@ impl<'a> Resolver<'a> {
         Ok(Resolution::NotServed(misspelling.or_else(|| built_in::misspelling(kind, Some(group)))))
     }
 
-    /// Whether a CRD defines `resource`.
     pub async fn is_custom_resource<C: Cluster>(
         &mut self,
         inquiry: &mut Inquiry<'_, C>,
         group: &str,
         resource: &str,
-    ) -> Result<bool, Unanswered> {
+    ) -> Answer<bool> {
         if !group.contains('.') || built_in::has_resource(group, resource) {
             return Ok(false);
         }
-        self.crds.exists(inquiry, resource, group).await
+        CrdLookup { inquiry, known: &mut self.crds }.exists(resource, group).await
     }
 
     fn configured(&self, group: &str, version: Option<&str>, kind: &str) -> Option<Mapping> {
@@ -93,10 +87,10 @@ impl<'a> Resolver<'a> {
         &mut self,
         inquiry: &mut Inquiry<'_, C>,
         wanted: Wanted<'_>,
-    ) -> Result<Resolution, Unanswered> {
+    ) -> Answer<Resolution> {
         let Wanted { group, version, kind, fresh } = wanted;
         let Some(served) = inquiry.discover(group, version, fresh).await? else {
-            return self.crds.resolve(inquiry, wanted).await;
+            return CrdLookup { inquiry, known: &mut self.crds }.resolve(wanted).await;
         };
         let entries = served.iter().map(|found| (&*found.kind, &*found.resource, found.namespaced));
         Ok(Mapping::among(kind, entries).map(Resolution::Known).unwrap_or_else(|| {

@@ -59,14 +59,6 @@ pub(crate) fn other_plurals(kind: &str) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::kinds::built_in;
-
-    #[test]
-    fn matches_every_kind_of_kubernetes() {
-        for kind in built_in::KUBERNETES.iter().flat_map(|api| api.kinds) {
-            assert_eq!(conventional_plural(kind.kind), kind.resource);
-        }
-    }
 
     #[test]
     fn irregular_nouns_are_among_the_other_plurals() {

@@ -13,7 +13,6 @@ const PARTIAL_IDENTITY: &str = "Kubewarden asks without this user's uid and extr
     that needs them may have said no by mistake: if the user has the right, add the owner's kind \
     to ownerKinds, or grant the rule in RBAC too";
 
-/// Advice about one requester.
 pub(super) struct KubewardenAdvice<'a> {
     pub user_name: &'a str,
     pub user_uid: Option<&'a RawValue>,
@@ -63,10 +62,8 @@ impl Advice for KubewardenAdvice<'_> {
 
     fn on_refused_requester(&self) -> Option<&'static str> {
         let has_uid = self.user_uid.is_some_and(|uid| uid.get() != r#""""#);
-        let extra: BTreeMap<String, &RawValue> = self
-            .user_extra
-            .and_then(|extra| serde_json::from_str(extra.get()).ok())
-            .unwrap_or_default();
+        let extra = self.user_extra.and_then(|extra| serde_json::from_str(extra.get()).ok());
+        let extra: BTreeMap<String, &RawValue> = extra.unwrap_or_default();
         // Kubernetes adds these keys to most identities, and RBAC knows its own users by name.
         let has_extra = extra.keys().any(|key| !key.starts_with("authentication.kubernetes.io/"));
         (has_extra || (has_uid && !self.user_name.starts_with("system:")))

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use kubewarden_policy_sdk::host_capabilities::kubernetes::{
-    CanIRequest, GetResourceRequest, ListAllResourcesRequest, ListResourcesByNamespaceRequest,
-    ResourceAttributes, SubjectAccessReview,
+    CanIRequest, GetResourceRequest, ListAllResourcesRequest as Everywhere,
+    ListResourcesByNamespaceRequest as InNamespace, ResourceAttributes, SubjectAccessReview,
 };
 use serde::Serialize;
 
@@ -17,14 +17,10 @@ pub(super) struct Host<'a>(pub HostCall<'a>);
 
 impl Host<'_> {
     /// `None` if the object does not exist.
-    fn call(
-        &self,
-        operation: &str,
-        request: &impl Serialize,
-    ) -> Result<Option<Vec<u8>>, HostError> {
+    fn call(&self, name: &str, request: &impl Serialize) -> Result<Option<Vec<u8>>, HostError> {
         let payload =
             serde_json::to_vec(request).map_err(|error| HostError::Failed(error.to_string()))?;
-        match self.0(operation, &payload) {
+        match self.0(name, &payload) {
             Ok(reply) => Ok(Some(reply)),
             Err(text) => classify(&text).map_or(Ok(None), Err),
         }
@@ -47,14 +43,9 @@ impl Cluster for Host<'_> {
             namespace: unless_empty(&access.namespace),
             name: unless_empty(&access.name),
         };
-        let request = CanIRequest {
-            subject_access_review: SubjectAccessReview {
-                user: user.name.clone(),
-                groups: Some(groups),
-                resource_attributes,
-            },
-            disable_cache: false,
-        };
+        let (user, groups) = (user.name.clone(), Some(groups));
+        let subject_access_review = SubjectAccessReview { user, groups, resource_attributes };
+        let request = CanIRequest { subject_access_review, disable_cache: false };
         read_review_status(&self.call("can_i", &request)?.ok_or(HostError::UnreadableReply)?)
     }
 
@@ -74,28 +65,20 @@ impl Cluster for Host<'_> {
         let (api_version, kind, field_masks) =
             (query.api_version.into(), query.kind.into(), field_masks(query));
         let (label_selector, field_selector) = (None, None);
-        let reply = match query.namespace.map(Into::into) {
-            Some(namespace) => self.call(
-                "list_resources_by_namespace",
-                &ListResourcesByNamespaceRequest {
-                    api_version,
-                    kind,
-                    namespace,
-                    label_selector,
-                    field_selector,
-                    field_masks,
-                },
-            ),
-            None => self.call(
-                "list_resources_all",
-                &ListAllResourcesRequest {
-                    api_version,
-                    kind,
-                    label_selector,
-                    field_selector,
-                    field_masks,
-                },
-            ),
+        let reply = if let Some(namespace) = query.namespace.map(Into::into) {
+            let request = InNamespace {
+                api_version,
+                kind,
+                namespace,
+                label_selector,
+                field_selector,
+                field_masks,
+            };
+            self.call("list_resources_by_namespace", &request)
+        } else {
+            let request =
+                Everywhere { api_version, kind, label_selector, field_selector, field_masks };
+            self.call("list_resources_all", &request)
         };
         text(reply?.ok_or(HostError::UnreadableReply)?)
     }
@@ -113,10 +96,12 @@ fn text(reply: Vec<u8>) -> Result<String, HostError> {
 
 /// The host's errors are text. `None` means that the object does not exist.
 fn classify(error: &str) -> Option<HostError> {
-    let error = error
-        .trim_start_matches("Host error: ")
-        .trim_start_matches("Callback evaluation failure: ");
+    let error = error.trim_start_matches("Host error: ");
+    let error = error.trim_start_matches("Callback evaluation failure: ");
     let failed = HostError::Failed(error.lines().next().unwrap_or_default().into());
+    // The host reports a kind that is not served, and a discovery that fails, in the same words.
+    let of_discovery =
+        if error.contains("404") { HostError::KindNotServed } else { failed.clone() };
     let fragments = [
         ("has not been granted access to the", Some(HostError::CapabilityNotGranted)),
         ("has not been granted access to Kubernetes", Some(HostError::KindNotGranted)),
@@ -125,18 +110,12 @@ fn classify(error: &str) -> Option<HostError> {
         ("forbidden", Some(HostError::Forbidden)),
         ("Forbidden", Some(HostError::Forbidden)),
         ("Cannot find resource", Some(HostError::KindNotServed)),
-        // The host also says this when discovery itself fails.
-        (
-            "error finding resource",
-            Some(if error.contains("404") { HostError::KindNotServed } else { failed.clone() }),
-        ),
+        ("error finding resource", Some(of_discovery)),
         ("Cannot find ", (!error.contains(" named ")).then(|| failed.clone())),
         ("Replay error", Some(failed.clone())),
     ];
     // An error ends with names that a requester chose, so the first fragment decides.
-    let found = fragments
-        .into_iter()
-        .filter_map(|(fragment, meaning)| Some((error.find(fragment)?, meaning)));
+    let found = fragments.into_iter().filter_map(|(it, meaning)| Some((error.find(it)?, meaning)));
     found.min_by_key(|(position, _)| *position).map_or(Some(failed), |(_, meaning)| meaning)
 }
 
@@ -146,39 +125,22 @@ mod tests {
 
     #[test]
     fn the_first_fragment_decides() {
-        let failed = |text: &str| Some(HostError::Failed(text.into()));
-        for (error, meaning) in [
-            (
-                "Policy has not been granted access to the 'kubernetes/can_i' host capability.",
-                Some(HostError::CapabilityNotGranted),
-            ),
-            (
-                "Policy has not been granted access to Kubernetes v1/Pod resources.",
-                Some(HostError::KindNotGranted),
-            ),
-            ("unknown operation: can_i", Some(HostError::Unsupported)),
-            ("kube::Client was not initialized properly", Some(HostError::NotConnected)),
-            ("Cannot find resource v1/Mouse", Some(HostError::KindNotServed)),
-            (
-                "error finding resource a.io/v1 / A: ApiError: 404 page not found",
-                Some(HostError::KindNotServed),
-            ),
-            (
-                "error finding resource a.io/v1 / A: refused",
-                failed("error finding resource a.io/v1 / A: refused"),
-            ),
-            ("Cannot find v1/Pod named 'is forbidden' inside of namespace 'None'", None),
-            (
-                "ApiError: pods \"p\" is forbidden: User \"Cannot find x named y\"",
-                Some(HostError::Forbidden),
-            ),
-            ("timed out\n\nStack backtrace:", failed("timed out")),
-        ] {
-            assert_eq!(
-                classify(&format!("Host error: Callback evaluation failure: {error}")),
-                meaning,
-                "{error}"
-            );
-        }
+        use HostError::*;
+        let of =
+            |error: &str| classify(&format!("Host error: Callback evaluation failure: {error}"));
+        let denied = |what| of(&format!("Policy has not been granted access to {what}."));
+        assert_eq!(denied("the 'kubernetes/can_i' host capability"), Some(CapabilityNotGranted));
+        assert_eq!(denied("Kubernetes v1/Pod resources"), Some(KindNotGranted));
+        assert_eq!(of("unknown operation: can_i"), Some(Unsupported));
+        assert_eq!(of("kube::Client was not initialized properly"), Some(NotConnected));
+        assert_eq!(of("Cannot find resource v1/Mouse"), Some(KindNotServed));
+        let [absent, refused] = ["ApiError: 404 page not found", "refused"]
+            .map(|cause| format!("error finding resource a.io/v1 / A: {cause}"));
+        assert_eq!(of(&absent), Some(KindNotServed));
+        assert_eq!(of(&refused), Some(Failed(refused.clone())));
+        assert_eq!(of("Cannot find v1/Pod named 'is forbidden' inside of namespace 'None'"), None);
+        let forbidden = r#"ApiError: pods "p" is forbidden: User "Cannot find x named y""#;
+        assert_eq!(of(forbidden), Some(Forbidden));
+        assert_eq!(of("timed out\n\nStack backtrace:"), Some(Failed("timed out".into())));
     }
 }

@@ -15,7 +15,6 @@ pub struct CarefulLists<'a, C> {
 }
 
 impl<'a, C> CarefulLists<'a, C> {
-    /// Asks `cluster`.
     pub fn new(cluster: &'a C) -> Self {
         Self { cluster, readable: Mutex::default() }
     }

@@ -10,7 +10,7 @@ use crate::policy::request::repair::Repair;
 
 /// The payload, and the keys that were noted while it was read. From them the object is found
 /// without scanning it again.
-pub(super) struct Landmarks<'a> {
+pub struct Landmarks<'a> {
     pub text: &'a str,
     pub payload_keys: Vec<&'a RawValue>,
     pub request_keys: Vec<&'a RawValue>,
@@ -54,11 +54,7 @@ fn after_key<'a>(text: &'a str, key: &RawValue) -> Option<&'a str> {
 }
 
 /// Writes the request's object with the repairs. `None` if it is not what was judged.
-pub(super) fn write_repaired(
-    out: &mut Vec<u8>,
-    landmarks: &Landmarks,
-    repairs: &[Repair],
-) -> Option<()> {
+pub fn write_repaired(out: &mut Vec<u8>, landmarks: &Landmarks, repairs: &[Repair]) -> Option<()> {
     let (object, references) = (landmarks.object()?, landmarks.references()?);
 
     // `false` is one byte longer than `true`, and the response needs its closing brace.

@@ -27,7 +27,6 @@ use crate::{
     },
 };
 
-/// Registers the policy's functions with the host.
 #[allow(unsafe_code)] // The host finds this function by name.
 #[cfg_attr(target_arch = "wasm32", unsafe(no_mangle))]
 pub extern "C" fn wapc_init() {
@@ -42,12 +41,10 @@ pub extern "C" fn wapc_init() {
     register_function("protocol_version", kubewarden_policy_sdk::protocol_version_guest);
 }
 
-/// Answers Kubewarden's `validate` call.
 pub fn validate(payload: &[u8], host: HostCall) -> Vec<u8> {
     answer(payload, host).unwrap_or_else(|refusal| encode(&refusal))
 }
 
-/// Answers Kubewarden's `validate_settings` call.
 pub fn validate_settings(payload: &[u8]) -> Vec<u8> {
     let message = match std::str::from_utf8(payload) {
         Ok(json) => Settings::from_json(json).err().map(|error| error.to_string()),

@@ -5,40 +5,33 @@ pub mod stored;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::json::{map, maps, or_default};
 
 /// One entry of `metadata.ownerReferences`. Equality is the API server's: `false` is not absent.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct OwnerReference {
-    /// The owner's UID.
     #[serde(deserialize_with = "or_default")]
     pub uid: String,
-    /// The owner's group and version.
     #[serde(deserialize_with = "or_default")]
     pub api_version: String,
-    /// The owner's kind.
     #[serde(deserialize_with = "or_default")]
     pub kind: String,
-    /// The owner's name.
     #[serde(deserialize_with = "or_default")]
     pub name: String,
-    /// Whether the owner is the managing controller.
     pub controller: Option<bool>,
     /// Whether a foreground deletion of the owner waits for this dependent.
     pub block_owner_deletion: Option<bool>,
 }
 
 impl OwnerReference {
-    /// Whether the reference holds up its owner's deletion.
     pub fn is_blocking(&self) -> bool {
         self.block_owner_deletion == Some(true)
     }
 }
 
-/// An object's `metadata`.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Metadata {
@@ -51,12 +44,9 @@ pub struct Metadata {
     /// The references, in order and with any duplicates.
     #[serde(deserialize_with = "maps")]
     pub owner_references: Vec<OwnerReference>,
-    /// The finalizers.
     #[serde(deserialize_with = "or_default")]
     pub finalizers: Vec<String>,
-    /// Set once the object is terminating.
     pub deletion_timestamp: Option<String>,
-    /// How long a terminating object has left.
     pub deletion_grace_period_seconds: Option<i64>,
 }
 
@@ -77,7 +67,6 @@ pub struct StatefulSetSpec {
 }
 
 impl StatefulSetSpec {
-    /// The metadata of each claim template.
     pub fn into_claim_templates(self) -> Vec<Metadata> {
         self.volume_claim_templates.into_iter().map(|template| template.metadata).collect()
     }

@@ -11,7 +11,6 @@ pub const PVC_PROTECTION: &str = "kubernetes.io/pvc-protection";
 /// A pod that keeps a PVC in use.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ClaimUser {
-    /// The pod's name.
     pub pod: String,
     /// Whether the pod has succeeded or failed. It holds the PVC until it is deleted.
     pub finished: bool,
@@ -21,7 +20,6 @@ pub struct ClaimUser {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Pod {
-    /// The pod's metadata.
     #[serde(deserialize_with = "map")]
     pub metadata: Metadata,
     spec: Option<Spec>,
@@ -76,10 +74,8 @@ impl Pod {
             self.spec.as_ref()?.node_name.as_ref().is_some_and(|node| !node.is_empty());
         let is_shut_down =
             pod.deletion_timestamp.is_some() && pod.deletion_grace_period_seconds == Some(0);
-        let is_owner = claim
-            .owner_references
-            .iter()
-            .any(|owner| owner.controller == Some(true) && owner.uid == pod.uid);
+        let mut owners = claim.owner_references.iter();
+        let is_owner = owners.any(|owner| owner.controller == Some(true) && owner.uid == pod.uid);
         let mounts = |volume: &Volume| {
             self.claim_name(volume).as_ref() == Some(&claim.name)
                 && (volume.ephemeral.is_none() || (is_owner && !is_shut_down))
@@ -93,12 +89,9 @@ impl Pod {
         self.volumes().filter_map(|volume| self.claim_name(volume))
     }
 
-    /// Whether the pod has succeeded or failed.
     pub fn is_finished(&self) -> bool {
-        matches!(
-            self.status.as_ref().and_then(|status| status.phase.as_deref()),
-            Some("Succeeded" | "Failed")
-        )
+        let phase = self.status.as_ref().and_then(|status| status.phase.as_deref());
+        matches!(phase, Some("Succeeded" | "Failed"))
     }
 
     fn volumes(&self) -> impl Iterator<Item = &Volume> {
@@ -106,12 +99,10 @@ impl Pod {
     }
 
     fn claim_name(&self, volume: &Volume) -> Option<String> {
-        match &volume.persistent_volume_claim {
+        let Volume { name, persistent_volume_claim, ephemeral } = volume;
+        match persistent_volume_claim {
             Some(source) => source.claim_name.clone(),
-            None => volume
-                .ephemeral
-                .and(volume.name.as_ref())
-                .map(|name| format!("{}-{name}", self.metadata.name)),
+            None => Some(format!("{}-{}", self.metadata.name, ephemeral.and(name.as_ref())?)),
         }
     }
 }

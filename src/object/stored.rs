@@ -5,10 +5,8 @@ use serde::Deserialize;
 use super::{Metadata, OwnerReference};
 use crate::json::{Map, map, maps, or_default};
 
-/// A stored object.
 #[derive(Debug, Clone, Default)]
 pub struct Stored {
-    /// The object's metadata.
     pub metadata: Metadata,
     /// Empty if the object is cluster-scoped.
     pub namespace: String,
@@ -28,23 +26,13 @@ impl Stored {
         "metadata.uid",
     ];
 
-    /// Reads an object of any kind.
     pub(crate) fn from_json(json: &str) -> serde_json::Result<Self> {
         let Map(WireObject { metadata }) = serde_json::from_str(json)?;
         let WireMetadata { name, uid, owner_references, finalizers, deletion_timestamp, .. } =
             metadata;
-        Ok(Self {
-            metadata: Metadata {
-                name,
-                uid,
-                owner_references,
-                finalizers,
-                deletion_timestamp,
-                deletion_grace_period_seconds: None,
-            },
-            namespace: metadata.namespace,
-            label: metadata.labels.protect.parse().ok(),
-        })
+        let (namespace, label) = (metadata.namespace, metadata.labels.protect.parse().ok());
+        let metadata = Metadata { name, uid, owner_references, finalizers, ..Metadata::default() };
+        Ok(Self { metadata: Metadata { deletion_timestamp, ..metadata }, namespace, label })
     }
 }
 

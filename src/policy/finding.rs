@@ -15,11 +15,9 @@ use crate::{
 /// What a finding does to the request.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Effect {
-    /// The request is refused.
     Deny,
     /// `blockOwnerDeletion` is turned off.
     Mutate,
-    /// The requester is warned.
     Warn,
     /// Only the audit log is told.
     Audit,
@@ -28,11 +26,8 @@ pub enum Effect {
 /// One objection. References to one kind that share a cause make one finding.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Finding {
-    /// The rule that objects.
     pub rule: Rule,
-    /// What it objects to.
     pub subject: Subject,
-    /// Why.
     pub cause: Cause,
 }
 
@@ -57,9 +52,7 @@ impl Finding {
 /// The part of a request that a finding is about.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Subject {
-    /// The object as a whole.
     Object,
-    /// References of the object.
     Owners(Owners),
     /// References in the volume claim template of this name.
     Template(String, Owners),
@@ -67,12 +60,10 @@ pub enum Subject {
     Finalizers(Vec<String>),
 }
 
-/// Owners of one kind.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Owners {
     /// As the references spell it.
     pub api_version: String,
-    /// As the references spell it.
     pub kind: String,
     /// Sorted, without repeats.
     pub names: Vec<String>,
@@ -84,30 +75,24 @@ impl Owners {
         let mut names: Vec<_> = references.iter().map(|reference| reference.name.clone()).collect();
         names.sort_unstable();
         names.dedup();
-        let (api_version, kind) = references
-            .first()
-            .map(|first| (first.api_version.clone(), first.kind.clone()))
-            .unwrap_or_default();
+        let first = references.first().map(|it| (it.api_version.clone(), it.kind.clone()));
+        let (api_version, kind) = first.unwrap_or_default();
         Self { api_version, kind, names }
     }
 }
 
-/// Why a rule objects.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Cause {
-    /// An access review said no.
     NotPermitted(Box<Grant>),
     /// The cluster does not serve the owner's kind in that group and version.
     KindNotServed(Option<Misspelling>),
     /// A cluster-scoped object names a namespaced owner.
     NamespacedOwner,
-    /// The object names itself.
     SelfReference,
     /// No object has the owner's name.
     OwnerMissing,
     /// The object with the owner's name has another UID.
     OwnerRecreated,
-    /// These pods use the PVC.
     ClaimInUse(Vec<ClaimUser>),
     /// The request needs more host calls than one request may cause.
     TooManyQuestions(Option<Box<Grant>>),
@@ -123,16 +108,13 @@ pub enum Cause {
     TakesInstances,
 }
 
-/// Protected objects of one kind.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ProtectedObjects {
-    /// Their kind.
     pub kind: String,
     /// Their names, as `namespace/name` if they are outside the request's namespace.
     pub names: Vec<String>,
 }
 
-/// Why a cascade could not be followed.
 #[derive(Debug, Clone, PartialEq)]
 pub struct NotFollowed {
     /// The look-up that failed. `None` if there were too many.
@@ -140,15 +122,6 @@ pub struct NotFollowed {
     /// Whether the installation withholds an owner's kind, and nothing points to this deletion.
     /// That is so for every deletion beside such an owner, so only the audit log is told.
     pub is_routine: bool,
-}
-
-impl Cause {
-    pub(crate) fn grant_mut(&mut self) -> Option<&mut Grant> {
-        match self {
-            Self::NotPermitted(grant) | Self::TooManyQuestions(Some(grant)) => Some(grant),
-            _ => None,
-        }
-    }
 }
 
 impl From<Unanswered> for Cause {
@@ -163,7 +136,6 @@ impl From<Unanswered> for Cause {
 /// A right that someone lacks.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Grant {
-    /// Who lacks it.
     pub user: String,
     /// The right, with no name. It takes a Role if it has a namespace, and a ClusterRole if not.
     pub access: Access,

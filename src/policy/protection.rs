@@ -48,14 +48,10 @@ impl Protection {
     }
 }
 
-/// A stored object that may be protected.
 #[derive(Debug, Clone, Copy)]
 pub struct Candidate<'a> {
-    /// The object's API group.
     pub group: &'a str,
-    /// The object's kind.
     pub kind: &'a str,
-    /// The object's metadata.
     pub metadata: &'a Metadata,
     /// The object's [`LABEL`], if that is `true` or `false`.
     pub label: Option<bool>,
@@ -85,12 +81,11 @@ impl Settings {
     /// The object's protection, before [`Protection::in_namespace`] and `exempt.namespaces`.
     pub fn protection(&self, candidate: &Candidate) -> Protection {
         let Candidate { group, kind, metadata, label } = *candidate;
-        let is_among = |kinds: &[(&str, &str)], wanted: (&str, &str)| {
-            kinds.iter().any(|&(api_version, kind)| (group_of(api_version), kind) == wanted)
-        };
-        let (owners, disposable) = (&metadata.owner_references, self.disposable_owners());
+        let is_own_kind = |it: &(&str, &str)| (group_of(it.0), it.1) == (group, kind);
+        let owners = &metadata.owner_references;
         let goes_with = |owner: &OwnerReference| {
-            is_among(&disposable, (group_of(&owner.api_version), &owner.kind))
+            let wanted = (group_of(&owner.api_version), &owner.kind);
+            self.disposable_owners.iter().any(|it| (group_of(&it.api_version), &it.kind) == wanted)
                 || candidate.is_kubernetes_own_claim_of(owner)
         };
         let is_replaced = NEVER_PROTECTED.iter().any(|it| (it[0], it[1]) == (group, kind));
@@ -99,7 +94,7 @@ impl Settings {
             Some(false) => Protection::Free,
             Some(true) => Protection::Locked,
             None if !owners.is_empty() && owners.iter().all(goes_with) => Protection::Free,
-            None if is_among(&self.protected_kinds(), (group, kind)) => Protection::Guarded,
+            None if self.protected_kinds().iter().any(is_own_kind) => Protection::Guarded,
             None => Protection::Free,
         }
     }
@@ -122,11 +117,8 @@ mod tests {
             let (api_version, kind, name) = ("v1".into(), "Pod".into(), pod.into());
             let owner =
                 OwnerReference { api_version, kind, name, controller, ..Default::default() };
-            let metadata = Metadata {
-                name: claim.into(),
-                owner_references: vec![owner],
-                ..Default::default()
-            };
+            let (name, owner_references) = (claim.into(), vec![owner]);
+            let metadata = Metadata { name, owner_references, ..Default::default() };
             let candidate = Candidate { group: "", kind: CLAIM, metadata: &metadata, label: None };
             assert_eq!(Settings::default().protection(&candidate), expected, "{claim} of {pod}");
         }

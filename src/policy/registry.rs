@@ -23,7 +23,7 @@ macro_rules! declare_rule {
         /// A rule. Its [`id`](Rule::id) is stable, and is also its key in the settings.
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Rule {
-            $(#[doc = concat!("The rule of the setting `", stringify!($home), "`.")] $variant,)*
+            $($variant,)*
         }
 
         impl Rule {

@@ -7,10 +7,11 @@ use owner_references_policy::{
     policy::Decision,
     text::{printable, quoted},
 };
-use ownerrefs_model::{fix, rbac::Rbac, words::some_of};
-
-/// How the user name of every ServiceAccount starts.
-const SERVICE_ACCOUNT_PREFIX: &str = "system:serviceaccount:";
+use ownerrefs_model::{
+    fix,
+    rbac::{Rbac, SERVICE_ACCOUNT_PREFIX},
+    words::some_of,
+};
 
 /// The user names of the ServiceAccounts that bindings name, apart from Kubernetes' default bindings.
 pub fn service_accounts(rbac: &Rbac) -> BTreeSet<&str> {
@@ -29,8 +30,12 @@ pub struct AccountHint {
 }
 
 impl AccountHint {
+    pub fn from_cluster(rbac: &Rbac, user: &str, decision: &Decision) -> Option<Self> {
+        Self::by_name(rbac, user, decision).or_else(|| Self::for_bare_name(rbac, user, decision))
+    }
+
     /// The bound ServiceAccounts that have the requester's name, if it is not one itself.
-    pub fn by_name(rbac: &Rbac, user: &str, decision: &Decision) -> Option<Self> {
+    fn by_name(rbac: &Rbac, user: &str, decision: &Decision) -> Option<Self> {
         if let Some(meant) = meant_account(user) {
             return Some(Self { accounts: vec![meant], problem: judged_as_user(user) });
         }
@@ -54,29 +59,22 @@ impl AccountHint {
     /// [`Self::by_name`], or else every bound ServiceAccount if a grant is missing for a requester
     /// whom no binding names. That suits a few files, and not a whole cluster.
     pub fn from_files(rbac: &Rbac, user: &str, decision: &Decision) -> Option<Self> {
-        Self::by_name(rbac, user, decision).or_else(|| {
-            is_unbound_and_lacking(rbac, user, decision).then_some(())?;
-            let kind = if user.starts_with(SERVICE_ACCOUNT_PREFIX) { "" } else { "the User " };
-            Self::new(
-                format!("no binding names {kind}{}", quoted(user, 253)),
-                service_accounts(rbac),
-            )
-        })
+        let kind = if user.starts_with(SERVICE_ACCOUNT_PREFIX) { "" } else { "the User " };
+        let problem = format!("no binding names {kind}{}", quoted(user, 253));
+        let any = Self::new(problem, service_accounts(rbac));
+        let any = any.filter(|_| is_unbound_and_lacking(rbac, user, decision));
+        let hint = Self::by_name(rbac, user, decision).or(any);
+        hint.or_else(|| Self::for_bare_name(rbac, user, decision))
     }
 
     /// For a name that could be a ServiceAccount's without its prefix. A binding from the printed fix proves nothing.
-    pub fn for_bare_name(rbac: &Rbac, user: &str, decision: &Decision) -> Option<Self> {
+    fn for_bare_name(rbac: &Rbac, user: &str, decision: &Decision) -> Option<Self> {
         let is_bare = !user.starts_with("system:") && !user.contains('@');
-        let mut bindings = rbac
-            .bindings
-            .iter()
-            .filter(|(_, it)| it.users.iter().any(|bound| bound == user))
-            .peekable();
-        let is_in_question = bindings.peek().is_some() || lacks_grant(user, decision);
-        (is_bare
-            && is_in_question
-            && bindings.all(|((_, name), _)| name.starts_with(fix::NAME_PREFIX)))
-        .then(|| Self { accounts: Vec::new(), problem: judged_as_user(user) })
+        let bindings = rbac.bindings.iter().filter(|(_, it)| it.users.iter().any(|it| it == user));
+        let names = Vec::from_iter(bindings.map(|((_, name), _)| name));
+        let is_in_question = !names.is_empty() || lacks_grant(user, decision);
+        (is_bare && is_in_question && names.iter().all(|it| it.starts_with(fix::NAME_PREFIX)))
+            .then(|| Self { accounts: Vec::new(), problem: judged_as_user(user) })
     }
 
     fn new<'a>(problem: String, accounts: impl IntoIterator<Item = &'a str>) -> Option<Self> {
@@ -105,7 +103,6 @@ pub fn meant_account(user: &str) -> Option<String> {
     Some(format!("{SERVICE_ACCOUNT_PREFIX}{account}"))
 }
 
-/// Whether the decision finds that `user` lacks a grant.
 pub fn lacks_grant(user: &str, decision: &Decision) -> bool {
     let mut grants = decision.findings.iter().filter_map(|(_, finding)| finding.grant());
     grants.any(|grant| grant.user == user)

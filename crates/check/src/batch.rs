@@ -15,9 +15,8 @@ pub struct Batch<'a>(HashSet<[&'a str; 4]>);
 impl<'a> Batch<'a> {
     pub fn new(objects: &'a [Source]) -> Self {
         let key = |Source { document, .. }: &'a Source| {
-            let [api_version, kind, name, namespace] =
-                ["/apiVersion", "/kind", "/metadata/name", "/metadata/namespace"]
-                    .map(|pointer| document.text(pointer));
+            let (api_version, kind) = document.api_version_and_kind();
+            let (name, namespace) = (document.text("/metadata/name"), document.namespace_or(""));
             [group_of(api_version), kind, name, namespace]
         };
         Self(objects.iter().map(key).collect())
@@ -39,11 +38,8 @@ pub fn combine(reports: Vec<Report>) -> Report {
         harmed => format!("the policy admits {all}, but {harmed} would be rejected or deleted"),
     };
     let is_allowed = reports.iter().all(|report| report.allowed == Some(true));
-    let mut combined = Report {
-        allowed: Some(is_allowed),
-        reason: is_allowed.then_some(reason),
-        ..Report::default()
-    };
+    let (allowed, reason) = (Some(is_allowed), is_allowed.then_some(reason));
+    let mut combined = Report { allowed, reason, ..Report::default() };
     let mut seen = HashSet::new();
     for Report { findings, notes, .. } in reports {
         combined.findings.extend(findings);

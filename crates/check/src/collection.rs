@@ -9,10 +9,7 @@ use owner_references_policy::{
 };
 use ownerrefs_model::{
     report::Id,
-    snapshot::{
-        Object, Snapshot,
-        collector::{self, Fault, Miss},
-    },
+    snapshot::{Fault, Miss, Object, Snapshot, collector},
     words::{named, owner_in_words},
 };
 
@@ -92,52 +89,42 @@ fn stored_owner<'a>(
     snapshot: &'a Snapshot,
 ) -> Owner<'a> {
     // A kind that is not served is for the policy to report: it neither fails nor deletes anything.
-    let Some(mapping) = snapshot
-        .kinds
-        .mapping(&reference.api_version, &reference.kind)
-        .filter(|_| snapshot.coverage.failed_get(reference).is_none())
-    else {
+    let mapping = snapshot.kinds.mapping(&reference.api_version, &reference.kind);
+    let (Some(mapping), None) = (mapping, snapshot.coverage.failed_get(reference)) else {
         return Ok(None);
     };
     // What is, or is not, in a namespace that was only assumed proves nothing.
     let is_assumed = write.is_namespace_assumed && mapping.namespaced;
     let namespace =
         if mapping.namespaced && !is_assumed { write.dependent().namespace } else { "" };
-    let objects = snapshot.objects();
     let Miss { fault, instead } = match snapshot.owner(write.dependent(), reference) {
         // Some aggregated APIs give their objects no UID.
-        Ok(owner) => {
-            return Ok(
-                Some(&objects[owner]).filter(|it| !is_assumed && !it.metadata.uid.is_empty())
-            );
-        }
+        Ok(owner) if is_assumed || snapshot[owner].metadata.uid.is_empty() => return Ok(None),
+        Ok(owner) => return Ok(Some(&snapshot[owner])),
         Err(miss) => miss,
     };
-    let why = match (fault, instead.map(|index| &objects[index])) {
+    let cause = collector::cause(fault);
+    let why = match (fault, instead.map(|index| &snapshot[index])) {
         (Fault::UidOfAnother, Some(holder)) if holder.could_be(reference) => {
             collector::in_another_namespace(reference, namespace, holder)
         }
         (Fault::UidOfAnother, Some(holder)) => {
             Some(format!("is given the UID of {}", named(&holder.kind, &holder.metadata.name)))
         }
-        (_, Some(newer)) => (!is_assumed).then(|| {
-            format!(
-                "{}; its UID is now {}",
-                collector::cause(fault),
-                quoted(&newer.metadata.uid, 63)
-            )
-        }),
+        (_, Some(_)) if is_assumed => None,
+        (_, Some(new)) => {
+            Some(format!("{cause}; its UID is now {}", quoted(&new.metadata.uid, 63)))
+        }
         // Files may be only a part of a cluster.
         (Fault::OwnerMissing, _) if is_assumed || !snapshot.is_live => None,
         (Fault::OwnerMissing, _) if !namespace.is_empty() => {
             Some(collector::missing_from(namespace))
         }
-        _ => Some(collector::cause(fault).into()),
+        _ => Some(cause.into()),
     };
     why.map_or(Ok(None), |why| Err((fault, why)))
 }
 
-/// Whether `finding` is about the owner that `reference` names.
 pub fn is_about(finding: &policy::finding::Finding, reference: &OwnerReference) -> bool {
     finding.owners().is_some_and(|owners| {
         (&owners.api_version, &owners.kind) == (&reference.api_version, &reference.kind)
@@ -147,15 +134,13 @@ pub fn is_about(finding: &policy::finding::Finding, reference: &OwnerReference) 
 
 /// Whether the rule `invalidOwners` has found this reference's fault too.
 fn is_reported(decision: &Decision, reference: &OwnerReference) -> bool {
+    use Cause::*;
     decision.findings.iter().any(|(_, finding)| {
         finding.rule == Rule::InvalidOwners
             && is_about(finding, reference)
             && matches!(
                 finding.cause,
-                Cause::NamespacedOwner
-                    | Cause::SelfReference
-                    | Cause::OwnerMissing
-                    | Cause::OwnerRecreated
+                NamespacedOwner | SelfReference | OwnerMissing | OwnerRecreated
             )
     })
 }

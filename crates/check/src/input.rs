@@ -3,13 +3,13 @@
 use owner_references_policy::{
     cluster::User,
     kinds::Mapping,
-    policy::{Request, request::Resource},
+    policy::{Request, Settings, request::Resource},
     text::{printable, quoted},
 };
 use ownerrefs_model::{
     manifest::{Document, Error, Source},
     report::{Finding, Id, Likelihood, ObjectName},
-    snapshot::collector::Dependent,
+    snapshot::Dependent,
     words::named,
     write::{Write, check_types},
 };
@@ -20,6 +20,7 @@ use crate::{batch::Batch, remarks::Note};
 
 /// A write as someone describes it.
 pub struct Input<'a, 'b> {
+    pub settings: &'a Settings,
     /// The object to store, or an AdmissionReview.
     pub object: &'a Source,
     /// The stored object, if this is an update.
@@ -39,6 +40,7 @@ pub struct Prepared<'a> {
     pub json: Value,
     /// What the rules read of it.
     pub request: Request,
+    pub settings: &'a Settings,
     /// The objects that are created with this one.
     pub batch: Option<&'a Batch<'a>>,
     pub(crate) source: &'a Source,
@@ -49,22 +51,17 @@ pub struct Prepared<'a> {
 }
 
 impl<'a> Prepared<'a> {
-    fn new(json: Value, request: Request, source: &'a Source) -> Self {
+    fn new(json: Value, request: Request, input: &Input<'a, '_>) -> Self {
+        let &Input { object: source, settings, .. } = input;
         let (batch, object_pointer, is_namespace_assumed, notes) = Default::default();
-        Self { json, request, batch, source, object_pointer, is_namespace_assumed, notes }
+        Self { json, request, settings, batch, source, object_pointer, is_namespace_assumed, notes }
     }
 
     /// The written object, as the garbage collector will see it.
     pub fn dependent(&self) -> Dependent<'_> {
-        let request = &self.request;
-        let (new, old) = (&request.new.metadata, &request.old.metadata);
-        Dependent {
-            group: &request.resource.group,
-            kind: &request.kind,
-            namespace: if request.is_cluster_scoped() { "" } else { &request.namespace },
-            name: &request.name,
-            uid: if new.uid.is_empty() { &old.uid } else { &new.uid },
-        }
+        let new = Dependent::of(&self.request);
+        let uid = if new.uid.is_empty() { &self.request.old.metadata.uid } else { new.uid };
+        Dependent { uid, ..new }
     }
 
     pub(crate) fn in_words(&self) -> String {
@@ -130,7 +127,7 @@ impl<'a> Input<'a, '_> {
             Err(document.error_at(pointer, malformed.to_string()))
         })?;
         let object_pointer = if pointer.is_empty() { "/object" } else { "/request/object" };
-        Ok(Prepared { object_pointer, notes, ..Prepared::new(json, request, self.object) })
+        Ok(Prepared { object_pointer, notes, ..Prepared::new(json, request, self) })
     }
 
     fn write(&self, mapping: Option<Mapping>) -> Result<Prepared<'a>, Error> {
@@ -157,7 +154,7 @@ impl<'a> Input<'a, '_> {
         }
         notes.extend(old.into_iter().flat_map(Note::of_repeats));
         notes.extend(self.old.and_then(|old| another_object(object, old)));
-        Ok(Prepared { is_namespace_assumed, notes, ..Prepared::new(json, request, self.object) })
+        Ok(Prepared { is_namespace_assumed, notes, ..Prepared::new(json, request, self) })
     }
 }
 

@@ -1,11 +1,10 @@
 //! Would this write be admitted, and would it work? `ownerrefs check` and the playground share this.
-#![allow(missing_docs)]
 #![cfg_attr(not(test), deny(clippy::panic, clippy::unwrap_used))]
 
 mod accounts;
 mod batch;
-mod candidates;
 mod collection;
+mod files;
 mod input;
 mod rbac_notes;
 mod reason;
@@ -19,13 +18,12 @@ use owner_references_policy::{
     cluster::Cluster,
     object::OwnerReference,
     policy::{
-        Decision, Request, Rule, Settings, evaluate,
+        Decision, Request, Rule, evaluate,
         finding::{Cause, Effect},
         response::describe,
     },
 };
 use ownerrefs_model::{
-    Manifests,
     recorder::{Exchange, Recorder},
     report::{Finding, Id, Level, Report},
     snapshot::Snapshot,
@@ -35,10 +33,9 @@ use self::remarks::Harm;
 pub use self::{
     accounts::{AccountHint, lacks_grant, meant_account, service_accounts},
     batch::{Batch, combine},
-    candidates::{Candidates, undefined_kinds},
     collection::references_to_look_up,
+    files::{Files, undefined_kinds},
     input::{Input, Prepared, review_in},
-    rbac_notes::RbacNotes,
     remarks::{Note, Remarks},
 };
 
@@ -50,29 +47,20 @@ pub struct Verdict {
 }
 
 /// Asks the policy, which asks `cluster`. `owners` holds what the write's references could mean.
-pub async fn check(
-    write: &Prepared<'_>,
-    settings: &Settings,
-    cluster: &impl Cluster,
-    owners: &Snapshot,
-) -> Verdict {
+pub async fn check(write: &Prepared<'_>, cluster: &impl Cluster, owners: &Snapshot) -> Verdict {
     let recorder = Recorder::new(cluster);
-    let mut decision = evaluate(&write.request, settings, &recorder).await;
+    let mut decision = evaluate(&write.request, write.settings, &recorder).await;
     let exchanges = recorder.finish();
-    let remarks = remarks(write, settings, &mut decision, &exchanges, cluster, owners).await;
+    let remarks = remarks(write, &mut decision, &exchanges, cluster, owners).await;
     Verdict { decision, exchanges, remarks }
 }
 
 /// [`check`], with manifests in a cluster's place.
-pub async fn check_against(
-    write: &Prepared<'_>,
-    settings: &Settings,
-    manifests: &Manifests,
-    candidates: &Candidates,
-) -> Verdict {
+pub async fn check_against(write: &Prepared<'_>, files: &Files) -> Verdict {
+    let manifests = &files.manifests;
     let references = &write.request.new.metadata.owner_references;
-    let owners = candidates.snapshot(manifests, references, write.dependent().namespace);
-    let mut verdict = check(write, settings, manifests, &owners).await;
+    let owners = files.owners(references, write.dependent().namespace);
+    let mut verdict = check(write, manifests, &owners).await;
     verdict.remarks.notes.extend(rbac_notes::near_rules(&manifests.rbac, &verdict.decision));
     verdict
 }
@@ -81,7 +69,6 @@ pub async fn check_against(
 /// warnings about references that the API server rejects before it would call the policy.
 pub async fn remarks(
     write: &Prepared<'_>,
-    settings: &Settings,
     decision: &mut Decision,
     exchanges: &[Exchange],
     cluster: &impl Cluster,
@@ -108,7 +95,7 @@ pub async fn remarks(
     }
     let strays = strays::find(write.source, write.object_pointer);
     if decision.is_allowed() && decision.findings.iter().all(|(it, _)| *it == Effect::Audit) {
-        let unchecked = reason::nothing_to_check(request, settings, exchanges, is_stored);
+        let unchecked = reason::nothing_to_check(write, exchanges, is_stored);
         remarks.reason = reason::in_words(unchecked, strays.first(), remarks.harm);
     }
     // The report of a batch has no reason for each object, so its findings and notes must tell.
@@ -132,16 +119,11 @@ fn stored_references(request: &Request, decision: &Decision) -> Vec<OwnerReferen
 }
 
 /// The verdict as a report. An `Err` says why, if the write is refused only because the cluster did not answer.
-pub fn report(
-    write: &Prepared,
-    settings: &Settings,
-    decision: &Decision,
-    remarks: Remarks,
-) -> Result<Report, String> {
+pub fn report(write: &Prepared, decision: &Decision, remarks: Remarks) -> Result<Report, String> {
     if let Some(first) = decision.with(Effect::Deny).next()
         && decision.with(Effect::Deny).all(|finding| matches!(finding.cause, Cause::Unchecked(..)))
     {
-        return Err(describe(&write.request, settings, Effect::Deny, first));
+        return Err(describe(&write.request, write.settings, Effect::Deny, first));
     }
     let objections = decision.findings.iter().map(|(effect, finding)| {
         let (effect, level) = match effect {
@@ -151,13 +133,9 @@ pub fn report(
             Effect::Mutate | Effect::Warn => (*effect, Level::Warning),
             Effect::Audit => (Effect::Audit, Level::Note),
         };
-        let message = describe(&write.request, settings, effect, finding);
-        let grants = finding
-            .grant()
-            .filter(|it| meant_account(&it.user).is_none())
-            .map(Into::into)
-            .into_iter()
-            .collect();
+        let message = describe(&write.request, write.settings, effect, finding);
+        let grant = finding.grant().filter(|it| meant_account(&it.user).is_none());
+        let grants = Vec::from_iter(grant.map(Into::into));
         Finding { level, grants, ..write.warning(Id::Rule(finding.rule), message) }
     });
     let patch = decision.json_patch().map(|patch| serde_json::from_str(&patch)).transpose();

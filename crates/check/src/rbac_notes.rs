@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 
 use owner_references_policy::{
-    policy::Decision,
+    policy::{Decision, finding::Grant},
     text::{printable, quoted},
 };
 use ownerrefs_model::{
-    installation::role_name,
-    manifest::{Document, Location},
+    authorizer::RoleRule,
+    installation::{lacks_namespace, role_name},
+    manifest::{Document, Location, entries},
     rbac::{GROUP, Rbac, rejection},
     words::{counted, named},
 };
@@ -24,6 +25,7 @@ const SUBJECT: &[&str] = &["apiGroup", "kind", "name", "namespace"];
 /// How many notes of one sort are shown.
 const MAX_NOTES: usize = 3;
 
+#[derive(Default)]
 pub struct RbacNotes {
     /// Where an object that names no namespace goes. `None` if the user has chosen that.
     assumed_namespace: Option<String>,
@@ -37,14 +39,7 @@ pub struct RbacNotes {
 
 impl RbacNotes {
     pub fn new(assumed_namespace: Option<&str>) -> Self {
-        let (seen, assumed, ignored) = Default::default();
-        Self {
-            assumed_namespace: assumed_namespace.map(String::from),
-            seen,
-            assumed,
-            ignored,
-            has_slip: false,
-        }
+        Self { assumed_namespace: assumed_namespace.map(String::from), ..Self::default() }
     }
 
     pub fn add(&mut self, document: &Document) {
@@ -61,9 +56,8 @@ impl RbacNotes {
         self.has_slip |= !document.repeats.is_empty();
         if let Some(why) = rejection(document) {
             self.has_slip = true;
-            return self
-                .ignored
-                .push(note(format!("grants nothing, since a cluster would reject it: {why}")));
+            let problem = format!("grants nothing, since a cluster would reject it: {why}");
+            return self.ignored.push(note(problem));
         }
         let assumed = self.assumed_namespace.as_deref();
         self.assumed.extend(assumed.and_then(|it| assumption(document, it)).map(note));
@@ -90,12 +84,10 @@ impl RbacNotes {
     pub fn notes(&self, rbac: &Rbac) -> Vec<Note> {
         let dangling = rbac.bindings.values().filter(|it| !rbac.roles.contains_key(&it.role));
         let dangling = dangling.filter(|binding| binding.location.is_some()).map(|binding| {
-            let role = match &binding.role {
-                (namespace, _) if namespace.is_empty() => role_name(&binding.role),
-                (namespace, _) => {
-                    format!("{} in {}", role_name(&binding.role), quoted(namespace, 63))
-                }
-            };
+            let mut role = role_name(&binding.role);
+            if !binding.role.0.is_empty() {
+                role += &format!(" in {}", quoted(&binding.role.0, 63));
+            }
             let message = format!("this binding grants nothing, since there is no {role}");
             Note { location: binding.location.clone(), message }
         });
@@ -105,41 +97,28 @@ impl RbacNotes {
 
 /// Why each given rule that would grant a missing permission does not apply.
 pub fn near_rules(rbac: &Rbac, decision: &Decision) -> Vec<Note> {
-    let mut notes = Vec::new();
-    for grant in decision.findings.iter().filter_map(|(_, finding)| finding.grant()).take(MAX_NOTES)
-    {
-        let (user, wanted) = (printable(&grant.user, 253), &grant.access.namespace);
-        let place = |namespace: &str| {
-            if namespace.is_empty() {
-                "cluster-wide".into()
-            } else {
-                format!("in namespace {}", quoted(namespace, 63))
-            }
-        };
+    let place = |namespace: &str| match namespace {
+        "" => "cluster-wide".into(),
+        _ => format!("in namespace {}", quoted(namespace, 63)),
+    };
+    let (grants, mut notes) = (decision.findings.iter().filter_map(|it| it.1.grant()), Vec::new());
+    for Grant { user, access, .. } in grants.take(MAX_NOTES) {
         let given = rbac.roles.iter().filter_map(|(key, role)| {
-            let (rule, start) =
-                (role.rules.iter().find(|it| it.allows(&grant.access))?, role.location.clone()?);
-            Some((key, Location { line: rule.line.unwrap_or(start.line), ..start }))
+            let rule = role.rules.iter().find(|it| it.allows(access))?;
+            Some((key, RoleRule { key, role, rule }.location()?))
         });
         notes.extend(given.take(MAX_NOTES).map(|(key, location)| {
-            let binding = rbac
-                .bindings
-                .iter()
-                .find(|(_, it)| it.role == *key && it.users.contains(&grant.user));
-            let why = match binding.map_or(&key.0, |((namespace, _), _)| namespace) {
-                namespace if !namespace.is_empty() && namespace != wanted => {
-                    format!(
-                        "it applies only {}, and the permission is needed {}",
-                        place(namespace),
-                        place(wanted)
-                    )
-                }
-                _ => format!("no binding gives the role to {user}"),
+            let binding =
+                rbac.bindings.iter().find(|(_, it)| it.role == *key && it.users.contains(user));
+            let scope = binding.map_or(&key.0, |((namespace, _), _)| namespace);
+            let why = if scope.is_empty() || *scope == access.namespace {
+                format!("no binding gives the role to {}", printable(user, 253))
+            } else {
+                let [granted, needed] = [scope, &access.namespace].map(|it| place(it));
+                format!("it applies only {granted}, and the permission is needed {needed}")
             };
-            Note {
-                location: Some(location),
-                message: format!("{} has the missing rule, but {why}", role_name(key)),
-            }
+            let message = format!("{} has the missing rule, but {why}", role_name(key));
+            Note { location: Some(location), message }
         }));
     }
     first_few(&notes)
@@ -155,27 +134,18 @@ fn first_few(notes: &[Note]) -> Vec<Note> {
 
 /// In a RoleBinding, Kubernetes itself gives a subject the binding's namespace.
 fn assumption(document: &Document, namespace: &str) -> Option<String> {
-    let lacks_namespace = |subject: &Value| {
-        subject["kind"] == "ServiceAccount"
-            && subject["namespace"].as_str().is_none_or(str::is_empty)
-    };
     let what = match document.text("/kind") {
-        "Role" | "RoleBinding" if document.text("/metadata/namespace").is_empty() => {
-            "names no namespace, so it"
-        }
-        "ClusterRoleBinding" if entries(document, "subjects").any(lacks_namespace) => {
-            "has a ServiceAccount with no namespace, which"
-        }
-        _ => return None,
+        "ClusterRoleBinding" => "has a ServiceAccount with no namespace, which",
+        _ => "names no namespace, so it",
     };
-    Some(format!("{what} is taken to be in {}", quoted(namespace, 63)))
+    lacks_namespace(document).then(|| format!("{what} is taken to be in {}", quoted(namespace, 63)))
 }
 
 /// For a document that is not RBAC, but has the group or the fields of a role or a binding.
 fn misspelt_type(document: &Document) -> Option<String> {
     let kind = document.text("/kind");
     let has_fields = document.value.get("roleRef").is_some()
-        || entries(document, "rules").any(|rule| rule.get("verbs").is_some());
+        || entries(document.at("/rules")).any(|rule| rule.get("verbs").is_some());
     match nearest(kind, &KINDS) {
         Some(meant) if meant == kind && has_fields => {
             Some(format!("is ignored, since its apiVersion is not {GROUP}/v1"))
@@ -191,38 +161,29 @@ fn unknown_fields(document: &Document) -> Vec<String> {
     let is_binding = document.text("/kind").ends_with("Binding");
     let (fields, list, entry_fields) =
         if is_binding { (BINDING, "subjects", SUBJECT) } else { (ROLE, "rules", RULE) };
-    let in_list = entries(document, list).enumerate();
+    let in_list = entries(&document.value[list]).enumerate();
     let in_list = in_list.map(|(index, entry)| (format!("{list}[{index}]."), entry, entry_fields));
     let mut problems = Vec::new();
     for (path, map, known) in [(String::new(), &document.value, fields)].into_iter().chain(in_list)
     {
         for key in keys(map).filter(|key| !known.contains(key)) {
             let hint = nearest(key, known).map(|it| format!(": did you mean {it}?"));
-            let key = printable(key, 63);
-            problems.push(format!(
-                "has the field {path}{key}, which is ignored{}",
-                hint.unwrap_or_default()
-            ));
+            let (key, hint) = (printable(key, 63), hint.unwrap_or_default());
+            problems.push(format!("has the field {path}{key}, which is ignored{hint}"));
         }
     }
     let mut metadata = keys(&document.value["metadata"]);
     let misspelt =
         metadata.find(|key| *key != "namespace" && nearest(key, &["namespace"]).is_some());
     problems.extend(misspelt.map(|key| {
-        format!(
-            "has the field metadata.{}, which is ignored: did you mean namespace?",
-            printable(key, 63)
-        )
+        let key = printable(key, 63);
+        format!("has the field metadata.{key}, which is ignored: did you mean namespace?")
     }));
     problems
 }
 
 fn keys(map: &Value) -> impl Iterator<Item = &str> {
     map.as_object().into_iter().flatten().map(|(key, _)| key.as_str())
-}
-
-fn entries<'a>(document: &'a Document, list: &str) -> impl Iterator<Item = &'a Value> + use<'a> {
-    document.value[list].as_array().into_iter().flatten()
 }
 
 /// The one of `names` that `written` is, but for its case and two slips.

@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use owner_references_policy::{
-    cluster::Cluster,
-    cluster::{Access, HostError, Query, User},
+    cluster::{Access, Cluster, HostError, Query, User},
     object::OwnerReference,
     policy::{
         Request, Rule, Settings, evaluate, finding::Cause, request::Operation, settings::Mode,
@@ -13,7 +12,10 @@ use owner_references_policy::{
 };
 use ownerrefs_model::recorder::Exchange;
 
-use crate::remarks::{Harm, Note};
+use crate::{
+    input::Prepared,
+    remarks::{Harm, Note},
+};
 
 /// Whether the API server would store the object's references. Some subresources discard them.
 pub async fn are_references_stored(request: &Request, cluster: &impl Cluster) -> bool {
@@ -50,17 +52,13 @@ impl<C: Cluster> Cluster for NoRights<'_, C> {
 }
 
 /// `None` if the policy did check a permission, or whether a pod uses a PVC.
-pub fn nothing_to_check(
-    request: &Request,
-    settings: &Settings,
-    exchanges: &[Exchange],
-    is_stored: bool,
-) -> Option<String> {
+pub fn nothing_to_check(write: &Prepared, asked: &[Exchange], is_stored: bool) -> Option<String> {
+    let Prepared { request, settings, .. } = write;
     let is_check = |exchange: &Exchange| match exchange {
         Exchange::Review(..) => true,
         Exchange::Lookup(lookup, _) => lookup.kind == "Pod" && lookup.name.is_none(),
     };
-    if exchanges.iter().any(is_check) {
+    if asked.iter().any(is_check) {
         return None;
     }
     let is_looking = |rule: &Rule| {
@@ -118,12 +116,8 @@ fn about_the_rest(request: &Request, settings: &Settings) -> &'static str {
 }
 
 /// The reason as one phrase, with the `stray` field that may explain it and the `harm` that follows.
-pub fn in_words(
-    unchecked: Option<String>,
-    stray: Option<&Note>,
-    harm: Option<Harm>,
-) -> Option<String> {
-    let mut words = unchecked.or_else(|| harm.map(|_| "the policy has no objection".into()))?;
+pub fn in_words(why: Option<String>, stray: Option<&Note>, harm: Option<Harm>) -> Option<String> {
+    let mut words = why.or_else(|| harm.map(|_| "the policy has no objection".into()))?;
     if let Some(Note { location: Some(location), message }) = stray {
         words += &format!(" (line {}: {message})", location.line);
     }

@@ -13,7 +13,7 @@ pub struct Remarks {
     pub reason: Option<String>,
     /// What will go wrong even if the policy admits the write, as far as the input proves it.
     pub warnings: Vec<Finding>,
-    /// They change no verdict.
+    /// A note changes no verdict.
     pub notes: Vec<Note>,
     /// The worst that a warning foretells.
     pub(crate) harm: Option<Harm>,
@@ -39,7 +39,6 @@ pub(crate) enum Harm {
 pub struct Note {
     /// The place in the input that it is about.
     pub location: Option<Location>,
-    /// One line.
     pub message: String,
 }
 
@@ -48,11 +47,8 @@ impl Note {
     pub fn of_repeats(document: &Document) -> impl Iterator<Item = Self> {
         let message = "this key repeats an earlier one, so kubectl drops the earlier value: is a `-` missing before a new entry?";
         let at = |line: &usize| Some(Location { line: *line, ..document.location.clone() });
-        document
-            .repeats
-            .iter()
-            .take(3)
-            .map(move |line| Self { location: at(line), message: message.into() })
+        let lines = document.repeats.iter().take(3);
+        lines.map(move |line| Self { location: at(line), message: message.into() })
     }
 }
 

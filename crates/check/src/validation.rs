@@ -54,12 +54,9 @@ fn flaw(reference: &OwnerReference) -> Option<String> {
 fn second_controller(references: &[OwnerReference]) -> Option<String> {
     let controllers = references.iter().filter(|reference| reference.controller == Some(true));
     let controllers: Vec<_> = controllers.map(owner_in_words).collect();
-    (controllers.len() > 1).then(|| {
-        format!(
-            "only one owner reference may set controller to true, and {} do: {}",
-            controllers.len(),
-            some_of(controllers.iter().cloned())
-        )
+    let (count, names) = (controllers.len(), some_of(controllers));
+    (count > 1).then(|| {
+        format!("only one owner reference may set controller to true, and {count} do: {names}")
     })
 }
 

@@ -43,10 +43,7 @@ pub fn failed_deletion(namespace: &Namespace) -> Option<Vec<&str>> {
 pub fn remaining(namespace: &Namespace) -> Vec<&str> {
     let counts = message(namespace, "NamespaceContentRemaining").unwrap_or_default().split(" has ");
     let names = counts.filter_map(|before| before.rsplit(' ').next());
-    names
-        .filter(|name| is_name(name) && name.contains('.'))
-        .map(|name| name.trim_end_matches('.'))
-        .collect()
+    names.filter(|it| is_name(it) && it.contains('.')).map(|it| it.trim_end_matches('.')).collect()
 }
 
 /// The kind and name of each object that the deletion guard has refused to the namespace controller.

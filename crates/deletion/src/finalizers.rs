@@ -3,7 +3,7 @@
 use owner_references_policy::{object::pod::PVC_PROTECTION, text::quoted};
 use ownerrefs_model::{
     kinds::names::*,
-    snapshot::{Graph, Object, details::Details},
+    snapshot::{Details, Graph, Object},
 };
 
 pub const FOREGROUND: &str = "foregroundDeletion";
@@ -329,10 +329,9 @@ impl<'a> Finalizer<'a> {
                 kinds.iter().flat_map(|&kind| graph.users(index, kind)).collect()
             }
             Waits::Linked(kind) => graph.linked(index, kind).collect(),
-            Waits::LinkedUntilTerminating(kind) => graph
-                .linked(index, kind)
-                .filter(|&other| !graph.objects[other].is_terminating())
-                .collect(),
+            Waits::LinkedUntilTerminating(kind) => {
+                graph.linked(index, kind).filter(|&it| !graph[it].is_terminating()).collect()
+            }
         };
         objects.dedup();
         objects
@@ -356,10 +355,8 @@ impl<'a> Finalizer<'a> {
 
     /// The finalizer's controller, in words that are the same for each of its finalizers.
     pub fn controller(&self) -> String {
-        format!(
-            "the controller of {}",
-            quoted(if self.known.is_some() { self.name } else { self.domain() }, 317)
-        )
+        let name = if self.known.is_some() { self.name } else { self.domain() };
+        format!("the controller of {}", quoted(name, 317))
     }
 
     pub fn quoted(&self) -> String {

@@ -9,16 +9,15 @@ use owner_references_policy::policy::{
     settings::{Mode, NamedKind},
 };
 use ownerrefs_model::{
-    kinds::names::{ADMISSION_POLICY, CRD, NAMESPACE},
+    kinds::names::{ADMISSION_POLICY, CRD},
     snapshot::{
-        Graph, Object,
+        Details, Graph, Object,
         admission::{Binding, GUARD, Policy},
-        details::Details,
     },
 };
 use regex::RegexSet;
 
-use crate::{conditions, webhooks::selects_deletion};
+use crate::{conditions, webhooks::*};
 
 pub struct Guard<'a> {
     graph: &'a Graph<'a>,
@@ -57,12 +56,10 @@ impl<'a> Guard<'a> {
         is_deleted: impl Fn(usize) -> bool,
     ) -> Self {
         let (mut policy, mut bindings, mut refused) = (None, Vec::new(), HashSet::new());
-        for (_, object) in graph.objects.iter().enumerate().filter(|it| !is_deleted(it.0)) {
+        for (_, object) in graph.all().filter(|it| !is_deleted(it.0)) {
             match &object.details {
                 Details::GuardPolicy(spec) => policy = Some(&**spec),
-                Details::GuardBinding(spec)
-                    if spec.validation_actions.iter().any(|it| it == "Deny") =>
-                {
+                Details::GuardBinding(spec) if spec.validation_actions.contains(&"Deny".into()) => {
                     bindings.push(&**spec)
                 }
                 // A condition can be older than the guard's removal, so it counts only where policies were not read.
@@ -100,7 +97,7 @@ impl<'a> Guard<'a> {
     /// [`Self::protects`], whichever owner goes last. The garbage collector drops the references to the other owners,
     /// so the object may end up with a disposable owner alone.
     pub fn surely_keeps(&self, object: &Object) -> bool {
-        let mut references = object.metadata.owner_references.iter();
+        let mut references = object.references().iter();
         self.protects(object)
             && references.all(|last| {
                 let (name, owner_references) = (object.metadata.name.clone(), vec![last.clone()]);
@@ -121,25 +118,20 @@ impl<'a> Guard<'a> {
         let is_locked =
             |protection: Option<Protection>| protection.is_some_and(Protection::is_locked);
         let installed = self.installed.as_ref().filter(|it| !it.exempts_requesters);
-        is_locked(installed.and_then(|it| it.protection(object, &object.metadata, self.graph)))
+        is_locked(installed.and_then(|it| it.verdict(object, &object.metadata, self.graph)))
             || (self.given.is_some_and(exempts_nobody)
                 && is_locked(self.assumed(object, &object.metadata)))
     }
 
     pub fn protection(&self, object: &Object) -> Protection {
-        self.verdicts(object, &object.metadata)
-            .find(|it| *it != Protection::Free)
-            .unwrap_or(Protection::Free)
+        let mut verdicts = self.verdicts(object, &object.metadata);
+        verdicts.find(|it| *it != Protection::Free).unwrap_or(Protection::Free)
     }
 
     /// What the installed and the assumed guard make of the object, if it has this `metadata`.
-    fn verdicts(
-        &self,
-        object: &Object,
-        metadata: &Metadata,
-    ) -> impl Iterator<Item = Protection> + use<> {
+    fn verdicts(&self, object: &Object, metadata: &Metadata) -> impl Iterator<Item = Protection> {
         let installed =
-            self.installed.as_ref().and_then(|it| it.protection(object, metadata, self.graph));
+            self.installed.as_ref().and_then(|it| it.verdict(object, metadata, self.graph));
         installed.into_iter().chain(self.assumed(object, metadata))
     }
 
@@ -147,13 +139,12 @@ impl<'a> Guard<'a> {
     fn assumed(&self, object: &Object, metadata: &Metadata) -> Option<Protection> {
         let given = self.given?;
         let denies = |rule| given.mode(rule) == Mode::Deny;
-        if given.exempt.covers_namespace(namespace_name(object)) {
+        if given.exempt.covers_namespace(object.request_namespace()) {
             return None;
         } else if object.is(CRD) && denies(Rule::CrdDeletion) {
             return Some(of_definition(object));
         }
-        let namespace_label =
-            self.graph.namespace_of(object).and_then(|it| label(&self.graph.objects[it]));
+        let namespace_label = self.graph.namespace_of(object).and_then(|it| label(&self.graph[it]));
         denies(Rule::CascadingDeletion)
             .then(|| given.protection(&candidate(object, metadata)).in_namespace(namespace_label))
     }
@@ -180,15 +171,11 @@ impl<'a> Installed<'a> {
     }
 
     /// `None` if the policy is not shown the object, or if the object's Namespace was not read.
-    fn protection(
-        &self,
-        object: &Object,
-        metadata: &Metadata,
-        graph: &Graph,
-    ) -> Option<Protection> {
-        let namespace = namespace_name(object);
-        let is_shown = selects_deletion(&self.policy.match_constraints, object, graph)
-            && self.bindings.iter().any(|it| selects_deletion(&it.match_resources, object, graph));
+    fn verdict(&self, object: &Object, metadata: &Metadata, graph: &Graph) -> Option<Protection> {
+        let namespace = object.request_namespace();
+        let request = Request { operation: Operation::Delete, object, graph };
+        let is_shown = request.is_among(&self.policy.match_constraints)
+            && self.bindings.iter().any(|it| request.is_among(&it.match_resources));
         if !is_shown || (!namespace.is_empty() && self.exempt_namespaces.is_match(namespace)) {
             return None;
         } else if object.is(CRD) {
@@ -197,14 +184,12 @@ impl<'a> Installed<'a> {
         // The Namespace's labels can release the object, or put it outside a binding's selector.
         let namespace_label = match object.namespace.is_empty() {
             true => None,
-            false => label(&graph.objects[graph.namespace_of(object)?]),
+            false => label(&graph[graph.namespace_of(object)?]),
         };
         // A binding shows the guard only an object that has the label or is of a protected kind.
         let mut settings = Settings::default();
-        settings.protected_kinds = vec![NamedKind {
-            api_version: object.api_version.to_string(),
-            kind: object.kind.to_string(),
-        }];
+        let (api_version, kind) = (object.api_version.to_string(), object.kind.to_string());
+        settings.protected_kinds = vec![NamedKind { api_version, kind }];
         settings.disposable_owners.clone_from(&self.disposable_owners);
         Some(settings.protection(&candidate(object, metadata)).in_namespace(namespace_label))
     }
@@ -220,11 +205,6 @@ fn of_definition(object: &Object) -> Protection {
 fn candidate<'a>(object: &'a Object, metadata: &'a Metadata) -> Candidate<'a> {
     let (group, kind) = object.group_and_kind();
     Candidate { group, kind, metadata, label: label(object) }
-}
-
-/// A request about a Namespace carries that namespace.
-fn namespace_name(object: &Object) -> &str {
-    if object.is(NAMESPACE) { &object.metadata.name } else { &object.namespace }
 }
 
 pub fn label(object: &Object) -> Option<bool> {

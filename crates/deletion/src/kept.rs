@@ -7,7 +7,6 @@ use ownerrefs_model::{
     kinds::names::{PVC, STATEFUL_SET},
     snapshot::{Graph, Object, Standing, annotations::FORMER_OWNERS},
 };
-use serde_json::{Value, json};
 
 use crate::{finalizers::FOREGROUND, guard::Guard};
 
@@ -17,10 +16,10 @@ pub const SAVED: &str = "owner-references-policy/kept";
 /// The protected objects that the garbage collector or the namespace controller is trying to delete.
 pub fn find(graph: &Graph, guard: &Guard) -> BTreeSet<usize> {
     let is_kept = |&index: &usize| {
-        let object = &graph.objects[index];
-        let references = &object.metadata.owner_references;
+        let object = &graph[index];
+        let references = object.references();
         let lets_go = |reference| match graph.standing(index, reference) {
-            Standing::Exists(owner) => waits_for_dependents(&graph.objects[owner]),
+            Standing::Exists(owner) => waits_for_dependents(&graph[owner]),
             _ => is_gone(graph, index, reference),
         };
         (guard.protects(object) || guard.is_reported(object))
@@ -47,24 +46,12 @@ pub fn is_gone(graph: &Graph, index: usize, reference: &OwnerReference) -> bool 
 }
 
 pub fn is_in_terminating_namespace(graph: &Graph, object: &Object) -> bool {
-    graph.namespace_of(object).is_some_and(|it| graph.objects[it].is_terminating())
-}
-
-pub fn as_json(reference: &OwnerReference) -> Value {
-    let OwnerReference { uid, api_version, kind, name, controller, block_owner_deletion } =
-        reference;
-    json!({
-        "apiVersion": api_version, "kind": kind, "name": name, "uid": uid,
-        "controller": controller, "blockOwnerDeletion": block_owner_deletion,
-    })
+    graph.namespace_of(object).is_some_and(|it| graph[it].is_terminating())
 }
 
 /// The references that `ownerrefs guard keep` has removed.
 pub fn former_owners(object: &Object) -> Vec<OwnerReference> {
-    object
-        .annotation(FORMER_OWNERS)
-        .and_then(|it| serde_json::from_str(it).ok())
-        .unwrap_or_default()
+    serde_json::from_str(object.annotation(FORMER_OWNERS).unwrap_or_default()).unwrap_or_default()
 }
 
 /// The StatefulSet that creates no new pod for a replica while that replica's `claim` has these `owners`.

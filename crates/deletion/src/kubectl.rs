@@ -5,13 +5,13 @@ use std::fmt::{self, Write};
 use owner_references_policy::{kinds::conventional_plural, text::is_unprintable};
 use ownerrefs_model::{
     kinds::Kinds,
-    snapshot::{ObjectName, annotations::FORMER_OWNERS},
+    snapshot::{Object, ObjectName, annotations::FORMER_OWNERS, inventory::argo_cd_finalizers},
 };
 use serde_json::{Value, json};
 
 use crate::{finalizers::Finalizer, kept::SAVED};
 
-/// Stands in a patch for the UID that [`Kubectl::patch_with_uid_of`] gets.
+/// Stands in a patch for the UID that [`Kubectl::hand_over`] gets.
 pub const NEW_UID: &str = "THE-NEW-UID";
 
 /// The merge patch that turns a stored claim into one that can be created again, and is then bound to its volume.
@@ -46,9 +46,13 @@ impl fmt::Display for Command {
 }
 
 impl Command {
+    fn line(before: String) -> Self {
+        Self { before, ..Self::default() }
+    }
+
     /// Runs `next` only if this succeeds.
     pub fn and(self, next: Self) -> Self {
-        Self { before: format!("{self} && {next}"), ..Self::default() }
+        Self::line(format!("{self} && {next}"))
     }
 
     /// Whether the command changes nothing in the cluster.
@@ -103,6 +107,11 @@ impl<'a> Kubectl<'a> {
         self.on("delete", object, &["--wait=false"])
     }
 
+    /// Deletes the object, and leaves its dependents.
+    pub fn orphan(&self, object: &ObjectName) -> Command {
+        self.on("delete", object, &["--cascade=orphan", "--wait=false"])
+    }
+
     pub fn patch(&self, object: &ObjectName, patch_type: &str, patch: &Value) -> Command {
         self.on("patch", object, &[&format!("--type={patch_type}"), "-p", &patch.to_string()])
     }
@@ -111,14 +120,10 @@ impl<'a> Kubectl<'a> {
         self.patch(object, "merge", patch)
     }
 
-    /// A patch that fails, instead of changing another entry, if the list has changed since.
-    fn edit(&self, object: &ObjectName, (path, expected): (String, &str), edit: Value) -> Command {
-        self.patch(object, "json", &json!([{"op": "test", "path": path, "value": expected}, edit]))
-    }
-
     pub fn remove_reference(&self, object: &ObjectName, place: usize, uid: &str) -> Command {
         let path = format!("/metadata/ownerReferences/{place}");
-        self.edit(object, (format!("{path}/uid"), uid), json!({"op": "remove", "path": path}))
+        let edit = json!({"op": "remove", "path": path});
+        self.patch(object, "json", &json!([test(&format!("{path}/uid"), uid), edit]))
     }
 
     pub fn remove_references(&self, object: &ObjectName) -> Command {
@@ -127,16 +132,11 @@ impl<'a> Kubectl<'a> {
 
     /// A patch in which [`NEW_UID`] becomes the UID that `owner` has when the command runs. If there
     /// is no such owner, the UID is empty, and the API server rejects the patch.
-    pub fn patch_with_uid_of(
-        &self,
-        owner: &ObjectName,
-        object: &ObjectName,
-        patch_type: &str,
-        patch: &Value,
-    ) -> Command {
-        let (patch, get) =
-            (patch.to_string(), self.on("get", owner, &["-o", "jsonpath={.metadata.uid}"]));
-        let (start, end) = patch.rsplit_once(NEW_UID).unwrap_or((&patch, ""));
+    pub fn hand_over(&self, object: &ObjectName, owner: &ObjectName, patch: &Value) -> Command {
+        let (text, patch_type) =
+            (patch.to_string(), if patch.is_array() { "json" } else { "merge" });
+        let get = self.on("get", owner, &["-o", "jsonpath={.metadata.uid}"]);
+        let (start, end) = text.rsplit_once(NEW_UID).unwrap_or((&text, ""));
         let mut command = self.on("patch", object, &[&format!("--type={patch_type}"), "-p"]);
         command.after += &format!(r#" {}"$({get})"{}"#, quote(start), quote(end));
         command
@@ -164,16 +164,13 @@ impl<'a> Kubectl<'a> {
     }
 
     pub fn create_from_copy(&self, object: &ObjectName) -> Command {
-        Command {
-            before: format!("{} create -f {}", self.program, file_of(object)),
-            ..Command::default()
-        }
+        Command::line(format!("{} create -f {}", self.program, file_of(object)))
     }
 
     pub fn create_from_annotation(&self, holder: &ObjectName, key: &str) -> Command {
         let get =
             self.on("get", holder, &["-o", &format!("jsonpath={{.metadata.annotations.{key}}}")]);
-        Command { before: format!("{get} | {} create -f -", self.program), ..Command::default() }
+        Command::line(format!("{get} | {} create -f -", self.program))
     }
 
     /// Replaces a terminating PersistentVolume with a copy that is not terminating.
@@ -184,27 +181,29 @@ impl<'a> Kubectl<'a> {
             .and(self.create_from_copy(volume))
     }
 
-    /// Each finalizer comes with its place. The patch fails, instead of removing another, if the list has changed since.
-    pub fn remove_finalizers<'f>(
+    /// Each finalizer comes with its place.
+    fn remove_finalizers<'f>(
         &self,
         object: &ObjectName,
         finalizers: impl DoubleEndedIterator<Item = (usize, &'f str)>,
     ) -> Command {
         let operations = finalizers.rev().flat_map(|(place, name)| {
             let path = format!("/metadata/finalizers/{place}");
-            [
-                json!({"op": "test", "path": path, "value": name}),
-                json!({"op": "remove", "path": path}),
-            ]
+            [test(&path, name), json!({"op": "remove", "path": path})]
         });
         self.patch(object, "json", &operations.collect())
+    }
+
+    /// Removes each finalizer that makes Argo CD delete what the Application deployed.
+    pub fn stop_pruning(&self, application: &Object) -> Command {
+        self.remove_finalizers(&application.name(), argo_cd_finalizers(application))
     }
 
     pub fn unblock_reference(&self, object: &ObjectName, place: usize, uid: &str) -> Command {
         let path = format!("/metadata/ownerReferences/{place}");
         let edit =
             json!({"op": "replace", "path": format!("{path}/blockOwnerDeletion"), "value": false});
-        self.edit(object, (format!("{path}/uid"), uid), edit)
+        self.patch(object, "json", &json!([test(&format!("{path}/uid"), uid), edit]))
     }
 
     pub fn remove_finalizer(&self, object: &ObjectName, finalizer: &Finalizer) -> Command {
@@ -215,9 +214,13 @@ impl<'a> Kubectl<'a> {
         let get = self.on("get", object, &["-o", "json"]);
         let filter = quote(&format!(".spec.finalizers -= {}", json!([finalizer.name])));
         let path = quote(&format!("/api/v1/namespaces/{}/finalize", object.name));
-        let before = format!("{get} | jq {filter} | {} replace --raw {path} -f -", self.program);
-        Command { before, ..Command::default() }
+        Command::line(format!("{get} | jq {filter} | {} replace --raw {path} -f -", self.program))
     }
+}
+
+/// The step of a JSON Patch that makes the patch fail, instead of changing another entry, if a list has changed since.
+pub fn test(path: &str, expected: &str) -> Value {
+    json!({"op": "test", "path": path, "value": expected})
 }
 
 fn file_of(ObjectName { kind, namespace, name, .. }: &ObjectName) -> String {

@@ -1,5 +1,4 @@
 //! What Kubernetes does when an object is deleted, and what can stop it. There is no I/O.
-#![allow(missing_docs)]
 #![cfg_attr(not(test), deny(clippy::panic, clippy::unwrap_used))]
 
 pub mod audit;

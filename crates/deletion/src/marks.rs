@@ -2,17 +2,13 @@
 
 use ownerrefs_model::{
     kinds::names::CRD,
-    snapshot::{
-        Object,
-        annotations::{
-            ARGO_CD_OPTIONS, FLUX_APPLY, FLUX_MARKS, HELM_HOOK, HELM_POLICY, HELM_RELEASE,
-        },
-    },
+    snapshot::{Object, annotations::*},
 };
 
 const HELM_KEEPS: Mark = Mark::Keeps("it has helm.sh/resource-policy: keep");
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+#[value(rename_all = "lower")]
 pub enum Deleter {
     Kubectl,
     Helm,
@@ -30,16 +26,11 @@ pub enum Mark {
 
 impl Deleter {
     /// `manifest` is the object's manifest in its release, if that is known. A tool prunes when the rest of the release stays.
-    pub fn mark_on(
-        self,
-        stored: &Object,
-        manifest: Option<&Object>,
-        is_prune: bool,
-    ) -> Option<Mark> {
+    pub fn mark_on(self, stored: &Object, manifest: Option<&Object>, prunes: bool) -> Option<Mark> {
         match self {
             Self::Kubectl => None,
-            Self::Helm => of_helm(stored, manifest, is_prune),
-            Self::ArgoCd => of_argo_cd(stored, is_prune),
+            Self::Helm => of_helm(stored, manifest, prunes),
+            Self::ArgoCd => of_argo_cd(stored, prunes),
             Self::Flux => of_flux(stored),
         }
     }
@@ -97,10 +88,8 @@ fn of_argo_cd(stored: &Object, is_prune: bool) -> Option<Mark> {
 /// fluxcd/pkg: `AnyInMetadata` ignores case, but not white space.
 fn of_flux(stored: &Object) -> Option<Mark> {
     let has = |key, value| {
-        [stored.annotation(key), stored.label(key)]
-            .iter()
-            .flatten()
-            .any(|it| it.eq_ignore_ascii_case(value))
+        let values = [stored.annotation(key), stored.label(key)];
+        values.iter().flatten().any(|it| it.eq_ignore_ascii_case(value))
     };
     let is_disabled =
         FLUX_MARKS.iter().any(|key| has(key, "disabled")) || has(FLUX_APPLY, "ignore");
@@ -130,11 +119,8 @@ mod tests {
             (Flux, true, "kustomize.toolkit.fluxcd.io/prune: 'disabled '", false),
         ] {
             let text = format!("metadata: {{annotations: {{{annotation}}}}}");
-            let object = Object::read(
-                &read_single("", text.as_bytes()).unwrap().unwrap(),
-                &Texts::default(),
-            )
-            .unwrap();
+            let document = read_single("", text.as_bytes()).unwrap().unwrap();
+            let object = Object::read(&document, &Texts::default()).unwrap();
             let mark = deleter.mark_on(&object, Some(&object), is_prune);
             assert_eq!(matches!(mark, Some(Mark::Keeps(_))), keeps, "{annotation}");
         }

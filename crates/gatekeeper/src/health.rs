@@ -44,11 +44,8 @@ impl Health {
             }
         }
         let mut registry = Registry::with_prefix("owner_references");
-        registry.register(
-            "requests",
-            "Admission requests that Gatekeeper asked about",
-            requests.clone(),
-        );
+        let help = "Admission requests that Gatekeeper asked about";
+        registry.register("requests", help, requests.clone());
         registry.register("findings", "Objections of the rules", findings.clone());
         Self { is_shutting_down: AtomicBool::new(false), registry, requests, findings }
     }

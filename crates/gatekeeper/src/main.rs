@@ -65,12 +65,8 @@ async fn run(arguments: Arguments) -> Result<()> {
     let tls = Tls::load(arguments.tls)?;
     let health = Arc::new(Health::new());
     let timeout = Duration::from_millis(arguments.timeout_ms);
-    let provider = Provider {
-        settings,
-        api_server: ApiServer::connect().await?,
-        health: health.clone(),
-        timeout,
-    };
+    let api_server = ApiServer::connect().await?;
+    let provider = Provider { settings, api_server, health: health.clone(), timeout };
 
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
@@ -99,11 +95,8 @@ fn read_settings(path: PathBuf) -> Result<Settings> {
         fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
     let settings = Settings::from_json(&json).with_context(|| path.display().to_string())?;
     for &rule in Rule::ALL {
-        ensure!(
-            settings.mode(rule) != Mode::Mutate,
-            "{}: Gatekeeper cannot change owner references; use deny or warn",
-            rule.id()
-        );
+        let (id, repairs) = (rule.id(), settings.mode(rule) == Mode::Mutate);
+        ensure!(!repairs, "{id}: Gatekeeper cannot change owner references; use deny or warn");
     }
     Ok(settings)
 }

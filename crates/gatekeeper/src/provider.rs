@@ -54,11 +54,8 @@ async fn validate(State(provider): State<Arc<Provider>>, body: Body) -> (StatusC
             (status, json!({"systemError": cause}))
         }
     };
-    let api_version = "externaldata.gatekeeper.sh/v1beta1";
-    (
-        status,
-        Json(json!({"apiVersion": api_version, "kind": "ProviderResponse", "response": response})),
-    )
+    let (api_version, kind) = ("externaldata.gatekeeper.sh/v1beta1", "ProviderResponse");
+    (status, Json(json!({"apiVersion": api_version, "kind": kind, "response": response})))
 }
 
 async fn read_keys(body: Body, deadline: Instant) -> Result<Vec<String>, (StatusCode, String)> {
@@ -80,19 +77,14 @@ async fn read_keys(body: Body, deadline: Instant) -> Result<Vec<String>, (Status
             (StatusCode::PAYLOAD_TOO_LARGE, cause)
         })?;
     // The parser's message is dropped, because it quotes the input.
-    let ProviderRequest { request: Keys { keys } } =
-        serde_json::from_slice(&bytes).map_err(|_| {
-            let cause =
-                "expected a ProviderRequest in JSON, with a list of strings in `request.keys`";
-            (StatusCode::BAD_REQUEST, cause.into())
-        })?;
-    if keys.len() > MAX_KEYS {
-        return Err((
-            StatusCode::BAD_REQUEST,
-            format!("a request may hold at most {MAX_KEYS} keys"),
-        ));
+    let bad_request = |cause: &str| Err((StatusCode::BAD_REQUEST, cause.into()));
+    match serde_json::from_slice(&bytes) {
+        Ok(ProviderRequest { request: Keys { keys } }) if keys.len() <= MAX_KEYS => Ok(keys),
+        Ok(_) => bad_request(&format!("a request may hold at most {MAX_KEYS} keys")),
+        Err(_) => bad_request(
+            "expected a ProviderRequest in JSON, with a list of strings in `request.keys`",
+        ),
     }
-    Ok(keys)
 }
 
 impl Provider {

@@ -9,6 +9,8 @@ use std::{
     rc::Rc,
 };
 
+use ownerrefs_model::manifest::Location;
+
 pub type Name = Rc<str>;
 
 pub const FLAG: &str = "BlockOwnerDeletion";
@@ -144,7 +146,8 @@ pub struct Field {
 pub struct Function {
     pub symbol: Symbol,
     pub receiver: Option<Symbol>,
-    pub parameters: usize,
+    /// How many parameters it has.
+    pub arity: usize,
     pub is_variadic: bool,
     /// A variable for each result. Every `return` assigns to them.
     pub results: Vec<VariableId>,
@@ -225,6 +228,10 @@ impl Code {
         self.functions_named.get(name).map_or(&[], Vec::as_slice)
     }
 
+    pub fn place(&self, position: Position) -> Location {
+        Location::new(&self[position.file].path, position.line)
+    }
+
     pub fn package_at(&self, position: Position) -> PackageId {
         self[position.file].package
     }
@@ -274,7 +281,7 @@ impl Code {
 
 impl Function {
     pub fn takes(&self, arguments: usize) -> bool {
-        arguments == self.parameters || (self.is_variadic && arguments + 1 >= self.parameters)
+        arguments == self.arity || (self.is_variadic && arguments + 1 >= self.arity)
     }
 }
 

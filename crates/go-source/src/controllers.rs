@@ -35,10 +35,8 @@ pub fn find(code: &Code, reach: &Reach) -> Vec<Controller> {
     });
     let controllers = packages.map(|(index, package)| {
         let names = package.names.iter().map(|name| name.to_string());
-        Controller {
-            programs: reach.importers(PackageId(index)),
-            names: names.filter(|name| !handed_over.contains(name)).collect(),
-        }
+        let names = names.filter(|name| !handed_over.contains(name)).collect();
+        Controller { programs: reach.importers(PackageId(index)), names }
     });
     controllers.collect()
 }
@@ -60,10 +58,7 @@ fn kinds_handed_over(code: &Code) -> BTreeSet<String> {
             }
             _ => false,
         };
-        if !is_foreign {
-            continue;
-        }
-        for &argument in &call.arguments {
+        for &argument in call.arguments.iter().filter(|_| is_foreign) {
             if let Expr::Variable(variable) = code[argument] {
                 by_variable.entry(variable).or_insert(argument);
             }

@@ -120,10 +120,8 @@ fn is_program(folder: &Folder) -> bool {
 
 fn is_generated(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    name.ends_with(".pb.go")
-        || ["deepcopy", "openapi", "conversion"]
-            .iter()
-            .any(|word| name.contains(word) && name.contains("generated"))
+    let is_boilerplate = ["deepcopy", "openapi", "conversion"].iter().any(|it| name.contains(it));
+    name.ends_with(".pb.go") || (is_boilerplate && name.contains("generated"))
 }
 
 /// Whether a vendored package makes references or declares kinds.

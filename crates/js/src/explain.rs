@@ -9,8 +9,8 @@ use owner_references_policy::{
     text::quoted,
 };
 use ownerrefs_check::{
-    AccountHint, Candidates, Input, Note, RbacNotes, Remarks, Verdict, check_against,
-    meant_account, review_in, service_accounts, undefined_kinds,
+    AccountHint, Files, Input, Note, Remarks, Verdict, check_against, meant_account, review_in,
+    service_accounts, undefined_kinds,
 };
 use ownerrefs_model::{
     Manifests, fix,
@@ -59,17 +59,13 @@ async fn explanation(scenario: &str) -> Result<Value, Error> {
     let of_review = review_in(document).map(|it| document.text(&format!("{it}/namespace")));
     let namespace =
         of_review.filter(|it| !it.is_empty()).unwrap_or(document.namespace_or("default"));
-    let (mut cluster, mut rbac_notes) =
-        (Manifests::new(namespace), RbacNotes::new(Some(namespace)));
-    let mut candidates = Candidates::default();
-    let skipped = read_objects("manifests", scenario.manifests.as_bytes(), |document| {
-        cluster.add(&document)?;
-        rbac_notes.add(&document);
-        candidates.add(&document)
-    })?
-    .others;
-
+    let (mut files, text) = (Files::new(namespace, true), scenario.manifests.as_bytes());
+    let skipped = read_objects("manifests", text, |document| files.add(&document))?.others;
+    let Files { manifests: cluster, rbac_notes, .. } = &files;
+    let settings =
+        Settings::from_value(scenario.settings).map_err(|error| problem("settings", error))?;
     let input = Input {
+        settings: &settings,
         object: &object,
         old: old.as_ref(),
         user: &requester(&scenario.user, &scenario.groups),
@@ -80,12 +76,9 @@ async fn explanation(scenario: &str) -> Result<Value, Error> {
     let write =
         input.prepare(kinds.mapping(document.text("/apiVersion"), document.text("/kind")))?;
     let request = &write.request;
-    let settings =
-        Settings::from_value(scenario.settings).map_err(|error| problem("settings", error))?;
-
     let Verdict { decision, exchanges, remarks: Remarks { reason, warnings, notes, .. } } =
-        check_against(&write, &settings, &cluster, &candidates).await;
-    let deciding = deciding_exchanges(request, settings.clone(), &cluster).await;
+        check_against(&write, &files).await;
+    let deciding = deciding_exchanges(request, &settings, cluster).await;
     let warnings = warnings.iter().map(|it| json!({"id": it.rule, "message": it.message}));
     let grants = decision.findings.iter().filter_map(|(_, finding)| finding.grant());
     let grants = grants.filter(|grant| meant_account(&grant.user).is_none());
@@ -101,15 +94,13 @@ async fn explanation(scenario: &str) -> Result<Value, Error> {
         "diff": diff(request, &decision),
         "fix": fix::to_yaml(grants.map(|grant| (grant.user.as_str(), &grant.access))),
         "skipped": skipped.iter().map(|location| location.line).collect::<Vec<_>>(),
-        "undefinedKinds": undefined_kinds(&cluster, &decision),
+        "undefinedKinds": undefined_kinds(cluster, &decision),
         "serviceAccounts": service_accounts(&cluster.rbac),
     });
     if let Some(reason) = reason {
         explanation["reason"] = reason.into();
     }
-    let (rbac, user) = (&cluster.rbac, &request.user.name);
-    let hint = AccountHint::from_files(rbac, user, &decision);
-    if let Some(hint) = hint.or_else(|| AccountHint::for_bare_name(rbac, user, &decision)) {
+    if let Some(hint) = AccountHint::from_files(&cluster.rbac, &request.user.name, &decision) {
         explanation["accountHint"] =
             json!({"accounts": hint.accounts, "message": hint.message("")});
     }
@@ -125,11 +116,8 @@ fn note(Note { location, message }: &Note) -> Value {
 
 /// How many exchanges it takes to decide. The policy asks for hints last, and only to word a
 /// refusal, so these are the exchanges that remain when every rule only warns.
-async fn deciding_exchanges(
-    request: &Request,
-    mut settings: Settings,
-    cluster: &Manifests,
-) -> usize {
+async fn deciding_exchanges(request: &Request, settings: &Settings, cluster: &Manifests) -> usize {
+    let mut settings = settings.clone();
     for &rule in Rule::ALL {
         if settings.mode(rule) == Mode::Deny {
             settings.set(rule, Action::Warn);
@@ -160,10 +148,8 @@ fn diff(request: &Request, decision: &Decision) -> Vec<String> {
     for repair in &decision.repairs {
         let reference = &request.new.metadata.owner_references[repair.index];
         lines.push(format!("@@ metadata.ownerReferences[{}] @@", repair.index));
-        lines.extend(
-            [("kind", &reference.kind), ("name", &reference.name)]
-                .map(|(key, text)| format!("  {key}: {}", quoted(text, 253))),
-        );
+        lines.push(format!("  kind: {}", quoted(&reference.kind, 253)));
+        lines.push(format!("  name: {}", quoted(&reference.name, 253)));
         lines.push("- blockOwnerDeletion: true".into());
         lines.extend(repair.flag.map(|flag| format!("+ blockOwnerDeletion: {flag}")));
     }

@@ -32,39 +32,34 @@ impl Host<'_> {
         &self,
         method: &str,
         argument: Value,
-        is_about_requester: bool,
+        as_requester: bool,
     ) -> Result<String, HostError> {
-        match JsFuture::from(self.bridge.call(method, &argument.to_string(), is_about_requester))
-            .await
-        {
-            Ok(reply) => reply.as_string().ok_or(HostError::UnreadableReply),
-            Err(failure) => {
-                let field = |name: &str| {
-                    Reflect::get(&failure, &name.into()).ok().and_then(|value| value.as_string())
-                };
-                Err(match field("reason").as_deref() {
-                    Some("absent") => HostError::KindNotGranted,
-                    Some("forbidden") => HostError::Forbidden,
-                    _ => HostError::Failed(field("message").unwrap_or_default()),
-                })
-            }
-        }
+        let reply =
+            JsFuture::from(self.bridge.call(method, &argument.to_string(), as_requester)).await;
+        reply.map_err(host_error)?.as_string().ok_or(HostError::UnreadableReply)
     }
 }
 
-/// The `resourceAttributes` of a SubjectAccessReview.
+fn host_error(failure: JsValue) -> HostError {
+    let field = |name: &str| Reflect::get(&failure, &name.into()).ok()?.as_string();
+    match field("reason").as_deref() {
+        Some("absent") => HostError::KindNotGranted,
+        Some("forbidden") => HostError::Forbidden,
+        _ => HostError::Failed(field("message").unwrap_or_default()),
+    }
+}
+
 pub fn resource_attributes(access: &Access) -> Value {
     let Access { verb, group, version, resource, subresource, namespace, name } = access;
     let mut attributes = json!({"verb": verb, "group": group, "resource": resource});
-    for (key, text) in [
+    let optional = [
         ("version", version),
         ("subresource", subresource),
         ("namespace", namespace),
         ("name", name),
-    ] {
-        if !text.is_empty() {
-            attributes[key] = text.as_str().into();
-        }
+    ];
+    for (key, text) in optional.into_iter().filter(|(_, text)| !text.is_empty()) {
+        attributes[key] = text.as_str().into();
     }
     attributes
 }

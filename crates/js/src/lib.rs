@@ -4,10 +4,8 @@ mod explain;
 mod host;
 mod manifests;
 
-use owner_references_policy::policy::{
-    self, Decision, Request, Response, Settings, response::AdmissionResponse,
-};
-use serde_json::json;
+use owner_references_policy::policy::{self, Decision, Request, Response, Settings};
+use serde_json::Value;
 use wasm_bindgen::prelude::*;
 
 use crate::host::Bridge;
@@ -16,8 +14,8 @@ use crate::host::Bridge;
 #[wasm_bindgen]
 pub async fn evaluate(request: String, settings: String, bridge: Bridge) -> String {
     let response = match (Request::from_json(&request), Settings::from_json(&settings)) {
-        (Err(error), _) => Response::malformed(&error).into(),
-        (_, Err(error)) => Response::misconfigured(&error).into(),
+        (Err(error), _) => Response::malformed(&error).to_admission(None),
+        (_, Err(error)) => Response::misconfigured(&error).to_admission(None),
         (Ok(request), Ok(mut settings)) => {
             settings.list_crds = Some(settings.list_crds() && bridge.can_list());
             let host = host::Host { bridge, requester: &request.user };
@@ -25,7 +23,7 @@ pub async fn evaluate(request: String, settings: String, bridge: Bridge) -> Stri
             admission_response(&request, &settings, &decision)
         }
     };
-    json!(response).to_string()
+    response.to_string()
 }
 
 /// Why the settings are refused, if they are.
@@ -34,11 +32,6 @@ pub fn settings_error(settings: &str) -> Option<String> {
     Settings::from_json(settings).err().map(|error| error.to_string())
 }
 
-fn admission_response(
-    request: &Request,
-    settings: &Settings,
-    decision: &Decision,
-) -> AdmissionResponse {
-    AdmissionResponse::from(Response::new(request, settings, decision))
-        .with_patch(decision.json_patch().as_deref())
+fn admission_response(request: &Request, settings: &Settings, decision: &Decision) -> Value {
+    Response::new(request, settings, decision).to_admission(decision.json_patch())
 }

@@ -46,9 +46,8 @@ impl Offline {
             keys.map(|key| text(&spec["resourceAttributes"][key]));
         let groups: Vec<_> = spec["groups"].as_array().into_iter().flatten().map(text).collect();
         let user = User { name: text(&spec["user"]), groups };
-        self.manifests
-            .rbac
-            .allows(&user, &Access { verb, group, version, resource, subresource, namespace, name })
+        let access = Access { verb, group, version, resource, subresource, namespace, name };
+        self.manifests.rbac.allows(&user, &access)
     }
 
     /// As JSON text: the object with this name, or with no name a list.

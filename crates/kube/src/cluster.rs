@@ -17,14 +17,12 @@ use crate::{Collection, Detail, Live, host_error};
 
 /// What an authorizer may know a user by, besides name and groups.
 #[derive(Debug, Clone, Default, Deserialize)]
-#[allow(missing_docs)] // The fields are those of `userInfo`.
 pub struct Identity {
     pub uid: Option<String>,
     pub extra: Option<BTreeMap<String, Vec<String>>>,
 }
 
 impl Live {
-    /// Sends a SubjectAccessReview.
     pub async fn send_review(
         &self,
         spec: SubjectAccessReviewSpec,
@@ -33,7 +31,6 @@ impl Live {
         Ok(Api::all(self.client.clone()).create(&Default::default(), &review).await?.status)
     }
 
-    /// Whether `user`, with this `identity`, may do `access`.
     pub async fn review_with(
         &self,
         user: &User,
@@ -85,11 +82,8 @@ impl Cluster for Live {
         let mask = |page: Vec<Value>| {
             page.into_iter().map(|it| masked(it, query.fields).to_string()).collect()
         };
-        let items: Vec<_> = self
-            .list(&collection(query, &mapping), detail(query), mask)
-            .await
-            .map_err(host_error)?;
-        Ok(format!(r#"{{"items":[{}]}}"#, items.join(",")))
+        let items = self.list(&collection(query, &mapping), detail(query), mask).await;
+        Ok(format!(r#"{{"items":[{}]}}"#, items.map_err(host_error)?.join(",")))
     }
 }
 
@@ -99,11 +93,8 @@ fn detail(query: &Query) -> Detail {
 }
 
 fn collection<'a>(query: &Query<'a>, mapping: &'a Mapping) -> Collection<'a> {
-    Collection {
-        api_version: query.api_version,
-        resource: &mapping.resource,
-        namespace: query.namespace.filter(|_| mapping.namespaced),
-    }
+    let namespace = query.namespace.filter(|_| mapping.namespaced);
+    Collection { api_version: query.api_version, resource: &mapping.resource, namespace }
 }
 
 /// Drops all but the dotted `paths`, so that nothing else of an object is kept or replayed.
@@ -115,10 +106,8 @@ pub fn masked(value: Value, paths: &[&str]) -> Value {
                 if paths.contains(&key.as_str()) {
                     return Some((key, value));
                 }
-                let below: Vec<_> = paths
-                    .iter()
-                    .filter_map(|path| path.strip_prefix(&key)?.strip_prefix('.'))
-                    .collect();
+                let below = paths.iter().filter_map(|it| it.strip_prefix(&key)?.strip_prefix('.'));
+                let below = Vec::from_iter(below);
                 (!below.is_empty()).then(|| (key, masked(value, &below)))
             });
             Value::Object(kept.collect())

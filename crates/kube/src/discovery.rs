@@ -9,7 +9,7 @@ use std::{
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResource;
 use owner_references_policy::{
     cluster::DiscoveredKind,
-    kinds::{Mapping, group_of, join_api_version, split_api_version},
+    kinds::{Mapping, OwnerKind, group_of, join_api_version, split_api_version},
 };
 
 use crate::{Live, errors::if_found, objects::segment};
@@ -29,22 +29,11 @@ impl Cache {
     }
 }
 
-/// A kind in one version.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
-#[serde(rename_all = "camelCase")]
-#[allow(missing_docs)] // The fields are those of the setting `ownerKinds`.
-pub struct ServedKind {
-    pub api_version: String,
-    pub kind: String,
-    pub resource: String,
-    pub namespaced: bool,
-}
-
 /// What the groups outside the core serve.
 #[derive(Default)]
 pub struct ServedKinds {
     /// The kinds that can be watched, which the garbage collector needs of an owner.
-    pub kinds: Vec<ServedKind>,
+    pub kinds: Vec<OwnerKind>,
     /// The `apiVersion`s whose server did not answer, so that their kinds may be missing.
     pub stale: Vec<String>,
 }
@@ -69,7 +58,6 @@ impl Live {
         }
     }
 
-    /// [`Self::resources`], past the cache.
     pub async fn fresh_resources(&self, api_version: &str) -> kube::Result<Arc<[APIResource]>> {
         let list = match split_api_version(api_version) {
             None => return Ok([].into()),
@@ -139,7 +127,7 @@ impl Live {
                 let watched =
                     watched.filter(|found| found.verbs.iter().any(|verb| verb == "watch"));
                 served.kinds.extend(watched.filter_map(|found| {
-                    Some(ServedKind {
+                    Some(OwnerKind {
                         api_version: api_version.clone(),
                         kind: found.response_kind.as_ref()?.kind.clone()?,
                         resource: found.resource.clone()?,

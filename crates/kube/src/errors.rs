@@ -3,19 +3,22 @@
 use kube::client::AuthError;
 use owner_references_policy::cluster::HostError;
 
+pub(crate) fn code_of(error: &kube::Error) -> Option<u16> {
+    if let kube::Error::Api(status) = error { Some(status.code) } else { None }
+}
+
 pub(crate) fn if_found<T>(result: kube::Result<T>) -> kube::Result<Option<T>> {
     match result {
-        Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
+        Err(error) if code_of(&error) == Some(404) => Ok(None),
         other => other.map(Some),
     }
 }
 
 /// Whether the API server refused our own account.
 pub fn is_forbidden(error: &kube::Error) -> bool {
-    matches!(error, kube::Error::Api(status) if status.code == 403)
+    code_of(error) == Some(403)
 }
 
-/// The error as the rules understand it.
 pub fn host_error(error: kube::Error) -> HostError {
     if is_forbidden(&error) { HostError::Forbidden } else { HostError::Failed(describe(&error)) }
 }

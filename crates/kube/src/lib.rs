@@ -11,7 +11,7 @@ use kube::Client;
 
 pub use self::{
     cluster::{Identity, masked},
-    discovery::{ServedKind, ServedKinds},
+    discovery::ServedKinds,
     errors::{describe, host_error, is_forbidden},
     objects::{Collection, Detail},
     writes::Write,
@@ -24,7 +24,6 @@ pub struct Live {
 }
 
 impl Live {
-    /// Asks through `client`.
     pub fn new(client: Client) -> Self {
         Self { client, discovered: Default::default() }
     }

@@ -4,16 +4,17 @@ use kube::{api::ListParams, core::Request};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, de::DeserializeOwned};
 
-use crate::{Live, errors::if_found};
+use crate::{
+    Live,
+    errors::{code_of, if_found},
+};
 
 const PAGE_SIZE: u32 = 500;
 const NOT_IN_A_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-');
 
 /// The objects of one resource, in a namespace or in all.
 pub struct Collection<'a> {
-    /// The group and version.
     pub api_version: &'a str,
-    /// The plural name.
     pub resource: &'a str,
     /// `None` for all namespaces, and for a cluster-scoped resource.
     pub namespace: Option<&'a str>,
@@ -22,10 +23,8 @@ pub struct Collection<'a> {
 impl Collection<'_> {
     pub(crate) fn request(&self) -> Request {
         let root = if self.api_version.contains('/') { "apis" } else { "api" };
-        let namespace = self
-            .namespace
-            .map(|namespace| format!("/namespaces/{}", segment(namespace)))
-            .unwrap_or_default();
+        let namespace =
+            self.namespace.map_or(String::new(), |it| format!("/namespaces/{}", segment(it)));
         Request::new(format!("/{root}/{}{namespace}/{}", self.api_version, self.resource))
     }
 }
@@ -37,9 +36,7 @@ pub(crate) fn segment(name: &str) -> String {
 /// How much of each object the server sends.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Detail {
-    /// Only `metadata`.
     Metadata,
-    /// All of it.
     Whole,
 }
 
@@ -103,9 +100,7 @@ impl Live {
         loop {
             let page = match self.page(collection, &parameters, detail).await {
                 // The pages have expired. As client-go does, start again with a list that has none.
-                Err(kube::Error::Api(status))
-                    if status.code == 410 && parameters.limit.is_some() =>
-                {
+                Err(error) if code_of(&error) == Some(410) && parameters.limit.is_some() => {
                     (parameters, kept) = (ListParams::default(), Vec::new());
                     continue;
                 }

@@ -4,7 +4,7 @@ use kube::api::{Patch, PatchParams, PostParams};
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use crate::{Collection, Live, objects::segment};
+use crate::{Collection, Live, errors::code_of, objects::segment};
 
 const FIELD_MANAGER: &str = "ownerrefs";
 
@@ -13,7 +13,6 @@ const FIELD_MANAGER: &str = "ownerrefs";
 pub enum Write<'a> {
     /// Creates the object, unless it exists.
     Create(&'a Value),
-    /// Applies a merge patch.
     Merge(&'a Value),
     /// Applies a merge patch through the subresource `status`.
     MergeStatus(&'a Value),
@@ -22,7 +21,6 @@ pub enum Write<'a> {
 }
 
 impl Live {
-    /// Changes the object `name`.
     pub async fn write(
         &self,
         collection: &Collection<'_>,
@@ -41,16 +39,10 @@ impl Live {
             }
             Write::Delete => request.delete(&name, &Default::default()),
         };
-        match self.client.request::<IgnoredAny>(request.map_err(kube::Error::BuildRequest)?).await {
-            Err(kube::Error::Api(status))
-                if matches!(
-                    (write, status.code),
-                    (Write::Create(_), 409) | (Write::Delete, 404)
-                ) =>
-            {
-                Ok(())
-            }
-            written => written.map(drop),
+        let written = self.client.request(request.map_err(kube::Error::BuildRequest)?).await;
+        match (write, written.as_ref().err().and_then(code_of)) {
+            (Write::Create(_), Some(409)) | (Write::Delete, Some(404)) => Ok(()),
+            _ => written.map(|IgnoredAny| ()),
         }
     }
 }

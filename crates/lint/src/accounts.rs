@@ -8,9 +8,9 @@ use std::{
 use owner_references_policy::cluster::{Access, User};
 use ownerrefs_model::{
     authorizer::{Authorizer, Permissions, RoleRule},
-    installation::{Installation, SERVICE_ACCOUNT_PREFIX},
+    installation::Installation,
     kinds::{GroupResource, Kinds},
-    rbac::Role,
+    rbac::{Role, SERVICE_ACCOUNT_PREFIX},
 };
 
 pub const READ: &[&str] = &["get", "list", "watch"];
@@ -27,18 +27,19 @@ pub fn is_review(resource: &str) -> bool {
 
 pub struct Accounts<'a> {
     pub installation: &'a Installation,
+    pub kinds: &'a Kinds,
     /// Every user that a binding or a workload names, sorted by name.
     pub all: Vec<Account<'a>>,
     authorizer: Authorizer<'a>,
 }
 
 impl<'a> Accounts<'a> {
-    pub fn new(installation: &'a Installation) -> Self {
+    pub fn new(installation: &'a Installation, kinds: &'a Kinds) -> Self {
         let authorizer = Authorizer::new(&installation.rbac);
         // A workload's account may be bound only through a group.
         let mut names: BTreeSet<_> = installation.workloads.keys().map(String::as_str).collect();
         names.extend(authorizer.by_user.keys());
-        let accounts = Self { installation, all: Vec::new(), authorizer };
+        let accounts = Self { installation, kinds, all: Vec::new(), authorizer };
         Self { all: names.into_iter().map(|name| accounts.named(name)).collect(), ..accounts }
     }
 
@@ -49,7 +50,13 @@ impl<'a> Accounts<'a> {
     pub fn of(&self, user: User) -> Account<'a> {
         let (provenance, permissions) =
             (self.provenance(&user), self.authorizer.permissions(&user));
-        Account { user, provenance, permissions, installation: self.installation }
+        Account {
+            user,
+            provenance,
+            permissions,
+            installation: self.installation,
+            kinds: self.kinds,
+        }
     }
 
     fn provenance(&self, user: &User) -> Provenance {
@@ -83,6 +90,7 @@ pub struct Account<'a> {
     pub user: User,
     pub provenance: Provenance,
     pub installation: &'a Installation,
+    pub kinds: &'a Kinds,
     permissions: Permissions<'a>,
 }
 
@@ -142,12 +150,10 @@ impl<'a> Account<'a> {
         subresource: &str,
         scope: &str,
     ) -> Option<RoleRule<'a>> {
-        self.rules_granting(verbs, resource, subresource, scope).find(
-            |RoleRule { rule, .. }| {
-                rule.api_groups.contains(&resource.group)
-                    && (!rule.resources.iter().any(|it| it == "*") || !resource.is_built_in())
-            },
-        )
+        self.rules_granting(verbs, resource, subresource, scope).find(|it| {
+            it.rule.api_groups.contains(&resource.group)
+                && !(resource.is_built_in() && it.rule.resources.iter().any(|it| it == "*"))
+        })
     }
 
     /// The `resourceNames` of its rules for `verbs`. Empty if any of those rules is for all names.
@@ -160,15 +166,16 @@ impl<'a> Account<'a> {
     }
 
     /// The custom resources that its rules name, in any scope.
-    pub fn custom_resources(&self, kinds: &Kinds) -> impl Iterator<Item = GroupResource> + use<'a> {
-        custom_resources(self.scopes().flat_map(|it| self.rules_bound_in(it)), kinds).into_keys()
+    pub fn custom_resources(&self) -> impl Iterator<Item = GroupResource> + use<'a> {
+        custom_resources(self.scopes().flat_map(|it| self.rules_bound_in(it)), self.kinds)
+            .into_keys()
     }
 
     /// Whether it watches what an operator does: a custom resource, or anything if there is no CRD.
-    pub fn is_like_an_operator(&self, kinds: &Kinds) -> bool {
+    pub fn is_like_an_operator(&self) -> bool {
         let mut rules = self.scopes().flat_map(|scope| self.rules_bound_in(scope));
-        self.custom_resources(kinds).any(|it| self.may_anywhere(&["watch"], &it))
-            || (!kinds.has_crds() && rules.any(|it| it.rule.has_verb("watch")))
+        self.custom_resources().any(|it| self.may_anywhere(&["watch"], &it))
+            || (!self.kinds.has_crds() && rules.any(|it| it.rule.has_verb("watch")))
     }
 
     /// Whether it creates anything that `owner` could own.
@@ -176,19 +183,11 @@ impl<'a> Account<'a> {
         created_resources(self.rules(scope)).any(|created| created != owner.resource)
     }
 
-    pub fn affinity(
-        &self,
-        owner: &GroupResource,
-        creates_dependent: bool,
-        scope: &str,
-    ) -> Affinity {
+    pub fn affinity(&self, owner: &GroupResource, creates: bool, scope: &str) -> Affinity {
         let names =
             |verbs, subresource| self.rule_naming(verbs, owner, subresource, scope).is_some();
-        Affinity {
-            names_owner: names(READ, ""),
-            creates_dependent,
-            manages_owner: names(CHANGE, "status") || names(CHANGE, "finalizers"),
-        }
+        let manages_owner = names(CHANGE, "status") || names(CHANGE, "finalizers");
+        Affinity { names_owner: names(READ, ""), creates_dependent: creates, manages_owner }
     }
 }
 

@@ -37,8 +37,8 @@ struct Search<'a> {
     bindings: HashMap<&'a Key, Vec<ScopedBinding<'a>>>,
 }
 
-pub fn find(accounts: &Accounts, kinds: &Kinds) -> Vec<DeadRule> {
-    let (search, installation) = (Search::new(accounts, kinds), accounts.installation);
+pub fn find(accounts: &Accounts) -> Vec<DeadRule> {
+    let (search, installation) = (Search::new(accounts), accounts.installation);
     let (roles, mut found) = (installation.rbac.roles.iter(), Vec::new());
     for (key, role) in roles.filter(|(_, role)| installation.is_reported(role.location.as_ref())) {
         for rule in role.rules.iter().filter(|rule| could_be_dead(rule)) {
@@ -50,8 +50,8 @@ pub fn find(accounts: &Accounts, kinds: &Kinds) -> Vec<DeadRule> {
 }
 
 impl<'a> Search<'a> {
-    fn new(accounts: &'a Accounts<'_>, kinds: &'a Kinds) -> Self {
-        let rbac = &accounts.installation.rbac;
+    fn new(accounts: &'a Accounts<'_>) -> Self {
+        let (rbac, kinds) = (&accounts.installation.rbac, accounts.kinds);
         let accounts = accounts.all.iter().map(|account| (&*account.user.name, account)).collect();
         let mut search =
             Self { kinds, accounts, named_in: HashMap::new(), bindings: HashMap::new() };
@@ -82,8 +82,7 @@ impl<'a> Search<'a> {
 
     /// Judges one entry of a rule's `resources`.
     fn judge(&self, dead: RoleRule, written: &str) -> Option<DeadRule> {
-        let (plural, subresource) = written.split_once('/')?;
-        let (id, cause, owner) = self.fault(dead, plural, subresource)?;
+        let (id, cause, owner) = self.fault(dead, written)?;
         let (needed, mut grants) = self.still_missing(dead, &owner)?;
         let message = format!(
             "{} in {} cannot work: {cause}. Blocking such an owner takes {}",
@@ -92,10 +91,10 @@ impl<'a> Search<'a> {
             describe_role(&needed)
         );
         // `pods/*` is usually meant for exec and log.
-        let is_for_others = subresource == "*" && owner.is_built_in();
+        let is_for_others = id == Id::SubresourceWildcard && owner.is_built_in();
         let likelihood = if is_for_others { Likelihood::Possible } else { Likelihood::Certain };
         // We never suggest granting a wildcard.
-        grants.retain(|_| plural != "*" && owner.group != "*");
+        grants.retain(|_| owner.resource != "*" && owner.group != "*");
         let finding = Finding::new(id, likelihood, message, dead.location());
         let message = "no other rule makes up for it".into();
         let evidence = vec![Evidence { from: Origin::Rules, message, location: dead.location() }];
@@ -105,12 +104,8 @@ impl<'a> Search<'a> {
     }
 
     /// The id and the cause of the entry's mistake, and the resource that was meant.
-    fn fault(
-        &self,
-        RoleRule { key, rule, .. }: RoleRule,
-        plural: &str,
-        subresource: &str,
-    ) -> Option<(Id, String, GroupResource)> {
+    fn fault(&self, dead: RoleRule, written: &str) -> Option<(Id, String, GroupResource)> {
+        let (RoleRule { key, rule, .. }, (plural, subresource)) = (dead, written.split_once('/')?);
         let right_group = rule.api_groups.iter().find(|group| self.has(group, plural));
         let group = right_group.or(rule.api_groups.first())?.as_str();
         let meant = if right_group.is_some() { None } else { self.meant_group(rule, plural) };

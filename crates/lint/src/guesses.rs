@@ -9,7 +9,7 @@ use owner_references_policy::text::printable;
 use ownerrefs_model::{
     authorizer::RoleRule,
     installation::role_name,
-    kinds::{GroupResource, Kinds},
+    kinds::GroupResource,
     report::{Evidence, Likelihood, Origin},
 };
 
@@ -54,18 +54,18 @@ impl Guess<'_> {
     }
 }
 
-pub fn find<'a>(account: &Account<'a>, kinds: &Kinds) -> Vec<Guess<'a>> {
-    let mut cluster_wide = Profile::new(account, "", kinds, &Profile::default());
-    let mut guesses = cluster_wide.guesses(account, "", kinds);
+pub fn find<'a>(account: &Account<'a>) -> Vec<Guess<'a>> {
+    let mut cluster_wide = Profile::new(account, "", &Profile::default());
+    let mut guesses = cluster_wide.guesses(account, "");
     // An owner is judged again in a namespace only if the account creates no dependent cluster-wide.
     let Profile { owners, created, .. } = &mut cluster_wide;
     owners.retain(|owner, _| created.iter().all(|created| *created == owner.resource));
     // Many namespaces bind the same roles, and so get the same guesses.
     let mut by_roles = HashMap::new();
     for scope in account.scopes().skip(1) {
-        let shared = by_roles.entry(account.roles_bound_in(scope)).or_insert_with(|| {
-            Profile::new(account, scope, kinds, &cluster_wide).guesses(account, scope, kinds)
-        });
+        let shared = by_roles
+            .entry(account.roles_bound_in(scope))
+            .or_insert_with(|| Profile::new(account, scope, &cluster_wide).guesses(account, scope));
         guesses.extend(shared.iter().map(|guess| Guess { scope, ..guess.clone() }));
     }
     guesses
@@ -83,7 +83,7 @@ struct Profile<'a> {
 }
 
 impl<'a> Profile<'a> {
-    fn new(account: &Account<'a>, scope: &str, kinds: &Kinds, cluster_wide: &Self) -> Self {
+    fn new(account: &Account<'a>, scope: &str, cluster_wide: &Self) -> Self {
         let mut created = cluster_wide.created.clone();
         created.extend(created_resources(account.rules_bound_in(scope)));
         created.sort_by_key(|it| {
@@ -91,7 +91,7 @@ impl<'a> Profile<'a> {
         });
         created.dedup();
         created.truncate(2);
-        let mut owners = custom_resources(account.rules_bound_in(scope), kinds);
+        let mut owners = custom_resources(account.rules_bound_in(scope), account.kinds);
         owners.extend(cluster_wide.owners.clone());
         let changes_any =
             |subresource| owners.keys().any(|it| changes(account, it, subresource, scope));
@@ -103,12 +103,14 @@ impl<'a> Profile<'a> {
         }
     }
 
-    fn guesses(&self, account: &Account, scope: &'a str, kinds: &Kinds) -> Vec<Guess<'a>> {
-        let lacking =
-            self.owners.iter().filter(|(it, _)| !account.covers(&kinds.finalizers(it, scope)));
+    fn guesses(&self, account: &Account, scope: &'a str) -> Vec<Guess<'a>> {
+        let lacking = self
+            .owners
+            .iter()
+            .filter(|(it, _)| !account.covers(&account.kinds.finalizers(it, scope)));
         let guesses = lacking.filter_map(|(owner, &rule)| {
             let dependent = self.created.iter().find(|created| **created != owner.resource)?;
-            let likelihood = self.reconciles(account, owner, scope, kinds)?;
+            let likelihood = self.reconciles(account, owner, scope)?;
             Some(Guess { likelihood, owner: owner.clone(), scope, rule, dependent })
         });
         guesses.collect()
@@ -120,11 +122,10 @@ impl<'a> Profile<'a> {
         account: &Account,
         owner: &GroupResource,
         scope: &str,
-        kinds: &Kinds,
     ) -> Option<Likelihood> {
-        let has_status = kinds.get(owner).and_then(|known| known.has_status);
+        let has_status = account.kinds.get(owner).and_then(|known| known.has_status);
         // If the input has CRDs, but not this one, it belongs to another project.
-        let is_foreign = has_status.is_none() && kinds.has_crds();
+        let is_foreign = has_status.is_none() && account.kinds.has_crds();
         if changes(account, owner, "status", scope) {
             // An author who granted other finalizers probably left these out on purpose.
             let is_doubtful = is_foreign || self.has_finalizers_rules;

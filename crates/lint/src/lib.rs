@@ -36,7 +36,7 @@ use self::{
     accounts::Accounts,
     code::Code,
     needs::Needs,
-    remarks::{Doubts, Remarks},
+    remarks::Remarks,
     stored::{ClusterObjects, StoredReferences},
     verdict::Verdict,
 };
@@ -59,27 +59,28 @@ pub fn lint(
     let (mut report, mut remarks) = (Report::default(), Remarks::default());
     let (mut judged, mut has_operator) = (BTreeSet::new(), false);
     for installation in installations {
-        let accounts = Accounts::new(installation);
-        let (mut needs, mut doubts) = (Needs::new(kinds), Doubts::default());
+        let accounts = Accounts::new(installation, kinds);
+        let mut needs = Needs::new(kinds);
         for code in &code {
-            code.judge(&accounts, &mut needs, &mut doubts, &mut remarks);
+            code.judge(&accounts, &mut needs, &mut remarks);
         }
         let samples = StoredReferences::new(installation.samples.iter().map(|it| &**it), kinds);
         for references in [&samples].into_iter().chain(cluster.as_ref().map(|it| &it.references)) {
-            references.judge(&accounts.all, &mut needs, &mut doubts, &mut remarks);
+            references.judge(&accounts.all, &mut needs, &mut remarks);
         }
         let tally = audit_log
             .map(|log| log.judge(&accounts, snapshot.is_live, &mut needs, &mut report.notes));
         let tally = tally.transpose()?;
 
         let (cluster, log) = (cluster.as_ref(), tally.as_ref());
+        let doubts = std::mem::take(&mut needs.doubts);
         let verdict = Verdict { accounts: &accounts, code: &code, doubts, cluster, log };
         for mut finding in verdict.findings(needs, &mut remarks) {
             let method = install_method(installation, &finding);
             finding.install_methods.extend(method.filter(|_| installations.len() > 1));
             report.findings.push(finding);
         }
-        has_operator = has_operator || verdict.has_operator(kinds);
+        has_operator = has_operator || verdict.has_operator();
         judged.extend(verdict.judged_users());
         report.repaired.extend(tally.into_iter().flat_map(|tally| tally.repaired));
         remarks.check_bindings(installation);

@@ -10,7 +10,10 @@ use ownerrefs_model::{
     words::counted,
 };
 
-use crate::accounts::{Account, CHANGE, READ, WRITE};
+use crate::{
+    accounts::{Account, CHANGE, READ, WRITE},
+    remarks::Doubts,
+};
 
 /// How many clues of one origin a finding shows.
 const MAX_SHOWN: usize = 3;
@@ -29,42 +32,30 @@ pub enum Act {
 impl Act {
     /// The permission that the act takes in `namespace`.
     pub fn access(&self, kinds: &Kinds, namespace: &str) -> Access {
-        match self {
-            Self::Blocks(resource) | Self::RemovesFinalizer(resource) => {
-                kinds.finalizers(resource, namespace)
-            }
-            Self::ChangesOwners(resource, subresource) => {
-                let namespace = if kinds.is_cluster_scoped(resource) { "" } else { namespace };
-                resource.access("delete", subresource, namespace)
-            }
-        }
+        let access = kinds.finalizers(self.resource(), namespace);
+        let Self::ChangesOwners(_, subresource) = self else { return access };
+        Access { verb: "delete".into(), subresource: subresource.clone(), ..access }
+    }
+
+    fn resource(&self) -> &GroupResource {
+        let (Self::Blocks(it) | Self::ChangesOwners(it, _) | Self::RemovesFinalizer(it)) = self;
+        it
     }
 
     /// The `resourceNames` that the account's other rules limit the act to. A new rule gets the same.
     fn names(&self, account: &Account, scope: &str) -> BTreeSet<String> {
-        match self {
-            Self::Blocks(owner) => account.names(READ, owner, scope),
-            Self::ChangesOwners(resource, _) | Self::RemovesFinalizer(resource) => {
-                account.names(CHANGE, resource, scope)
-            }
-        }
+        let verbs = if matches!(self, Self::Blocks(_)) { READ } else { CHANGE };
+        account.names(verbs, self.resource(), scope)
     }
 
     /// Where the account's other rules let it do this to `dependents`, whether or not it was seen there.
-    fn scopes<'a>(
-        &self,
-        account: &Account<'a>,
-        dependents: &[GroupResource],
-        kinds: &Kinds,
-    ) -> Vec<&'a str> {
-        let owner = match self {
-            Self::Blocks(owner) => owner,
-            Self::ChangesOwners(resource, _) | Self::RemovesFinalizer(resource) => {
-                return account.scopes_where(|scope| account.may(CHANGE, resource, scope));
-            }
+    fn scopes<'a>(&self, account: &Account<'a>, dependents: &[GroupResource]) -> Vec<&'a str> {
+        let Self::Blocks(owner) = self else {
+            return account.scopes_where(|scope| account.may(CHANGE, self.resource(), scope));
         };
         // The write of a cluster-scoped dependent has no namespace, so neither has its access review.
-        if !dependents.is_empty() && dependents.iter().all(|it| kinds.is_cluster_scoped(it)) {
+        if !dependents.is_empty() && dependents.iter().all(|it| account.kinds.is_cluster_scoped(it))
+        {
             return vec![""];
         }
         let writes = |scope: &str| match dependents {
@@ -76,7 +67,6 @@ impl Act {
     }
 }
 
-/// One piece of evidence that a permission is missing.
 pub struct Clue {
     pub likelihood: Likelihood,
     /// What the account does. In the finding's message, this follows the account's name.
@@ -120,11 +110,8 @@ impl Need {
     pub fn evidence(&self) -> Vec<Evidence> {
         let mut all: Vec<_> = self.clues.iter().map(|it| it.evidence.clone()).collect();
         for (&from, count) in &self.omitted {
-            all.push(Evidence {
-                from,
-                message: format!("and {count} more like this"),
-                location: None,
-            });
+            let message = format!("and {count} more like this");
+            all.push(Evidence { from, message, location: None });
         }
         all.sort_by_key(|evidence| evidence.from);
         all
@@ -133,13 +120,12 @@ impl Need {
     pub fn grants(&self, user: &str, act: &Act, kinds: &Kinds) -> Vec<MissingGrant> {
         let is_cluster_wide = self.scopes.get("").is_some_and(BTreeSet::is_empty);
         let scopes = self.scopes.iter().filter(|(scope, _)| scope.is_empty() || !is_cluster_wide);
-        scopes
-            .flat_map(|(scope, names)| grants_for(user, act.access(kinds, scope), names))
-            .collect()
+        scopes.flat_map(|(it, names)| grants_for(user, act.access(kinds, it), names)).collect()
     }
 
-    pub fn to_finding(&self, account: &Account, act: &Act, kinds: &Kinds) -> Option<Finding> {
-        let (grants, likelihood) = (self.grants(&account.user.name, act, kinds), self.likelihood());
+    pub fn to_finding(&self, account: &Account, act: &Act) -> Option<Finding> {
+        let grants = self.grants(&account.user.name, act, account.kinds);
+        let likelihood = self.likelihood();
         let first = &grants.first()?.access;
         let likeliest = self.clues.iter().filter(|clue| clue.likelihood == likelihood);
         let claim = &likeliest.min_by_key(|clue| clue.evidence.from)?.claim;
@@ -169,12 +155,8 @@ impl Need {
         let location = evidence.iter().find_map(|it| it.location.clone());
         let object = self.clues.iter().find_map(|clue| clue.object.clone());
         let subject = Subject { object, ..Subject::default() };
-        Some(Finding {
-            grants,
-            evidence,
-            subject,
-            ..Finding::new(id, likelihood, message, location)
-        })
+        let finding = Finding::new(id, likelihood, message, location);
+        Some(Finding { grants, evidence, subject, ..finding })
     }
 }
 
@@ -206,13 +188,15 @@ pub struct Needs<'a> {
     pub kinds: &'a Kinds,
     pub by_user: BTreeMap<String, BTreeMap<Act, Need>>,
     pub count: usize,
-    /// The answers of [`Self::add_in_all_scopes`], by user, act and dependent.
+    pub doubts: Doubts,
+    /// The answers of [`Self::add_all`], by user, act and dependent.
     lacks_somewhere: BTreeMap<(String, Act, GroupResource), bool>,
 }
 
 impl<'a> Needs<'a> {
     pub fn new(kinds: &'a Kinds) -> Self {
-        Self { kinds, by_user: BTreeMap::new(), count: 0, lacks_somewhere: BTreeMap::new() }
+        let (by_user, count, doubts, lacks_somewhere) = Default::default();
+        Self { kinds, by_user, count, doubts, lacks_somewhere }
     }
 
     pub fn entry(&mut self, account: &Account, act: &Act) -> &mut Need {
@@ -233,7 +217,6 @@ impl<'a> Needs<'a> {
         acts.any(|act| matches!(act, Act::Blocks(_)))
     }
 
-    /// Records that `account` lacks `access`.
     pub fn add(&mut self, account: &Account, act: &Act, access: &Access) {
         let mut names = act.names(account, &access.namespace);
         if !access.name.is_empty() && !names.contains(&access.name) {
@@ -246,13 +229,8 @@ impl<'a> Needs<'a> {
     }
 
     /// Records each scope where only the permission for `act` is missing. Returns whether there is one.
-    pub fn add_in_all_scopes(
-        &mut self,
-        account: &Account,
-        act: &Act,
-        dependents: &[GroupResource],
-    ) -> bool {
-        let scopes = act.scopes(account, dependents, self.kinds).into_iter();
+    pub fn add_all(&mut self, account: &Account, act: &Act, dependents: &[GroupResource]) -> bool {
+        let scopes = act.scopes(account, dependents).into_iter();
         let needed = scopes.map(|scope| act.access(self.kinds, scope));
         let missing: Vec<_> = needed.filter(|access| !account.covers(access)).collect();
         missing.iter().for_each(|access| self.add(account, act, access));
@@ -283,8 +261,7 @@ impl<'a> Needs<'a> {
         let key = (account.user.name.clone(), act.clone(), dependent.clone());
         let known = self.lacks_somewhere.get(&key).copied();
         let dependents = std::slice::from_ref(dependent);
-        let lacks_somewhere =
-            known.unwrap_or_else(|| self.add_in_all_scopes(account, act, dependents));
+        let lacks_somewhere = known.unwrap_or_else(|| self.add_all(account, act, dependents));
         self.lacks_somewhere.insert(key, lacks_somewhere);
         if is_allowed {
             return lacks_somewhere.then_some(Likelihood::Likely);

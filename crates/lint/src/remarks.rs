@@ -79,35 +79,26 @@ impl Remarks {
         let unattributed = self.is_attributed.iter().filter(|(_, is_attributed)| !**is_attributed);
         let refuted = "the rules suggest a missing grant, and the evidence does not bear it out";
         report.routine_notes.extend(note(refuted, self.unfounded_guesses));
-        let unbound = note(
-            "no binding in the input grants these roles, so no account was judged by them",
-            unbound.map(|(location, name)| format!("{name} ({location})")),
-        );
+        let unbound = unbound.map(|(location, name)| format!("{name} ({location})"));
+        let unjudged =
+            "no binding in the input grants these roles, so no account was judged by them";
         let list = if has_operator { &mut report.routine_notes } else { &mut notes };
-        list.extend(unbound);
-        let others = [
-            note(
-                "the owner of these blocking references could not be worked out",
-                self.unknown_owners.iter().map(Location::to_string),
-            ),
-            note(
-                "no account in the input has the rules to make these blocking references",
-                unattributed.map(|(location, _)| location.to_string()),
-            ),
-            note(
-                "no account was found that wrote the blocking references of objects such as",
-                self.objects_without_writer,
-            ),
-            note(refuted, self.refuted_guesses),
-            note(
-                "the rules suggest a missing grant, and the cluster holds nothing to test that by",
-                self.untested_guesses,
-            ),
-        ];
-        report.notes.extend(notes.into_iter().chain(others.into_iter().flatten()));
+        list.extend(note(unjudged, unbound));
+        let unknown = "the owner of these blocking references could not be worked out";
+        notes.extend(note(unknown, self.unknown_owners));
+        let no_maker = "no account in the input has the rules to make these blocking references";
+        notes.extend(note(no_maker, unattributed.map(|(location, _)| location)));
+        let no_writer =
+            "no account was found that wrote the blocking references of objects such as";
+        notes.extend(note(no_writer, self.objects_without_writer));
+        notes.extend(note(refuted, self.refuted_guesses));
+        let untested =
+            "the rules suggest a missing grant, and the cluster holds nothing to test that by";
+        notes.extend(note(untested, self.untested_guesses));
+        report.notes.extend(notes);
     }
 }
 
-fn note(what: &str, items: impl IntoIterator<Item = String>) -> Option<String> {
+fn note(what: &str, items: impl IntoIterator<Item: std::fmt::Display>) -> Option<String> {
     Some(some_of(items)).filter(|items| !items.is_empty()).map(|items| format!("{what}: {items}"))
 }

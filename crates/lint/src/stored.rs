@@ -15,7 +15,7 @@ use ownerrefs_model::{
 use crate::{
     accounts::{Account, Affinity, Provenance, READ, WRITE},
     needs::{Act, Clue, Needs},
-    remarks::{Doubts, Remarks},
+    remarks::Remarks,
 };
 
 const CONTROLLER_MANAGER: &str = "kube-controller-manager";
@@ -77,17 +77,14 @@ impl<'a> StoredReferences<'a> {
     pub fn new(objects: impl Iterator<Item = &'a Object>, kinds: &Kinds) -> Self {
         let mut patterns = BTreeMap::new();
         for object in objects {
-            for reference in object.metadata.owner_references.iter().filter(|it| it.is_blocking()) {
+            for reference in object.references().iter().filter(|it| it.is_blocking()) {
                 let dependent = kinds.resource(&object.api_version, &object.kind);
+                let is_namespaced = !kinds.is_cluster_scoped(&dependent);
                 // `unknown` is what Kubernetes calls a field manager that has no name.
                 let manager = object.manager_of_reference(reference).unwrap_or("unknown");
                 let pattern = Pattern {
                     owner: kinds.resource(&reference.api_version, &reference.kind),
-                    namespace: if kinds.is_cluster_scoped(&dependent) {
-                        ""
-                    } else {
-                        &object.namespace
-                    },
+                    namespace: if is_namespaced { &object.namespace } else { "" },
                     manager: object.location.is_none().then_some(manager),
                     dependent,
                 };
@@ -101,13 +98,7 @@ impl<'a> StoredReferences<'a> {
         Self(patterns)
     }
 
-    pub fn judge(
-        &self,
-        accounts: &[Account],
-        needs: &mut Needs,
-        doubts: &mut Doubts,
-        remarks: &mut Remarks,
-    ) {
+    pub fn judge(&self, accounts: &[Account], needs: &mut Needs, remarks: &mut Remarks) {
         // The accounts that may write each dependent, by scope.
         let mut permitted: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for dependent in self.0.keys().map(|it| &it.dependent).collect::<BTreeSet<_>>() {
@@ -125,7 +116,7 @@ impl<'a> StoredReferences<'a> {
                     writers.iter().for_each(|it| pattern.blame(it, likelihood, occurrences, needs));
                 }
                 None => {
-                    doubts.unattributed_owners.insert(pattern.owner.resource.clone());
+                    needs.doubts.unattributed_owners.insert(pattern.owner.resource.clone());
                     remarks.objects_without_writer.insert(occurrences.first.name().to_string());
                 }
             }

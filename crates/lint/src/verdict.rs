@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use owner_references_policy::text::printable;
 use ownerrefs_model::{
-    kinds::{GroupResource, Kinds},
+    kinds::GroupResource,
     report::{Evidence, Finding, Id, Likelihood, MissingGrant, Origin, Subject},
 };
 
@@ -33,7 +33,7 @@ impl Verdict<'_> {
             self.weigh_guesses(account, &mut needs, remarks);
         }
         let (mut findings, mut explained) = (Vec::new(), BTreeSet::new());
-        for dead in dead_rules::find(self.accounts, needs.kinds) {
+        for dead in dead_rules::find(self.accounts) {
             // A dead rule shows where the mistake is, so it replaces the findings that it causes.
             let act = Act::Blocks(dead.owner.clone());
             explained.extend(dead.finding.grants.iter().map(|it| (it.user.clone(), act.clone())));
@@ -51,7 +51,7 @@ impl Verdict<'_> {
             for (act, need) in by_act {
                 let is_reported = self.reports_on(&account) || need.was_observed();
                 if is_reported && !explained.contains(&(user.clone(), act.clone())) {
-                    findings.extend(need.to_finding(&account, act, needs.kinds));
+                    findings.extend(need.to_finding(&account, act));
                 }
             }
         }
@@ -71,8 +71,8 @@ impl Verdict<'_> {
     }
 
     /// Whether one of the reported accounts could be an operator's.
-    pub fn has_operator(&self, kinds: &Kinds) -> bool {
-        self.accounts.all.iter().any(|it| self.reports_on(it) && it.is_like_an_operator(kinds))
+    pub fn has_operator(&self) -> bool {
+        self.accounts.all.iter().any(|it| self.reports_on(it) && it.is_like_an_operator())
     }
 
     /// Whether the source is that of a controller for `owner`, and we know who makes each reference.
@@ -108,7 +108,7 @@ impl Verdict<'_> {
         if !self.reports_on(account) && refusals.is_empty() {
             return;
         }
-        let mut guesses = guesses::find(account, needs.kinds);
+        let mut guesses = guesses::find(account);
         guesses.retain(|guess| needs.get(user, &Act::Blocks(guess.owner.clone())).is_none());
         // A refusal that nothing else explains confirms the likeliest guesses.
         let is_unexplained = !refusals.is_empty() && !needs.blocks_anything(user);
@@ -148,12 +148,9 @@ impl Verdict<'_> {
             ),
             (Some(code), None) if self.code_covers(owner) => {
                 let language = code.source.language;
-                (
-                    format!(
-                        "no blocking reference to {plural} was found in the {language} source, but a dependency or another program may make one"
-                    ),
-                    false,
-                )
+                let unfound =
+                    format!("no blocking reference to {plural} was found in the {language} source");
+                (format!("{unfound}, but a dependency or another program may make one"), false)
             }
             _ => return guess.record(account, None, needs),
         };

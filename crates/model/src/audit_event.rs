@@ -54,11 +54,11 @@ pub struct ObjectRef<'a> {
     pub name: Cow<'a, str>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 struct Status<'a> {
-    #[serde(default)]
     code: u16,
-    #[serde(borrow, default)]
+    #[serde(borrow)]
     message: Cow<'a, str>,
 }
 

@@ -21,28 +21,13 @@ pub const IN_CLUSTER: &str = "<cluster>";
 const MAX_SEPARATE_ROLES: usize = 8;
 
 impl Rbac {
-    /// Whether an access review would say yes.
+    /// Whether an access review would say yes. Only the bindings that apply in its namespace are worth indexing.
     pub fn allows(&self, user: &User, access: &Access) -> bool {
-        self.permissions_in(user, &access.namespace).allows(access)
-    }
-
-    /// The rules that apply to `user` in `namespace`, or cluster-wide if it is empty, with their roles.
-    pub fn rules_of<'a>(
-        &'a self,
-        user: &'a User,
-        namespace: &'a str,
-    ) -> impl Iterator<Item = (&'a Key, &'a PolicyRule)> {
-        let rules: Vec<_> = self.permissions_in(user, namespace).rules(namespace).collect();
-        rules.into_iter().map(|it| (it.key, it.rule))
-    }
-
-    /// For a single question, only the bindings that apply in its namespace are worth indexing.
-    fn permissions_in(&self, user: &User, namespace: &str) -> Permissions<'_> {
-        let bindings = BTreeSet::from(["", namespace]).into_iter().flat_map(|scope| {
+        let bindings = BTreeSet::from(["", &access.namespace]).into_iter().flat_map(|scope| {
             let onward = self.bindings.range((scope.to_owned(), String::new())..);
             onward.take_while(move |((bound_in, _), _)| bound_in == scope)
         });
-        Authorizer::with_bindings(self, bindings).permissions(user)
+        Authorizer::with(self, bindings).permissions(user).allows(access)
     }
 }
 
@@ -98,13 +83,10 @@ pub struct Authorizer<'a> {
 
 impl<'a> Authorizer<'a> {
     pub fn new(rbac: &'a Rbac) -> Self {
-        Self::with_bindings(rbac, rbac.bindings.iter())
+        Self::with(rbac, rbac.bindings.iter())
     }
 
-    fn with_bindings(
-        rbac: &'a Rbac,
-        bindings: impl Iterator<Item = (&'a Key, &'a Binding)>,
-    ) -> Self {
+    fn with(rbac: &'a Rbac, bindings: impl Iterator<Item = (&'a Key, &'a Binding)>) -> Self {
         let (by_user, by_group, roles) = Default::default();
         let mut authorizer = Self { rbac, by_user, by_group, roles };
         for ((namespace, _), binding) in bindings {

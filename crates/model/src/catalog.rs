@@ -2,29 +2,35 @@
 
 use std::collections::BTreeMap;
 
+use owner_references_policy::kinds::OwnerKind;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::manifest::{Document, Error};
 
-/// A CustomResourceDefinition.
 #[derive(Debug, Clone)]
 pub struct Definition {
-    /// The API group.
     pub group: String,
-    /// The kind.
     pub kind: String,
-    /// The resource name.
     pub plural: String,
-    /// Whether its objects live in a namespace.
     pub namespaced: bool,
-    /// The versions that are served.
     pub versions: Vec<String>,
-    /// Whether the kind has a `/status` subresource.
     pub has_status: bool,
+    /// The singular name, and the short names.
+    pub other_names: Vec<String>,
 }
 
 impl Definition {
+    /// The kind in each version that is served.
+    pub fn owner_kinds(&self) -> impl Iterator<Item = OwnerKind> {
+        self.versions.iter().map(|version| OwnerKind {
+            api_version: format!("{}/{version}", self.group),
+            kind: self.kind.clone(),
+            resource: self.plural.clone(),
+            namespaced: self.namespaced,
+        })
+    }
+
     /// The object that a host would return, as far as the policy reads it.
     pub fn to_json(&self) -> Value {
         let versions: Vec<_> =
@@ -39,7 +45,6 @@ impl Definition {
     }
 }
 
-/// The definitions that were read.
 #[derive(Debug, Clone, Default)]
 pub struct Catalog {
     /// By `<plural>.<group>`.
@@ -69,8 +74,9 @@ impl Catalog {
         {
             return Ok(());
         }
-        let versions =
-            document.parse::<Option<Vec<Version>>>("/spec/versions")?.unwrap_or_default();
+        let versions: Vec<Version> = document.or_default("/spec/versions")?;
+        let mut other_names: Vec<String> = document.or_default("/spec/names/shortNames")?;
+        other_names.extend(document.parse::<Option<String>>("/spec/names/singular")?);
         // `v1beta1` definitions, which older bundles hold, may give these fields once for all versions.
         let only_version =
             document.parse::<Option<String>>("/spec/version")?.filter(|_| versions.is_empty());
@@ -84,19 +90,14 @@ impl Catalog {
             namespaced: document.parse::<Option<Scope>>("/spec/scope")? != Some(Scope::Cluster),
             versions: served.map(|version| version.name).chain(only_version).collect(),
             has_status,
+            other_names,
         };
         self.definitions.insert(format!("{}.{}", definition.plural, definition.group), definition);
         Ok(())
     }
 
-    /// The definitions that serve a group and version.
-    pub fn serving<'a>(
-        &'a self,
-        group: &'a str,
-        version: &'a str,
-    ) -> impl Iterator<Item = &'a Definition> {
-        self.definitions.values().filter(move |found| {
-            found.group == group && found.versions.iter().any(|served| served == version)
-        })
+    pub fn serving(&self, group: &str, version: &str) -> impl Iterator<Item = &Definition> {
+        let in_group = self.definitions.values().filter(move |crd| crd.group == group);
+        in_group.filter(move |crd| crd.versions.iter().any(|served| served == version))
     }
 }

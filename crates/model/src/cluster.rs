@@ -15,12 +15,9 @@ use crate::{
     rbac::Rbac,
 };
 
-/// Manifests that answer as a cluster would.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Manifests {
-    /// The roles and bindings.
     pub rbac: Rbac,
-    /// The kinds.
     pub catalog: Catalog,
     /// Where a namespaced object without a namespace goes.
     pub default_namespace: String,
@@ -31,12 +28,8 @@ pub struct Manifests {
 impl Manifests {
     /// A cluster with only the defaults.
     pub fn new(default_namespace: &str) -> Self {
-        Self {
-            rbac: Rbac::default(),
-            catalog: Catalog::default(),
-            default_namespace: default_namespace.into(),
-            objects: BTreeMap::new(),
-        }
+        let default_namespace = default_namespace.into();
+        Self { rbac: Rbac::built_in(), default_namespace, ..Self::default() }
     }
 
     /// Adds the objects of one input. Returns the place of each document that is no Kubernetes object.
@@ -47,7 +40,7 @@ impl Manifests {
     /// Adds one object, keeping only what a rule could read.
     pub fn add(&mut self, document: &Document) -> Result<(), Error> {
         // A role that a cluster would reject grants nothing, but a value of the wrong type in it is still an error.
-        let mut rejected = crate::rbac::rejection(document).map(|_| Rbac::empty());
+        let mut rejected = crate::rbac::rejection(document).map(|_| Rbac::default());
         rejected.as_mut().unwrap_or(&mut self.rbac).add(document, &self.default_namespace)?;
         self.catalog.add(document)?;
         let value = &document.value;
@@ -74,12 +67,8 @@ impl Manifests {
         if self.is_namespaced(document).unwrap_or(metadata["namespace"].is_string()) {
             kept["metadata"]["namespace"] = namespace.into();
         }
-        let key = [
-            group_of(document.text("/apiVersion")),
-            document.text("/kind"),
-            document.text("/metadata/name"),
-            namespace,
-        ];
+        let (api_version, kind) = document.api_version_and_kind();
+        let key = [group_of(api_version), kind, document.text("/metadata/name"), namespace];
         self.objects.insert(key.map(String::from), kept);
         Ok(())
     }
@@ -89,22 +78,17 @@ impl Manifests {
         let (group, version) = split_api_version(document.text("/apiVersion"))?;
         let kind = document.text("/kind");
         let defined = || self.catalog.serving(group, version).find(|it| it.kind == kind);
-        let built_in = built_in::mapping(group, version, kind).map(|it| it.namespaced);
+        let built_in = built_in::mapping(group, Some(version), kind).map(|it| it.namespaced);
         built_in.or_else(|| Some(defined()?.namespaced))
     }
 
     fn objects(&self, query: &Query<'_>, name: Option<&str>) -> impl Iterator<Item = &Value> {
         let start = [group_of(query.api_version), query.kind, name.unwrap_or_default(), ""]
             .map(String::from);
-        let (fixed, namespace) =
-            (if name.is_some() { 3 } else { 2 }, query.namespace.map(String::from));
-        self.objects
-            .range(start.clone()..)
-            .take_while(move |(key, _)| key[..fixed] == start[..fixed])
-            .filter(move |([.., stored_in], _)| {
-                namespace.as_ref().is_none_or(|namespace| namespace == stored_in)
-            })
-            .map(|(_, object)| object)
+        let (fixed, onward) =
+            (if name.is_some() { 3 } else { 2 }, self.objects.range(start.clone()..));
+        let named = onward.take_while(move |(key, _)| key[..fixed] == start[..fixed]);
+        named.filter(|(key, _)| query.namespace.is_none_or(|it| it == key[3])).map(|it| it.1)
     }
 }
 

@@ -7,7 +7,10 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use serde_saphyr::FlowSeq;
 
-use crate::{manifest, rbac::GROUP};
+use crate::{
+    manifest,
+    rbac::{GROUP, SERVICE_ACCOUNT_PREFIX},
+};
 
 /// How the name of each printed role and binding starts.
 pub const NAME_PREFIX: &str = "ownerrefs-";
@@ -56,13 +59,10 @@ pub fn to_yaml<'a>(missing: impl IntoIterator<Item = (&'a str, &'a Access)>) -> 
             rules.entry([group, verb, name]).or_default().insert(resource);
         }
     }
-    roles
-        .iter()
-        .map(|((user, namespace), rules)| role_and_binding(user, namespace, rules))
-        .collect()
+    roles.iter().map(|(&holder, rules)| role_and_binding(holder, rules)).collect()
 }
 
-fn role_and_binding(user: &str, namespace: &str, rules: &Rules) -> String {
+fn role_and_binding((user, namespace): (&str, &str), rules: &Rules) -> String {
     let rules = rules.iter().map(|(&[group, verb, name], resources)| PolicyRule {
         api_groups: FlowSeq(vec![group]),
         resources: FlowSeq(resources),
@@ -76,7 +76,7 @@ fn role_and_binding(user: &str, namespace: &str, rules: &Rules) -> String {
     if !namespace.is_empty() {
         metadata["namespace"] = namespace.into();
     }
-    let account = user.strip_prefix("system:serviceaccount:");
+    let account = user.strip_prefix(SERVICE_ACCOUNT_PREFIX);
     let subject = match account.and_then(|account| account.split_once(':')) {
         Some((namespace, name)) => {
             json!({"kind": "ServiceAccount", "name": name, "namespace": namespace})
@@ -112,14 +112,7 @@ mod tests {
     use crate::{Manifests, write::requester};
 
     fn finalizers(resource: &str, namespace: &str) -> Access {
-        let (resource, namespace) = (resource.into(), namespace.into());
-        Access {
-            verb: "update".into(),
-            resource,
-            subresource: "finalizers".into(),
-            namespace,
-            ..Access::default()
-        }
+        crate::kinds::GroupResource::new("", resource).access("update", "finalizers", namespace)
     }
 
     #[test]

@@ -5,7 +5,6 @@
 //! ```
 //!
 //! This crate holds the [`snapshot`] and the [`report`]. It does no I/O, so a browser can use it.
-#![allow(missing_docs)]
 #![cfg_attr(not(test), deny(clippy::panic, clippy::unwrap_used))]
 
 pub mod audit_event;

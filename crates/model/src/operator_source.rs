@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, path::PathBuf};
 
-use crate::{manifest::Location, words::shown};
+use crate::manifest::Location;
 
 /// The source of one language in one folder.
 #[derive(Debug, Default)]
@@ -34,28 +34,13 @@ pub struct Controller {
     pub names: BTreeSet<String>,
 }
 
-/// A line of a file.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place {
-    /// The folder that was analysed, joined with the path below it.
-    pub file: PathBuf,
-    /// Counted from 1.
-    pub line: usize,
-}
-
-impl Place {
-    pub fn location(&self) -> Location {
-        Location { file: shown(&self.file).into(), line: self.line }
-    }
-}
-
 /// A place that makes a blocking reference to one kind of owner.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Reference {
     /// The call that passes the owner to a wrapper function. Without a wrapper, this is `made_at`.
-    pub place: Place,
+    pub place: Location,
     /// Where the reference is built.
-    pub made_at: Place,
+    pub made_at: Location,
     /// `None` if the owner could not be worked out.
     pub owner: Option<SourceKind>,
     /// The kinds that get the reference. Empty if any of them could not be worked out.
@@ -70,7 +55,7 @@ pub struct Reference {
 
 impl Reference {
     /// A reference that always blocks, and of which only the owner may be known.
-    pub fn new(place: Place, owner: Option<SourceKind>) -> Self {
+    pub fn new(place: Location, owner: Option<SourceKind>) -> Self {
         Self {
             made_at: place.clone(),
             place,

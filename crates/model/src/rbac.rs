@@ -7,29 +7,31 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
-    manifest::{self, Document, Error, Location},
-    selector::Selector,
+    manifest::{self, Document, Error, Location, entries},
+    selector::{Labels, Selector},
 };
 
-/// The API group of roles and bindings.
 pub const GROUP: &str = "rbac.authorization.k8s.io";
 
+pub const SERVICE_ACCOUNT_PREFIX: &str = "system:serviceaccount:";
 /// The roles and bindings that kube-apiserver creates at start-up. A test compares them with a real server's.
 const DEFAULTS: &str = include_str!("../default-rbac.json");
 
 /// A namespace and a name. The namespace is empty for a cluster-wide object.
 pub type Key = (String, String);
 
-/// One entry of a role's `rules`.
 #[derive(Debug, Clone, Default)]
-#[allow(missing_docs)] // The fields are Kubernetes'.
 pub struct PolicyRule {
     pub verbs: Vec<String>,
     pub api_groups: Vec<String>,
     pub resources: Vec<String>,
     pub resource_names: Vec<String>,
-    /// Its line, if known.
     pub line: Option<usize>,
+}
+
+/// Whether a rule's `list` has the `wanted` entry, or the wildcard.
+pub fn has(list: &[String], wanted: &str) -> bool {
+    list.iter().any(|entry| entry == "*" || entry == wanted)
 }
 
 impl PolicyRule {
@@ -39,16 +41,12 @@ impl PolicyRule {
             && (self.resource_names.is_empty() || self.resource_names.contains(&access.name))
     }
 
-    /// Whether the rule has `verb`, or the wildcard.
     pub fn has_verb(&self, verb: &str) -> bool {
-        self.verbs.iter().any(|it| it == verb || it == "*")
+        has(&self.verbs, verb)
     }
 
     /// Whether the rule grants `access` for at least one name.
     pub fn covers(&self, access: &Access) -> bool {
-        let has = |list: &[String], wanted: &str| {
-            list.iter().any(|entry| entry == "*" || entry == wanted)
-        };
         let subresource = &access.subresource;
         // `*/finalizers` is a wildcard. `deployments/*` is not.
         let on_any_resource = |entry: &String| {
@@ -61,14 +59,13 @@ impl PolicyRule {
     }
 }
 
-/// A Role or ClusterRole.
 #[derive(Debug, Clone)]
 pub struct Role {
     /// The role's own rules. Kubernetes overwrites the rules of an aggregated role.
     pub rules: Vec<PolicyRule>,
     /// `None` for a default role.
     pub location: Option<Location>,
-    labels: BTreeMap<String, Option<String>>,
+    labels: Labels,
     aggregates: Option<Vec<Selector>>,
 }
 
@@ -82,46 +79,31 @@ impl Role {
     }
 }
 
-/// A RoleBinding or ClusterRoleBinding.
 #[derive(Debug, Clone)]
 pub struct Binding {
-    /// The role that the binding grants.
     pub role: Key,
     /// The users, ServiceAccounts included.
     pub users: Vec<String>,
-    /// The groups.
     pub groups: Vec<String>,
     /// `None` for a default binding.
     pub location: Option<Location>,
 }
 
-/// Roles and bindings.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Rbac {
-    /// By namespace and name.
     pub roles: BTreeMap<Key, Role>,
-    /// By namespace and name.
     pub bindings: BTreeMap<Key, Binding>,
 }
 
-impl Default for Rbac {
+impl Rbac {
     /// The default roles and bindings of Kubernetes.
-    fn default() -> Self {
-        let mut rbac = Self::empty();
-        manifest::read_objects("default-rbac.json", DEFAULTS.as_bytes(), |document| {
-            rbac.add(&document, "")
-        })
-        .expect("a test reads the defaults");
+    pub fn built_in() -> Self {
+        let mut rbac = Self::default();
+        manifest::read_objects("default-rbac.json", DEFAULTS.as_bytes(), |it| rbac.add(&it, ""))
+            .expect("a test reads the defaults");
         rbac.roles.values_mut().for_each(|role| role.location = None);
         rbac.bindings.values_mut().for_each(|binding| binding.location = None);
         rbac
-    }
-}
-
-impl Rbac {
-    /// No roles and no bindings, not even the default ones.
-    pub fn empty() -> Self {
-        Self { roles: BTreeMap::new(), bindings: BTreeMap::new() }
     }
 
     /// Adds a role or binding, replacing one of the same name. Other objects are passed over.
@@ -171,53 +153,33 @@ impl Rbac {
 
 /// Why today's API server would refuse to store a role or a binding.
 pub fn rejection(document: &Document) -> Option<&'static str> {
-    let entries = |list: &str| document.value[list].as_array().into_iter().flatten();
-    let is_empty = |list: &Value| list.as_array().is_none_or(Vec::is_empty);
+    let is_empty = |list: &Value| entries(list).next().is_none();
     let is_default_or =
         |value: &Value, group: &str| value.as_str().is_none_or(|it| it.is_empty() || it == group);
     let has_wrong_group = |it: &Value| {
         !is_default_or(&it["apiGroup"], if it["kind"] == "ServiceAccount" { "" } else { GROUP })
     };
-    let is_of_resources = |it: &&Value| is_empty(&it["nonResourceURLs"]);
-    let faults = [
-        (
-            document.text("/apiVersion") != "rbac.authorization.k8s.io/v1",
-            "only rbac.authorization.k8s.io/v1 is served",
-        ),
-        (
-            !is_default_or(document.at("/roleRef/apiGroup"), GROUP),
-            "roleRef.apiGroup must be rbac.authorization.k8s.io",
-        ),
-        (
-            entries("subjects").any(has_wrong_group),
-            "a subject's apiGroup must be empty, or rbac.authorization.k8s.io for a User or Group",
-        ),
-        (entries("rules").any(|it| is_empty(&it["verbs"])), "each rule needs verbs"),
-        (
-            entries("rules")
-                .filter(is_of_resources)
-                .any(|it| is_empty(&it["apiGroups"]) || is_empty(&it["resources"])),
-            "each rule needs apiGroups and resources",
-        ),
-        (
-            entries("rules").any(|it| {
-                !is_of_resources(&it)
-                    && (document.value["kind"] == "Role" || !is_empty(&it["resources"]))
-            }),
-            "nonResourceURLs need a rule of their own, in a ClusterRole",
-        ),
-    ];
-    faults
-        .into_iter()
-        .find_map(|(holds, why)| holds.then_some(why))
-        .filter(|_| document.is(GROUP, document.text("/kind")))
-}
-
-fn list<T: serde::de::DeserializeOwned>(
-    document: &Document,
-    pointer: &str,
-) -> Result<Vec<T>, Error> {
-    Ok(document.parse::<Option<_>>(pointer)?.unwrap_or_default())
+    let (rules, kind) = (|| entries(document.at("/rules")), document.text("/kind"));
+    let (of_resources, of_urls): (Vec<_>, Vec<_>) =
+        rules().partition(|it| is_empty(&it["nonResourceURLs"]));
+    if !document.is(GROUP, kind) {
+        None
+    } else if document.text("/apiVersion") != "rbac.authorization.k8s.io/v1" {
+        Some("only rbac.authorization.k8s.io/v1 is served")
+    } else if !is_default_or(document.at("/roleRef/apiGroup"), GROUP) {
+        Some("roleRef.apiGroup must be rbac.authorization.k8s.io")
+    } else if entries(document.at("/subjects")).any(has_wrong_group) {
+        Some("a subject's apiGroup must be empty, or rbac.authorization.k8s.io for a User or Group")
+    } else if rules().any(|it| is_empty(&it["verbs"])) {
+        Some("each rule needs verbs")
+    } else if of_resources.iter().any(|it| is_empty(&it["apiGroups"]) || is_empty(&it["resources"]))
+    {
+        Some("each rule needs apiGroups and resources")
+    } else if of_urls.iter().any(|it| kind == "Role" || !is_empty(&it["resources"])) {
+        Some("nonResourceURLs need a rule of their own, in a ClusterRole")
+    } else {
+        None
+    }
 }
 
 fn role(document: &Document) -> Result<Role, Error> {
@@ -234,11 +196,8 @@ fn role(document: &Document) -> Result<Role, Error> {
 
     let strings =
         |list: Strings| list.into_iter().flatten().map(Option::unwrap_or_default).collect();
-    let rules = list::<Option<Written>>(document, "/rules")?
-        .into_iter()
-        .map(Option::unwrap_or_default)
-        .enumerate();
-    let rules = rules.map(|(index, rule)| PolicyRule {
+    let rules = document.or_default::<Vec<Option<Written>>>("/rules")?.into_iter();
+    let rules = rules.map(Option::unwrap_or_default).enumerate().map(|(index, rule)| PolicyRule {
         verbs: strings(rule.verbs),
         api_groups: strings(rule.api_groups),
         resources: strings(rule.resources),
@@ -248,16 +207,13 @@ fn role(document: &Document) -> Result<Role, Error> {
     Ok(Role {
         rules: rules.collect(),
         location: Some(document.location.clone()),
-        labels: document.parse::<Option<_>>("/metadata/labels")?.unwrap_or_default(),
+        labels: document.or_default("/metadata/labels")?,
         aggregates: document.parse("/aggregationRule/clusterRoleSelectors")?,
     })
 }
 
-fn binding(
-    document: &Document,
-    namespace: &str,
-    default_namespace: &str,
-) -> Result<Binding, Error> {
+/// `assumed` is the namespace of a ServiceAccount for which the binding gives none.
+fn binding(document: &Document, namespace: &str, assumed: &str) -> Result<Binding, Error> {
     #[derive(Deserialize)]
     struct Subject {
         kind: SubjectKind,
@@ -280,24 +236,18 @@ fn binding(
         }
     };
     let role = (role_namespace.into(), document.parse("/roleRef/name")?);
-    let mut binding = Binding {
-        role,
-        users: Vec::new(),
-        groups: Vec::new(),
-        location: Some(document.location.clone()),
-    };
-    for subject in list::<Subject>(document, "/subjects")? {
+    let (mut users, mut groups) = (Vec::new(), Vec::new());
+    for subject in document.or_default::<Vec<Subject>>("/subjects")? {
         match subject.kind {
-            SubjectKind::User => binding.users.push(subject.name),
-            SubjectKind::Group => binding.groups.push(subject.name),
+            SubjectKind::User => users.push(subject.name),
+            SubjectKind::Group => groups.push(subject.name),
             SubjectKind::ServiceAccount => {
                 // In a ClusterRoleBinding, an installer such as Kustomize or OLM fills the namespace in.
                 let stated = [subject.namespace.as_deref().unwrap_or_default(), namespace];
-                let namespace =
-                    stated.into_iter().find(|it| !it.is_empty()).unwrap_or(default_namespace);
-                binding.users.push(format!("system:serviceaccount:{namespace}:{}", subject.name));
+                let namespace = stated.into_iter().find(|it| !it.is_empty()).unwrap_or(assumed);
+                users.push(format!("{SERVICE_ACCOUNT_PREFIX}{namespace}:{}", subject.name));
             }
         }
     }
-    Ok(binding)
+    Ok(Binding { role, users, groups, location: Some(document.location.clone()) })
 }

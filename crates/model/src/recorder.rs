@@ -4,18 +4,14 @@ use std::cell::RefCell;
 
 use owner_references_policy::cluster::{Access, Cluster, HostError, Query, User};
 
-/// A question and its answer.
 #[derive(Debug, Clone)]
 pub enum Exchange {
-    /// An access review.
     Review(User, Access, Result<bool, HostError>),
-    /// A get or a list.
     Lookup(Lookup, Result<Option<String>, HostError>),
 }
 
 /// An owned [`Query`].
 #[derive(Debug, Clone)]
-#[allow(missing_docs)]
 pub struct Lookup {
     pub api_version: String,
     pub kind: String,
@@ -26,32 +22,25 @@ pub struct Lookup {
     pub name: Option<String>,
 }
 
-/// A cluster that keeps each exchange with another.
 pub struct Recorder<'a, C> {
     cluster: &'a C,
     exchanges: RefCell<Vec<Exchange>>,
 }
 
 impl<'a, C> Recorder<'a, C> {
-    /// Records the exchanges with `cluster`.
     pub fn new(cluster: &'a C) -> Self {
         Self { cluster, exchanges: RefCell::default() }
     }
 
-    /// The exchanges, in order.
     pub fn finish(self) -> Vec<Exchange> {
         self.exchanges.into_inner()
     }
 
     fn note(&self, query: &Query, name: Option<&str>, answer: Result<Option<String>, HostError>) {
-        let lookup = Lookup {
-            api_version: query.api_version.into(),
-            kind: query.kind.into(),
-            namespace: query.namespace.map(Into::into),
-            fields: query.fields,
-            fresh: query.fresh,
-            name: name.map(Into::into),
-        };
+        let &Query { api_version, kind, namespace, fields, fresh } = query;
+        let [api_version, kind] = [api_version, kind].map(String::from);
+        let [namespace, name] = [namespace, name].map(|it| it.map(String::from));
+        let lookup = Lookup { api_version, kind, namespace, fields, fresh, name };
         self.exchanges.borrow_mut().push(Exchange::Lookup(lookup, answer));
     }
 }
@@ -59,11 +48,8 @@ impl<'a, C> Recorder<'a, C> {
 impl<C: Cluster> Cluster for Recorder<'_, C> {
     async fn review(&self, user: &User, access: &Access) -> Result<bool, HostError> {
         let answer = self.cluster.review(user, access).await;
-        self.exchanges.borrow_mut().push(Exchange::Review(
-            user.clone(),
-            access.clone(),
-            answer.clone(),
-        ));
+        let exchange = Exchange::Review(user.clone(), access.clone(), answer.clone());
+        self.exchanges.borrow_mut().push(exchange);
         answer
     }
 

@@ -32,19 +32,16 @@ enum Operator {
 impl Selector {
     /// Each requirement, such as `team In [a, b]`.
     pub fn in_words(&self) -> Vec<String> {
-        let labels = self
-            .match_labels
-            .iter()
-            .flatten()
-            .map(|(key, value)| format!("{key}={}", value.as_deref().unwrap_or_default()));
-        let expressions =
-            self.match_expressions.iter().flatten().map(|Requirement { key, operator, values }| {
-                format!(
-                    "{key} {operator:?}{}",
-                    values.as_ref().map(|it| format!(" [{}]", it.join(", "))).unwrap_or_default()
-                )
-            });
+        let labels = self.labels().map(|(key, value)| format!("{key}={value}"));
+        let expressions = self.match_expressions.iter().flatten().map(|it| match &it.values {
+            Some(values) => format!("{} {:?} [{}]", it.key, it.operator, values.join(", ")),
+            None => format!("{} {:?}", it.key, it.operator),
+        });
         labels.chain(expressions).collect()
+    }
+
+    fn labels(&self) -> impl Iterator<Item = (&String, &str)> {
+        self.match_labels.iter().flatten().map(|(key, value)| (key, value.as_deref().unwrap_or("")))
     }
 
     pub fn matches(&self, labels: &Labels) -> bool {
@@ -59,10 +56,7 @@ impl Selector {
                 Operator::DoesNotExist => label(key).is_none(),
             }
         };
-        self.match_labels
-            .iter()
-            .flatten()
-            .all(|(key, value)| label(key) == Some(value.as_deref().unwrap_or_default()))
+        self.labels().all(|(key, value)| label(key) == Some(value))
             && self.match_expressions.iter().flatten().all(meets)
     }
 }

@@ -1,6 +1,6 @@
 //! Phrases that many messages share.
 
-use std::path::Path;
+use std::{fmt::Display, path::Path};
 
 use owner_references_policy::{
     object::OwnerReference,
@@ -23,13 +23,18 @@ pub fn owner_in_words(reference: &OwnerReference) -> String {
 }
 
 /// The first few of `items`, and how many more there are.
-pub fn some_of(items: impl IntoIterator<Item = String>) -> String {
+pub fn some_of(items: impl IntoIterator<Item: Display>) -> String {
     let mut items = items.into_iter();
-    let shown = items.by_ref().take(5).collect::<Vec<_>>().join(", ");
+    let shown = Vec::from_iter(items.by_ref().take(5).map(|it| it.to_string())).join(", ");
     match items.count() {
         0 => shown,
         more => format!("{shown} and {more} more"),
     }
+}
+
+/// A remark in parentheses, to follow a phrase. Empty if there is none.
+pub fn aside(remark: Option<impl Display>) -> String {
+    remark.map(|remark| format!(" ({remark})")).unwrap_or_default()
 }
 
 /// A path as a report names it.

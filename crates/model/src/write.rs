@@ -9,13 +9,10 @@ use serde_json::{Value, json};
 
 use crate::manifest::{Document, Error};
 
-/// A write that someone is thinking of.
 pub struct Write<'a> {
-    /// The object to store.
     pub object: &'a Document,
     /// The stored object, if this is an update.
     pub old: Option<&'a Document>,
-    /// Who writes.
     pub user: &'a User,
     /// Empty for the object itself.
     pub subresource: &'a str,
@@ -28,7 +25,7 @@ impl Write<'_> {
     pub fn to_request(&self, mapping: Option<Mapping>) -> Result<Value, Error> {
         self.object.parse::<Option<String>>("/apiVersion")?;
         self.object.parse::<Option<String>>("/kind")?;
-        let (api_version, kind) = (self.object.text("/apiVersion"), self.object.text("/kind"));
+        let (api_version, kind) = self.object.api_version_and_kind();
         let Some((group, version)) = split_api_version(api_version).filter(|_| !kind.is_empty())
         else {
             let cause = "an object needs `kind`, and `apiVersion` as group/version";
@@ -44,10 +41,8 @@ impl Write<'_> {
                 return Err(document.error_at("/kind", cause));
             }
         }
-        let (resource, namespaced) = mapping.map_or_else(
-            || (conventional_plural(kind), true),
-            |known| (known.resource, known.namespaced),
-        );
+        let namespaced = mapping.as_ref().is_none_or(|known| known.namespaced);
+        let resource = mapping.map_or_else(|| conventional_plural(kind), |known| known.resource);
         let name = self.object.text("/metadata/name");
         let stored_in =
             self.old.map_or(self.default_namespace, |old| old.namespace_or(self.default_namespace));

@@ -2,7 +2,7 @@
 
 use std::{ops::Range, path::Path};
 
-use ownerrefs_model::operator_source::Place;
+use ownerrefs_model::manifest::Location;
 
 use crate::tokens::{Class, Syntax, Token, tokenize};
 
@@ -183,7 +183,7 @@ impl<'a> File<'a> {
         earlier.iter().rev().take(MAX_ITEMS).find(|function| at <= function.end)
     }
 
-    pub fn place(&self, at: usize) -> Place {
-        Place { file: self.path.into(), line: self.tokens[at].line }
+    pub fn place(&self, at: usize) -> Location {
+        Location::new(self.path, self.tokens[at].line)
     }
 }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use owner_references_policy::kinds::conventional_plural;
-use ownerrefs_model::operator_source::{Place, SourceKind};
+use ownerrefs_model::{manifest::Location, operator_source::SourceKind};
 
 use crate::{
     file::{File, Function},
@@ -26,7 +26,7 @@ const SAME_OBJECT: &str = "as_ref await body clone expect from get getkind getme
     kind meta metadata mut ok_or self some string this to_owned to_string uid unwrap unwrap_or_default";
 
 /// The kinds that an owner may have, each with the call that passes it in. `None` is an unknown kind.
-type Found = Vec<(Option<SourceKind>, Option<Place>)>;
+type Found = Vec<(Option<SourceKind>, Option<Location>)>;
 
 /// What is looked up across the files of one language.
 pub struct Index<'a> {
@@ -63,9 +63,8 @@ impl<'a> Index<'a> {
         match owner {
             Owner::Expression { value, api_version } => {
                 let mut found = search.expression(file, value.clone());
-                let words = file.tokens[api_version.clone()]
-                    .iter()
-                    .flat_map(|it| it.text.split(['.', '/']));
+                let tokens = file.tokens[api_version.clone()].iter();
+                let words = tokens.flat_map(|it| it.text.split(['.', '/']));
                 let hints: BTreeSet<_> = words.map(str::to_ascii_lowercase).collect();
                 let kinds = found.iter_mut().filter_map(|(kind, _)| kind.as_mut());
                 kinds.for_each(|kind| kind.hints.extend(hints.clone()));
@@ -180,7 +179,7 @@ impl<'a> Search<'_, 'a> {
 
     fn parameter(&mut self, file: &'a File<'a>, function: &Function, at: usize) -> Found {
         let name = file.code(at);
-        if let Some(resource) = self.resource_of_handler(file, function) {
+        if let Some(resource) = self.handled_kind(file, function) {
             return vec![(resource.filter(|_| name == "body"), None)];
         }
         let mut parameters = file.items(function.parameters);
@@ -195,7 +194,7 @@ impl<'a> Search<'_, 'a> {
     /// The resources of the kopf handlers that lead to `at`.
     fn handled(&mut self, file: &'a File<'a>, at: usize) -> Found {
         let Some(function) = file.function_around(at) else { return unknown() };
-        match self.resource_of_handler(file, function) {
+        match self.handled_kind(file, function) {
             Some(resource) => vec![(resource, None)],
             None => self.at_each_call(file, function, Self::handled),
         }
@@ -203,11 +202,7 @@ impl<'a> Search<'_, 'a> {
 
     /// Reads a decorator such as `@kopf.on.create("example.com", "v1", "widgets")`. Returns `None` for a
     /// function without one.
-    fn resource_of_handler(
-        &self,
-        file: &'a File<'a>,
-        function: &Function,
-    ) -> Option<Option<SourceKind>> {
+    fn handled_kind(&self, file: &'a File<'a>, function: &Function) -> Option<Option<SourceKind>> {
         let above = (function.name.saturating_sub(MAX_DISTANCE)..function.name - 1).rev();
         let mut above = above.take_while(|at| file.code(*at) != "def");
         let decorator = above.find(|at| file.code(*at) == "@" && file.code(at + 1) == "kopf")?;

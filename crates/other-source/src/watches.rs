@@ -7,8 +7,8 @@ use std::{
 };
 
 use ownerrefs_model::{
-    manifest::{self, decode},
-    operator_source::{OperatorSource, Place, Reference, SourceKind},
+    manifest::{self, Location, decode},
+    operator_source::{OperatorSource, Reference, SourceKind},
 };
 use serde_json::Value;
 
@@ -19,7 +19,7 @@ pub struct Watches {
 
 struct Entry {
     kind: SourceKind,
-    place: Place,
+    place: Location,
     has_chart: bool,
 }
 
@@ -33,7 +33,7 @@ impl Watches {
         let entry = |written: &Value| {
             let name = written["kind"].as_str()?;
             let line = lines.find(|(line, _)| line.contains("kind") && line.contains(name));
-            let place = Place { file: path.into(), line: line.map_or(1, |(_, number)| number) };
+            let place = Location::new(path, line.map_or(1, |(_, number)| number));
             let group = Some(written["group"].as_str().unwrap_or_default().into());
             let kind = SourceKind { name: name.into(), group, hints: BTreeSet::new() };
             Some(Entry { kind, place, has_chart: written["chart"].is_string() })

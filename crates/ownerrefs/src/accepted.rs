@@ -90,22 +90,16 @@ pub fn apply(
             }
         }
     }
-    let unused = acceptances
-        .iter()
-        .zip(is_used)
-        .filter(|(acceptance, is_used)| !is_used && is_complete_for(acceptance.command()));
-    report.findings.extend(unused.map(|(acceptance, _)| acceptance.unused()));
+    let unused = acceptances.iter().zip(is_used).filter(|(_, is_used)| !is_used).map(|it| it.0);
+    report.findings.extend(unused.filter(|it| is_complete_for(it.command())).map(|it| it.unused()));
 }
 
 impl Written {
     fn subjects(&self) -> Vec<String> {
         let Self { account, resource, namespace, name, file, .. } = self;
         let file = file.as_ref().map(|file| file.display().to_string());
-        [account, resource, namespace, name, &file]
-            .into_iter()
-            .flatten()
-            .map(|it| quoted(it, 253))
-            .collect()
+        let given = [account, resource, namespace, name, &file].into_iter().flatten();
+        given.map(|it| quoted(it, 253)).collect()
     }
 }
 
@@ -139,10 +133,8 @@ impl Acceptance {
         };
         finding.rule.as_str() == rule
             && is_about_it
-            && namespace
-                .as_ref()
-                .is_none_or(|wanted| object.is_some_and(|it| it.namespace == *wanted))
-            && name.as_ref().is_none_or(|wanted| object.is_some_and(|it| it.name == *wanted))
+            && (namespace.is_none() || namespace.as_ref() == object.map(|it| &it.namespace))
+            && (name.is_none() || name.as_ref() == object.map(|it| &it.name))
             && file.as_ref().is_none_or(is_in)
     }
 

@@ -2,10 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{
-    Args, Parser, Subcommand, ValueEnum,
-    builder::{PossibleValue, PossibleValuesParser, TypedValueParser},
-};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 use jiff::{SignedDuration, Span, SpanRelativeTo};
 use ownerrefs_deletion::impact::{Cascade, Deleter};
 use ownerrefs_model::report::Likelihood;
@@ -91,7 +88,7 @@ pub struct Common {
     #[arg(short = 'A', long, global = true)]
     pub all_namespaces: bool,
     /// Leave out the findings that are less likely than this [default: likely for lint, and otherwise possible]
-    #[arg(long, global = true, value_parser = likelihood())]
+    #[arg(long, global = true, value_enum)]
     pub likelihood: Option<Likelihood>,
     /// How to print the result
     #[arg(short, long, global = true, value_enum, default_value_t)]
@@ -197,10 +194,8 @@ pub struct Kinds {
 fn duration(text: &str) -> Result<SignedDuration, &'static str> {
     let span = if text == "0" { Ok(Span::new()) } else { text.parse::<Span>() };
     let duration = span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
-    duration
-        .ok()
-        .filter(|it| !it.is_negative())
-        .ok_or("expected a time such as 90s, 10m, 1h30m or 2d")
+    let duration = duration.ok().filter(|it| !it.is_negative());
+    duration.ok_or("expected a time such as 90s, 10m, 1h30m or 2d")
 }
 
 #[derive(Args)]
@@ -215,44 +210,14 @@ pub struct Impact {
     #[arg(long, value_name = "PATH")]
     pub keep: Vec<PathBuf>,
     /// The tool that deletes, whose marks keep objects from it. Without this, no mark counts
-    #[arg(long, value_name = "TOOL", value_parser = deleter())]
+    #[arg(long, value_name = "TOOL", value_enum)]
     pub deleted_by: Option<Deleter>,
     /// As for kubectl delete
-    #[arg(long, value_parser = cascade(), default_value = "background")]
+    #[arg(long, value_enum, default_value = "background")]
     pub cascade: Cascade,
     /// The policy's settings, to see where its deletion guard would stop the cascade
     #[arg(long, value_name = "FILE")]
     pub settings: Option<PathBuf>,
-}
-
-fn cascade() -> impl TypedValueParser<Value = Cascade> {
-    let names = [
-        PossibleValue::new("background").help("The object goes first, and then its dependents"),
-        PossibleValue::new("foreground").help("The object waits for its blocking dependents"),
-        PossibleValue::new("orphan").help("The dependents stay"),
-    ];
-    PossibleValuesParser::new(names).map(|name| match &*name {
-        "foreground" => Cascade::Foreground,
-        "orphan" => Cascade::Orphan,
-        _ => Cascade::Background,
-    })
-}
-
-fn deleter() -> impl TypedValueParser<Value = Deleter> {
-    PossibleValuesParser::new(["kubectl", "helm", "argocd", "flux"]).map(|name| match &*name {
-        "helm" => Deleter::Helm,
-        "argocd" => Deleter::ArgoCd,
-        "flux" => Deleter::Flux,
-        _ => Deleter::Kubectl,
-    })
-}
-
-fn likelihood() -> impl TypedValueParser<Value = Likelihood> {
-    PossibleValuesParser::new(["possible", "likely", "certain"]).map(|name| match &*name {
-        "likely" => Likelihood::Likely,
-        "certain" => Likelihood::Certain,
-        _ => Likelihood::Possible,
-    })
 }
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]

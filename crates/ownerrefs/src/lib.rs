@@ -47,8 +47,7 @@ fn run(Arguments { command, common }: Arguments) -> Result<ExitCode> {
             return runtime.block_on(guard::run(&command, &common)).map(exit_code);
         }
         Command::Kinds(arguments) => {
-            let kinds::Answer { text, passes } =
-                runtime.block_on(kinds::run(&arguments, &common))?;
+            let (text, passes) = runtime.block_on(kinds::run(&arguments, &common))?;
             unless_reader_left(io::Write::write_all(&mut io::stdout(), text.as_bytes()))?;
             return Ok(exit_code(passes));
         }

@@ -11,7 +11,7 @@ use base64::prelude::*;
 use owner_references_policy::{
     cluster::Cluster,
     cluster::{Access, HostError, Query, User, poll_once},
-    policy::{Request, Response, Settings, evaluate, response::AdmissionResponse},
+    policy::{Request, Response, Settings, evaluate},
 };
 use ownerrefs_model::{
     Manifests,
@@ -130,10 +130,12 @@ pub fn run(fixture: &Fixture) -> (Value, usize) {
     let settings = Settings::from_value(fixture.settings.clone()).unwrap();
     let cluster = StandIn::new(&fixture.cluster, &fixture.host);
     let decision = poll_once(evaluate(&request, &settings, &cluster)).unwrap();
-    let response = AdmissionResponse::from(Response::new(&request, &settings, &decision))
-        .with_uid(fixture.request["uid"].as_str())
-        .with_patch(decision.json_patch().as_deref());
-    (json!(response), cluster.calls())
+    let mut response =
+        Response::new(&request, &settings, &decision).to_admission(decision.json_patch());
+    if let Some(uid) = fixture.request.get("uid") {
+        response["uid"] = uid.clone();
+    }
+    (response, cluster.calls())
 }
 
 /// The decoded patch of an AdmissionResponse, or null.

@@ -12,7 +12,6 @@ use crate::{calls::Host, module::Module};
 
 /// A module's answer to `validate`.
 #[derive(Default, Serialize, Deserialize)]
-#[allow(missing_docs)] // The fields are the SDK's.
 pub struct ValidationResponse {
     pub accepted: bool,
     pub message: Option<String>,
@@ -24,7 +23,6 @@ pub struct ValidationResponse {
 
 /// A module's answer to `validate_settings`.
 #[derive(Serialize, Deserialize)]
-#[allow(missing_docs)] // The fields are the SDK's.
 pub struct SettingsValidationResponse {
     pub valid: bool,
     pub message: Option<String>,

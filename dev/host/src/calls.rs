@@ -7,7 +7,6 @@ use serde_json::{Value, json};
 
 /// A call, in the shape that `kwctl` records it.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[allow(missing_docs)] // The fields are those of the SDK's requests.
 pub enum Call {
     #[serde(rename = "KubernetesCanI")]
     CanI { request: SubjectAccessReview, disable_cache: bool },
@@ -41,7 +40,6 @@ pub enum Call {
 
 /// May this user do this?
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[allow(missing_docs)] // The fields are the SDK's.
 pub struct SubjectAccessReview {
     pub groups: Option<Vec<String>>,
     pub resource_attributes: ResourceAttributes,
@@ -50,7 +48,6 @@ pub struct SubjectAccessReview {
 
 /// What the user wants to do.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[allow(missing_docs)] // The fields are the SDK's.
 pub struct ResourceAttributes {
     pub group: Option<String>,
     pub name: Option<String>,

@@ -14,7 +14,6 @@ const CUSTOM_SECTION_ID: u8 = 0;
 /// The contents of `metadata.yml`.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-#[allow(missing_docs)] // The fields are Kubewarden's.
 pub struct Metadata {
     pub protocol_version: Option<String>,
     pub rules: Vec<Rule>,
@@ -33,7 +32,6 @@ pub struct Metadata {
 /// Which writes a module is meant for.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-#[allow(missing_docs)] // The fields are Kubewarden's.
 pub struct Rule {
     pub api_groups: Vec<String>,
     pub api_versions: Vec<String>,

@@ -12,7 +12,6 @@ use crate::{
 
 /// One case. `policy-tests/README.md` describes the fields.
 #[derive(Debug, Clone, Deserialize)]
-#[allow(missing_docs)]
 pub struct Case {
     pub name: String,
     /// What `$NS` stood for.
@@ -36,7 +35,6 @@ pub struct Case {
 
 /// Who makes a case's request.
 #[derive(Debug, Clone, Deserialize)]
-#[allow(missing_docs)]
 pub struct Requester {
     pub name: String,
     pub group: Option<String>,
@@ -45,7 +43,6 @@ pub struct Requester {
 /// What the plugin says.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[allow(missing_docs)]
 pub enum Verdict {
     Allow,
     DenyFinalizers,

@@ -8,7 +8,6 @@ use crate::{items, yaml, yaml_files};
 /// One fixture. `policy-tests/README.md` describes the fields.
 #[derive(Debug, Clone, Deserialize, Serialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-#[allow(missing_docs)]
 pub struct Fixture {
     pub name: String,
     #[serde(default)]
@@ -41,7 +40,6 @@ impl Fixture {
 /// Where the Kubewarden front end differs: it adds advice, and avoids lists.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-#[allow(missing_docs)]
 pub struct OnKubewarden {
     pub refusal: Option<String>,
     pub warnings: Option<Vec<String>>,
@@ -61,7 +59,6 @@ pub struct HostFaults {
 /// The expected response. An absent key expects that there is no such thing.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-#[allow(missing_docs)]
 pub struct Expected {
     pub refusal: Option<String>,
     pub warnings: Vec<String>,

@@ -1,5 +1,4 @@
 //! Objects and rules that several tests need.
-#![allow(missing_docs)] // Each builds what its name says.
 
 use crate::{api::Api, cases::namespace, items, yaml};
 use serde_json::{Value, json};

@@ -14,7 +14,6 @@ use crate::{
     },
 };
 
-/// The outcome of a request.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Decision {
     /// Every finding with its effect, in the order of [`Rule::ALL`].
@@ -24,17 +23,14 @@ pub struct Decision {
 }
 
 impl Decision {
-    /// Whether the request is admitted.
     pub fn is_allowed(&self) -> bool {
         self.with(Effect::Deny).next().is_none()
     }
 
-    /// The findings that have `effect`.
     pub fn with(&self, effect: Effect) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(move |(has, _)| *has == effect).map(|(_, finding)| finding)
     }
 
-    /// The repairs as a JSON Patch, if there are any.
     pub fn json_patch(&self) -> Option<String> {
         let operations = self.repairs.iter().map(|Repair { index, flag }| {
             let path = format!("/metadata/ownerReferences/{index}/blockOwnerDeletion");
@@ -48,7 +44,6 @@ impl Decision {
     }
 }
 
-/// Decides on a request.
 pub async fn evaluate<C: Cluster>(request: &Request, settings: &Settings, cluster: &C) -> Decision {
     let mut decision = Decision::default();
     let applies = |rule: &Rule| {

@@ -3,36 +3,28 @@
 use crate::{
     cluster::{Access, Cluster},
     policy::{
-        finding::{Cause, Effect, Finding, Grant, NearMiss, Subject},
+        finding::{Cause, Effect, Finding, NearMiss, Subject},
         rules::Context,
     },
 };
 
 /// Spends the extra questions on the first owner that was refused.
-pub(super) async fn add<C: Cluster>(
-    context: &mut Context<'_, C>,
-    findings: &mut [(Effect, Finding)],
-) {
-    let first = findings.iter_mut().find_map(|judged| match judged {
-        (
-            Effect::Deny,
-            Finding { subject: Subject::Owners(owners), cause: Cause::NotPermitted(grant), .. },
-        ) if grant.near_miss.is_none() => Some((grant, owners.names.first()?)),
-        _ => None,
-    });
-    if let Some((grant, name)) = first {
-        grant.near_miss = find(context, grant, name).await;
+pub async fn add<C: Cluster>(context: &mut Context<'_, C>, findings: &mut [(Effect, Finding)]) {
+    for (_, Finding { subject, cause, .. }) in findings.iter_mut().filter(|it| it.0 == Effect::Deny)
+    {
+        if let (Subject::Owners(owners), Cause::NotPermitted(grant)) = (subject, cause)
+            && let (None, Some(name)) = (&grant.near_miss, owners.names.first())
+        {
+            let needed = Access { name: name.clone(), ..grant.access.clone() };
+            grant.near_miss = find(context, needed).await;
+            return;
+        }
     }
 }
 
-/// Looks for the near miss of `grant`, which the requester lacks for the owner `name`.
-async fn find<C: Cluster>(
-    context: &mut Context<'_, C>,
-    grant: &Grant,
-    name: &str,
-) -> Option<NearMiss> {
+/// Looks for a right that the requester has, and that comes close to the `needed` one.
+async fn find<C: Cluster>(context: &mut Context<'_, C>, needed: Access) -> Option<NearMiss> {
     let request = context.request;
-    let needed = Access { name: name.into(), ..grant.access.clone() };
     let mut candidates =
         vec![(Access { verb: "patch".into(), ..needed.clone() }, NearMiss::PatchOnly)];
     if !request.resource.is(&needed.group, &needed.resource) {

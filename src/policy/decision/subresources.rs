@@ -4,7 +4,7 @@
 //! or patch a request that stores nothing of it.
 
 use crate::{
-    cluster::{Cluster, Unanswered},
+    cluster::{Answer, Cluster, Unanswered},
     policy::{
         registry::Rule,
         request::Operation,
@@ -76,13 +76,10 @@ pub(super) async fn stored<C: Cluster>(context: &mut Context<'_, C>) -> Stored {
     Stored { references: is_stored, finalizers: is_stored, failed_lookup: both.err() }
 }
 
-async fn status_stores<C: Cluster>(context: &mut Context<'_, C>) -> Result<bool, Unanswered> {
+async fn status_stores<C: Cluster>(context: &mut Context<'_, C>) -> Answer<bool> {
     let written = &context.request.resource;
-    match context
-        .kinds
-        .is_custom_resource(&mut context.inquiry, &written.group, &written.resource)
-        .await
-    {
+    let Context { kinds, inquiry, .. } = context;
+    match kinds.is_custom_resource(inquiry, &written.group, &written.resource).await {
         Ok(is_custom) => Ok(!is_custom),
         // A validating policy is shown only what will be stored.
         Err(_) if !context.settings.is_mutating() => Ok(true),

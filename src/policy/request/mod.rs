@@ -21,10 +21,10 @@ pub const COLLECTORS: [&str; 3] = [
     "system:kube-controller-manager",
 ];
 
-/// What the requester is doing.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Operation {
     /// A new object, or a POST to a subresource.
+    #[default]
     Create,
     /// A PUT or a PATCH.
     Update,
@@ -34,27 +34,20 @@ pub enum Operation {
     Connect,
 }
 
-/// What a DELETE does to the object's dependents.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 pub enum Propagation {
-    /// They stay, and lose their reference.
     Orphan,
-    /// They are deleted after the object.
     Background,
-    /// They are deleted before the object.
     Foreground,
 }
 
-/// The resource that a request is addressed to.
 #[derive(Debug, Clone, Default, Deserialize)]
 pub struct Resource {
     /// Empty for the core group.
     #[serde(default, deserialize_with = "or_default")]
     pub group: String,
-    /// The version in the request's path.
     #[serde(default, deserialize_with = "or_default")]
     pub version: String,
-    /// The plural name.
     pub resource: String,
 }
 
@@ -68,28 +61,21 @@ impl Resource {
 /// What the rules read of one object.
 #[derive(Debug, Clone, Default)]
 pub struct ObjectState {
-    /// The object's metadata.
     pub metadata: Metadata,
     /// The metadata of each claim template, if the object is a StatefulSet.
     pub claim_templates: Vec<Metadata>,
 }
 
 /// What the rules read of an AdmissionRequest. Absent strings are empty.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Request {
-    /// What the requester is doing.
     pub operation: Operation,
-    /// Who is asking.
     pub user: User,
-    /// The kind of the object.
     pub kind: String,
-    /// The resource that was addressed.
     pub resource: Resource,
-    /// The subresource that was addressed.
     pub subresource: String,
     /// The request's namespace. A request about a Namespace carries that namespace.
     pub namespace: String,
-    /// The object's name.
     pub name: String,
     /// The object as it is to be stored. Empty unless this is a create or an update.
     pub new: ObjectState,
@@ -104,26 +90,6 @@ pub struct Request {
 }
 
 impl Request {
-    /// A request with every other field empty, for a caller that has no AdmissionRequest to read.
-    pub fn new(operation: Operation, resource: Resource) -> Self {
-        let (user, kind, subresource, namespace, name, new, old) = Default::default();
-        let (propagation, is_of_collection, deleted) = Default::default();
-        Self {
-            operation,
-            user,
-            kind,
-            resource,
-            subresource,
-            namespace,
-            name,
-            new,
-            old,
-            propagation,
-            is_of_collection,
-            deleted,
-        }
-    }
-
     /// Whether this is a delete by the garbage collector or the namespace controller.
     pub(crate) fn is_by_collector(&self) -> bool {
         self.operation == Operation::Delete && COLLECTORS.contains(&self.user.name.as_str())
@@ -132,6 +98,19 @@ impl Request {
     /// Whether this is a delete for which nobody named the object.
     pub(crate) fn is_unnamed_deletion(&self) -> bool {
         self.is_by_collector() || self.is_of_collection
+    }
+
+    /// As in the API server: the options decide, then the object's finalizers, then its kind.
+    pub(crate) fn effective_propagation(&self) -> Propagation {
+        let has = |name: &str| self.deleted.metadata.finalizers.iter().any(|it| it == name);
+        let orphans_by_default =
+            self.resource.is("batch", "jobs") || self.resource.is("", "replicationcontrollers");
+        match self.propagation {
+            Some(chosen) => chosen,
+            None if has("foregroundDeletion") => Propagation::Foreground,
+            None if has("orphan") || orphans_by_default => Propagation::Orphan,
+            None => Propagation::Background,
+        }
     }
 
     pub(crate) fn is_about_namespace(&self) -> bool {
@@ -160,7 +139,6 @@ impl Request {
         has(&self.old) && !has(&self.new)
     }
 
-    /// Whether the object lives outside any namespace.
     pub fn is_cluster_scoped(&self) -> bool {
         self.namespace.is_empty() || self.is_about_namespace()
     }

@@ -12,8 +12,9 @@ use crate::{
     object::{WithMetadata, stored::Stored},
 };
 
+const UNKNOWN_OPERATION: &str = "`operation` must be CREATE, UPDATE, DELETE or CONNECT";
+
 impl Request {
-    /// Reads an AdmissionRequest.
     pub fn from_json(json: &str) -> Result<Self, MalformedRequest> {
         let Map(wire) = serde_json::from_str::<Map<WireRequest>>(json)?;
         Ok(wire.read(|| Ok(json))?.0)
@@ -159,31 +160,26 @@ impl<'a> WireRequest<'a> {
             let claim_templates = templates.into_iter().map(|template| template.metadata).collect();
             Ok::<_, MalformedRequest>(ObjectState { metadata: object.metadata, claim_templates })
         };
-        let operation = match self.operation.as_str() {
-            "CREATE" => Operation::Create,
-            "UPDATE" => Operation::Update,
-            "DELETE" => Operation::Delete,
-            "CONNECT" => Operation::Connect,
-            _ => {
-                return Err(MalformedRequest::new(
-                    "`operation` must be CREATE, UPDATE, DELETE or CONNECT",
-                ));
-            }
-        };
         let (mut new, mut old, mut propagation, mut deleted) = Default::default();
-        match operation {
-            Operation::Create => new = state(self.object, "a CREATE needs `object`")?,
-            Operation::Update => {
+        let operation = match self.operation.as_str() {
+            "CREATE" => {
+                new = state(self.object, "a CREATE needs `object`")?;
+                Operation::Create
+            }
+            "UPDATE" => {
                 new = state(self.object, "an UPDATE needs `object`")?;
                 old = state(self.old_object, "an UPDATE needs `oldObject`")?;
+                Operation::Update
             }
-            Operation::Delete => {
+            "DELETE" => {
                 deleted = deleted_in(text()?)?;
                 old = ObjectState { metadata: deleted.metadata.clone(), ..Default::default() };
                 propagation = self.options.map_or(Ok(None), propagation_in)?;
+                Operation::Delete
             }
-            Operation::Connect => {}
-        }
+            "CONNECT" => Operation::Connect,
+            _ => return Err(MalformedRequest::new(UNKNOWN_OPERATION)),
+        };
         // The request has no name under `generateName`, or when a collection is deleted.
         let named = if operation == Operation::Delete { &old } else { &new };
         let name = self.name.filter(|name| !name.is_empty());

@@ -16,7 +16,7 @@ const MAX_WARNING_BYTES: usize = 256;
 const MAX_WARNINGS: usize = 15;
 
 /// A finding in its rule's own words.
-pub(super) fn sentence(words: Wording, effect: Effect, finding: &Finding) -> String {
+pub fn sentence(words: Wording, effect: Effect, finding: &Finding) -> String {
     let rule = finding.rule.definition();
     let sentence = match &finding.cause {
         Cause::Unchecked(question, error) => {
@@ -34,19 +34,14 @@ pub(super) fn sentence(words: Wording, effect: Effect, finding: &Finding) -> Str
 }
 
 /// All the findings in one line, in the fullest style that fits. Failing that, as many as fit.
-pub(super) fn one_line(
-    words: Wording,
-    effect: Effect,
-    findings: &[&Finding],
-    caveat: Option<&str>,
-) -> String {
+pub fn one_line(words: Wording, effect: Effect, all: &[&Finding], caveat: Option<&str>) -> String {
     const ROOM_FOR_THE_COUNT: usize = 40;
     let caveat = caveat.map(|caveat| format!("; {caveat}")).unwrap_or_default();
     let room = MAX_MESSAGE_BYTES.saturating_sub(ROOM_FOR_THE_COUNT + caveat.len());
     let (mut line, mut told) = (String::new(), 0);
     for style in Style::SHRINKING {
         (line, told) = (String::new(), 0);
-        for finding in findings {
+        for finding in all {
             let sentence = sentence(Wording { style, ..words }, effect, finding);
             if line.len() + sentence.len() > room {
                 break;
@@ -55,25 +50,20 @@ pub(super) fn one_line(
             line += &sentence;
             told += 1;
         }
-        if told == findings.len() {
+        if told == all.len() {
             return line + &caveat;
         }
     }
-    format!("{line}; and {} more findings{caveat}", findings.len() - told)
+    format!("{line}; and {} more findings{caveat}", all.len() - told)
 }
 
 /// One warning a finding, and a count of those that do not fit.
-pub(super) fn warnings(
-    words: Wording,
-    findings: &[&(Effect, Finding)],
-    caveat: Option<&str>,
-) -> Vec<String> {
-    let shown = findings.iter().take(MAX_WARNINGS - usize::from(caveat.is_some()));
+pub fn warnings(words: Wording, all: &[&(Effect, Finding)], caveat: Option<&str>) -> Vec<String> {
+    let shown = all.iter().take(MAX_WARNINGS - usize::from(caveat.is_some()));
     let mut warnings: Vec<_> =
         shown.map(|(effect, finding)| warning(words, *effect, finding)).collect();
-    match findings.len() - warnings.len() {
-        0 => {}
-        more => warnings.push(format!("and {more} more findings about owner references")),
+    if let more @ 1.. = all.len() - warnings.len() {
+        warnings.push(format!("and {more} more findings about owner references"));
     }
     warnings.extend(caveat.map(|caveat| printable(caveat, MAX_WARNING_BYTES)));
     warnings

@@ -1,13 +1,13 @@
 //! A decision in words.
 
-mod admission;
 mod fit;
 
 use std::fmt::Display;
 
+use base64::prelude::*;
 use serde::Serialize;
+use serde_json::{Value, json};
 
-pub use self::admission::AdmissionResponse;
 use crate::policy::{
     decision::Decision,
     finding::{Effect, Finding},
@@ -16,32 +16,25 @@ use crate::policy::{
     words::{Advice, NoAdvice, Style, Wording},
 };
 
-/// The most entries of the audit annotation `grants`.
 const MAX_AUDITED_GRANTS: usize = 50;
 
 /// What every front end answers, apart from the patch.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Response {
-    /// `None` if the request is admitted.
     pub refusal: Option<Refusal>,
-    /// For the requester.
     pub warnings: Vec<String>,
     /// For the audit log, as sentences under the keys `repaired`, `unchecked` and `warned`, and as
     /// JSON under `grants`.
     pub audit_annotations: Vec<(&'static str, String)>,
 }
 
-/// Why a request is refused.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Refusal {
-    /// The HTTP status.
     pub code: u16,
-    /// One line.
     pub message: String,
 }
 
 impl Response {
-    /// Puts `decision` into words.
     pub fn new(request: &Request, settings: &Settings, decision: &Decision) -> Self {
         Self::with_advice(request, settings, decision, &NoAdvice)
     }
@@ -56,9 +49,8 @@ impl Response {
         let words = Wording { request, settings, advice, style: Style::FULL };
         let caveat = |findings: &mut dyn Iterator<Item = &Finding>| {
             let mut grants = findings.filter_map(Finding::grant);
-            grants
-                .find(|grant| grant.user == request.user.name)
-                .and_then(|_| advice.on_refused_requester())
+            grants.find(|grant| grant.user == request.user.name)?;
+            advice.on_refused_requester()
         };
         let summary = |effect, caveat| {
             let findings: Vec<_> = decision.with(effect).collect();
@@ -87,7 +79,6 @@ impl Response {
         Self { refusal, warnings, audit_annotations }
     }
 
-    /// The refusal of a request that could not be read.
     pub fn malformed(error: &crate::policy::request::MalformedRequest) -> Self {
         Self::refuse(400, error)
     }
@@ -97,16 +88,21 @@ impl Response {
         Self::refuse(500, error)
     }
 
+    /// The `response` of an AdmissionReview, without its `uid`. `patch` is a JSON Patch.
+    pub fn to_admission(&self, patch: Option<String>) -> Value {
+        let annotations = self.audit_annotations.iter().cloned();
+        let mut response = json!({
+            "allowed": self.refusal.is_none(), "status": self.refusal,
+            "warnings": Some(&self.warnings).filter(|it| !it.is_empty()),
+            "auditAnnotations": (annotations.len() > 0).then(|| Value::from_iter(annotations)),
+            "patchType": patch.as_ref().map(|_| "JSONPatch"), "patch": patch.map(|it| BASE64_STANDARD.encode(it)),
+        });
+        response.as_object_mut().into_iter().for_each(|it| it.retain(|_, value| !value.is_null()));
+        response
+    }
+
     pub(crate) fn refuse(code: u16, message: &dyn Display) -> Self {
         Self { refusal: Some(Refusal { code, message: message.to_string() }), ..Self::default() }
-    }
-}
-
-impl From<Response> for AdmissionResponse {
-    fn from(Response { refusal, warnings, audit_annotations }: Response) -> Self {
-        let annotations = audit_annotations.into_iter().map(|(key, text)| (key.into(), text));
-        let refusal = refusal.map(|Refusal { code, message }| (code, message));
-        Self::new(refusal, warnings, annotations.collect())
     }
 }
 

@@ -39,7 +39,6 @@ macro_rules! declare_homes {
 for_each_rule!(declare_homes);
 
 impl Rule {
-    /// The rule's public name.
     pub fn id(self) -> &'static str {
         self.definition().id
     }
@@ -66,7 +65,6 @@ impl Rule {
 }
 
 impl Settings {
-    /// What a rule is set to, or its default.
     pub fn mode(&self, rule: Rule) -> Mode {
         self.chosen_mode(rule).unwrap_or(rule.definition().default)
     }

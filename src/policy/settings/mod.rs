@@ -48,7 +48,7 @@ macro_rules! declare_settings {
             pub list_crds: Option<bool>,
             /// Owner kinds for which `invalidOwners` reads the owner, to check that it exists and has the referenced UID.
             #[serde(deserialize_with = "maps")]
-            pub verify_owners: Vec<VerifiedKind>,
+            pub verify_owners: Vec<NamedKind>,
             /// Finalizers that the `finalizers` rule guards besides `orphan` and `foregroundDeletion`.
             #[serde(deserialize_with = "or_default")]
             pub guarded_finalizers: Vec<String>,
@@ -76,7 +76,6 @@ macro_rules! declare_settings {
                 }
             }
 
-            /// Sets what a finding of `rule` does.
             pub fn set(&mut self, rule: Rule, action: Action) {
                 match rule {
                     $(Rule::$variant => self.$home = Some(action.into()),)*
@@ -138,17 +137,6 @@ pub enum OnHostError {
     Allow,
 }
 
-/// A kind whose owners are read from the cluster. It covers references to that group and kind in any version.
-#[derive(Debug, Clone, PartialEq, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct VerifiedKind {
-    /// The API group and version in which to read the owner, as listed in `contextAwareResources`.
-    pub api_version: String,
-    /// The owner's kind, such as `PersistentVolumeClaim`.
-    pub kind: String,
-}
-
 /// A kind, in any version of its API group.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -158,12 +146,6 @@ pub struct NamedKind {
     pub api_version: String,
     /// The kind, such as `PersistentVolumeClaim`.
     pub kind: String,
-}
-
-impl NamedKind {
-    fn parts(&self) -> (&str, &str) {
-        (&self.api_version, &self.kind)
-    }
 }
 
 /// Why settings were refused. It names the key, and the valid keys or values.
@@ -183,11 +165,8 @@ impl InvalidSettings {
 impl fmt::Display for InvalidSettings {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let separator = if self.path.is_empty() { "" } else { ": " };
-        write!(
-            f,
-            "invalid settings: {}",
-            printable(&[&self.path, separator, &self.cause].concat(), 1024)
-        )
+        let text = [&self.path, separator, &self.cause].concat();
+        write!(f, "invalid settings: {}", printable(&text, 1024))
     }
 }
 
@@ -196,37 +175,37 @@ impl std::error::Error for InvalidSettings {}
 impl Settings {
     /// Reads and checks settings. Empty text is the defaults.
     pub fn from_json(json: &str) -> Result<Self, InvalidSettings> {
-        Self::from_value(parse(json)?)
+        let json = if json.trim_ascii().is_empty() { "null" } else { json };
+        Self::from_value(serde_json::from_str(json).map_err(|it| InvalidSettings::new("", it))?)
     }
 
-    /// Reads and checks settings that are already parsed.
-    pub fn from_value(value: Value) -> Result<Self, InvalidSettings> {
-        let settings: Self = deserialize(value)?;
-        settings.check()?;
-        Ok(settings)
+    pub fn from_value(mut value: Value) -> Result<Self, InvalidSettings> {
+        empty_to_null(&mut value);
+        let read =
+            serde_path_to_error::deserialize::<_, Option<Map<Self>>>(value).map_err(|error| {
+                let path = error.path().iter().next().map(|_| error.path().to_string());
+                InvalidSettings::new(path.unwrap_or_default(), error.inner())
+            });
+        let Map(settings) = read?.unwrap_or_default();
+        settings.check().map(|()| settings)
     }
 
-    /// Whether the policy may change objects.
     pub(crate) fn is_mutating(&self) -> bool {
         Rule::ALL.iter().any(|&rule| self.chosen_mode(rule) == Some(Mode::Mutate))
     }
 
-    /// `onHostError`, or its default.
     pub fn on_host_error(&self) -> OnHostError {
         self.on_host_error.unwrap_or(OnHostError::Deny)
     }
 
-    /// `listCrds`, or its default.
     pub fn list_crds(&self) -> bool {
         self.list_crds.unwrap_or(true)
     }
 
-    /// `statefulSetController`, or its default.
     pub fn stateful_set_controller(&self) -> &str {
         self.stateful_set_controller.as_deref().unwrap_or(STATEFUL_SET_CONTROLLER)
     }
 
-    /// `claimProtectionControllers`, or its default.
     pub fn claim_protection_controllers(&self) -> Vec<&str> {
         match self.claim_protection_controllers.as_slice() {
             [] => CLAIM_PROTECTION_CONTROLLERS.into(),
@@ -238,49 +217,37 @@ impl Settings {
     pub fn protected_kinds(&self) -> Vec<(&str, &str)> {
         match self.protected_kinds.as_slice() {
             [] => vec![("v1", CLAIM)],
-            kinds => kinds.iter().map(NamedKind::parts).collect(),
+            kinds => kinds.iter().map(|it| (&*it.api_version, &*it.kind)).collect(),
         }
-    }
-
-    /// The `apiVersion` and `kind` of each of `disposableOwners`.
-    pub fn disposable_owners(&self) -> Vec<(&str, &str)> {
-        self.disposable_owners.iter().map(NamedKind::parts).collect()
     }
 
     fn check(&self) -> Result<(), InvalidSettings> {
         let mut first_entries = BTreeMap::new();
         for (index, owner) in self.owner_kinds.iter().enumerate() {
-            check_api_version("ownerKinds", index, &owner.api_version)?;
+            let entry = ("ownerKinds", index);
+            check_api_version(entry, &owner.api_version)?;
             let is_plural = |c| matches!(c, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.');
             if !owner.resource.bytes().all(is_plural) {
-                return Err(InvalidSettings::new(
-                    format!("ownerKinds[{index}].resource"),
-                    "expected a lower-case plural such as `mice`",
-                ));
+                return refuse(entry, ".resource", "expected a lower-case plural such as `mice`");
             }
             let other = *first_entries.entry((&owner.api_version, &owner.kind)).or_insert(index);
             if self.owner_kinds.get(other) != Some(owner) {
-                return Err(InvalidSettings::new(
-                    format!("ownerKinds[{index}]"),
-                    format!("contradicts ownerKinds[{other}]"),
-                ));
+                return refuse(entry, "", &format!("contradicts ownerKinds[{other}]"));
             }
         }
         for (index, owner) in self.verify_owners.iter().enumerate() {
-            check_api_version("verifyOwners", index, &owner.api_version)?;
+            check_api_version(("verifyOwners", index), &owner.api_version)?;
         }
         for (key, kinds) in [
             ("protectedKinds", &self.protected_kinds),
             ("disposableOwners", &self.disposable_owners),
         ] {
             for (index, named) in kinds.iter().enumerate() {
-                check_api_version(key, index, &named.api_version)?;
+                check_api_version((key, index), &named.api_version)?;
                 // A plural or a lower-case name would match nothing, and so protect nothing in silence.
                 if !named.kind.starts_with(|first: char| first.is_ascii_uppercase()) {
-                    return Err(InvalidSettings::new(
-                        format!("{key}[{index}].kind"),
-                        format!("expected a kind such as `{CLAIM}`"),
-                    ));
+                    let cause = format!("expected a kind such as `{CLAIM}`");
+                    return refuse((key, index), ".kind", &cause);
                 }
             }
         }
@@ -288,34 +255,15 @@ impl Settings {
     }
 }
 
-fn check_api_version(key: &str, index: usize, api_version: &str) -> Result<(), InvalidSettings> {
+fn refuse((key, index): (&str, usize), field: &str, cause: &str) -> Result<(), InvalidSettings> {
+    Err(InvalidSettings::new(format!("{key}[{index}]{field}"), cause))
+}
+
+fn check_api_version(entry: (&str, usize), api_version: &str) -> Result<(), InvalidSettings> {
     match split_api_version(api_version) {
         Some((_, version)) if !version.contains('.') => Ok(()),
-        _ => Err(InvalidSettings::new(
-            format!("{key}[{index}].apiVersion"),
-            "expected `group/version`, or `v1` for the core group",
-        )),
+        _ => refuse(entry, ".apiVersion", "expected `group/version`, or `v1` for the core group"),
     }
-}
-
-fn parse(json: &str) -> Result<Value, InvalidSettings> {
-    match json.trim_ascii() {
-        "" => Ok(Value::Null),
-        _ => serde_json::from_str(json).map_err(|error| InvalidSettings::new("", error)),
-    }
-}
-
-fn deserialize(mut value: Value) -> Result<Settings, InvalidSettings> {
-    empty_to_null(&mut value);
-    let settings =
-        serde_path_to_error::deserialize::<_, Option<Map<Settings>>>(value).map_err(|error| {
-            let is_whole = error.path().iter().next().is_none();
-            InvalidSettings::new(
-                if is_whole { String::new() } else { error.path().to_string() },
-                error.inner(),
-            )
-        })?;
-    Ok(settings.unwrap_or_default().0)
 }
 
 /// Keys are kept, so that a misspelt one is refused even when it has no value.
@@ -357,37 +305,25 @@ mod tests {
 
     #[test]
     fn a_refusal_names_the_key_and_what_is_valid() {
+        let says = |json: &str, parts: [&str; 3]| {
+            let message = Settings::from_json(json).unwrap_err().to_string();
+            assert!(parts.iter().all(|part| message.contains(part)), "{json}: {message}");
+        };
+        says(r#"{"blockOwnerDeletion":"off"}"#, ["blockOwnerDeletion", "`off`", "`mutate`"]);
+        says(r#"{"blockOwnerDeletion":false}"#, ["blockOwnerDeletion", "`false`", "`ignore`"]);
+        says(r#"{"changeOwners":"mutate"}"#, ["changeOwners", "`mutate`", "`warn`"]);
+        says(r#"{"onHostError":0}"#, ["onHostError", "`0`", "`allow`"]);
+        says(r#"{"exempts":null}"#, ["`exempts`", "`exempt`", "`ownerKinds`"]);
+        says(r#"{"exempt":{"user":["a"]}}"#, ["exempt", "`user`", "`users`"]);
+        says(r#"["deny"]"#, ["invalid settings", "sequence", "map"]);
+        let plural = r#"{"protectedKinds":[{"apiVersion":"v1","kind":"secrets"}]}"#;
+        says(plural, ["protectedKinds[0]", "kind", "`PersistentVolumeClaim`"]);
         let mouse = |rest: &str| format!(r#"{{"ownerKinds":[{{"kind":"Mouse",{rest}}}]}}"#);
-        for (json, expected) in [
-            (r#"{"blockOwnerDeletion":"off"}"#.into(), ["blockOwnerDeletion", "`off`", "`mutate`"]),
-            (
-                r#"{"blockOwnerDeletion":false}"#.into(),
-                ["blockOwnerDeletion", "`false`", "`ignore`"],
-            ),
-            (r#"{"changeOwners":"mutate"}"#.into(), ["changeOwners", "`mutate`", "`warn`"]),
-            (r#"{"onHostError":0}"#.into(), ["onHostError", "`0`", "`allow`"]),
-            (r#"{"exempts":null}"#.into(), ["`exempts`", "`exempt`", "`ownerKinds`"]),
-            (r#"{"exempt":{"user":["a"]}}"#.into(), ["exempt", "`user`", "`users`"]),
-            (
-                r#"{"protectedKinds":[{"apiVersion":"v1","kind":"secrets"}]}"#.into(),
-                ["protectedKinds[0]", "kind", "`PersistentVolumeClaim`"],
-            ),
-            (r#"["deny"]"#.into(), ["invalid settings", "sequence", "map"]),
-            (
-                mouse(r#""apiVersion":"z.io/v1","resource":"mice""#),
-                ["ownerKinds[0]", "missing", "namespaced"],
-            ),
-            (
-                mouse(r#""apiVersion":"z.io","resource":"mice","namespaced":true"#),
-                ["ownerKinds[0]", "apiVersion", "group/version"],
-            ),
-            (
-                mouse(r#""apiVersion":"z.io/v1","resource":"Mice","namespaced":true"#),
-                ["ownerKinds[0]", "resource", "lower-case"],
-            ),
-        ] {
-            let message = Settings::from_json(&json).unwrap_err().to_string();
-            assert!(expected.iter().all(|part| message.contains(part)), "{json}: {message}");
-        }
+        let no_scope = mouse(r#""apiVersion":"z.io/v1","resource":"mice""#);
+        says(&no_scope, ["ownerKinds[0]", "missing", "namespaced"]);
+        let no_version = mouse(r#""apiVersion":"z.io","resource":"mice","namespaced":true"#);
+        says(&no_version, ["ownerKinds[0]", "apiVersion", "group/version"]);
+        let capital = mouse(r#""apiVersion":"z.io/v1","resource":"Mice","namespaced":true"#);
+        says(&capital, ["ownerKinds[0]", "resource", "lower-case"]);
     }
 }

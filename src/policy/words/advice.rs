@@ -4,9 +4,7 @@ use crate::cluster::{HostError, Question};
 
 /// A question that the host could not answer, in words that are safe to print.
 pub struct FailedCall<'a> {
-    /// What was asked.
     pub question: &'a Question,
-    /// Why there is no answer.
     pub error: &'a HostError,
     /// `the access review` or `the look-up`.
     pub call: &'static str,

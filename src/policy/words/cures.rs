@@ -17,12 +17,9 @@ pub fn role(access: &Access) -> String {
 }
 
 pub(crate) fn rbac_rule(access: &Access) -> String {
-    format!(
-        "{{apiGroups: [{}], resources: [{}], verbs: [{}]}}",
-        yaml_scalar(&access.group),
-        yaml_scalar(&access.rbac_resource()),
-        yaml_scalar(&access.verb)
-    )
+    let [group, resource, verb] =
+        [&access.group, &access.rbac_resource(), &access.verb].map(|it| yaml_scalar(it));
+    format!("{{apiGroups: [{group}], resources: [{resource}], verbs: [{verb}]}}")
 }
 
 /// What else to know about a grant, in brackets, or nothing.
@@ -60,28 +57,17 @@ pub(super) fn remarks(grant: &Grant, in_full: bool) -> String {
 
 /// That a kind is not served, and what was probably meant.
 pub(crate) fn not_served(owners: &Owners, meant: Option<&Misspelling>, clip: usize) -> String {
-    let (api_version, kind) = (printable(&owners.api_version, clip), printable(&owners.kind, clip));
+    let spelt = |api: &str, kind: &str| [api, kind].map(|it| printable(it, clip)).join(" ");
     let hint = match meant {
-        Some(meant) => format!(
-            " (did you mean {} {}?)",
-            printable(&meant.api_version, clip),
-            printable(&meant.kind, clip)
-        ),
-        None if !owners.api_version.contains('/') => {
-            " (does the apiVersion lack its group?)".into()
-        }
-        None => String::new(),
+        Some(meant) => format!(" (did you mean {}?)", spelt(&meant.api_version, &meant.kind)),
+        None if owners.api_version.contains('/') => String::new(),
+        None => " (does the apiVersion lack its group?)".into(),
     };
-    format!("{api_version} {kind} is not served{hint}")
+    format!("{} is not served{hint}", spelt(&owners.api_version, &owners.kind))
 }
 
 /// Why the host could not answer, and the cure.
-pub(super) fn host_error(
-    question: &Question,
-    error: &HostError,
-    advice: &dyn Advice,
-    clip: usize,
-) -> String {
+pub fn failure(question: &Question, error: &HostError, advice: &dyn Advice, clip: usize) -> String {
     let (call, kind) = match question {
         Question::Review => ("the access review", String::new()),
         Question::KindLookup(kind) => ("the look-up", (*kind).into()),

@@ -117,10 +117,8 @@ impl Wording<'_> {
     pub fn mark_to_keep(self) -> String {
         let of_gitops = ", argocd.argoproj.io/sync-options: Prune=false,Delete=false or \
             kustomize.toolkit.fluxcd.io/prune: disabled";
-        format!(
-            "annotate its manifest with helm.sh/resource-policy: keep{}",
-            self.if_room(of_gitops)
-        )
+        "annotate its manifest with helm.sh/resource-policy: keep".to_owned()
+            + self.if_room(of_gitops)
     }
 
     pub fn clip(self) -> usize {
@@ -133,7 +131,7 @@ impl Wording<'_> {
     }
 
     pub fn unchecked(self, topic: &str, question: &Question, error: &HostError) -> String {
-        let cause = cures::host_error(question, error, self.advice, self.style.clip);
+        let cause = cures::failure(question, error, self.advice, self.style.clip);
         format!("could not check {topic}: {cause}")
     }
 

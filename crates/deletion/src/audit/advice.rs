@@ -20,14 +20,10 @@ struct Advice<'a> {
 }
 
 pub fn steps(graph: &Graph, kubectl: &Kubectl, tree: &[Node]) -> Vec<Step> {
-    let is_likelier = |cause: &&Cause| {
-        matches!(
-            cause,
-            Cause::MutatingWebhook(..) | Cause::Recreation { blocks_foreground: true, .. }
-        )
-    };
-    Advice { graph, kubectl, spares_collector: cause::all(tree).iter().any(is_likelier) }
-        .for_siblings(tree)
+    let spares_collector = cause::all(tree).iter().any(|it| {
+        matches!(it, Cause::MutatingWebhook(..) | Cause::Recreation { blocks_foreground: true, .. })
+    });
+    Advice { graph, kubectl, spares_collector }.for_siblings(tree)
 }
 
 impl Advice<'_> {
@@ -55,7 +51,7 @@ impl Advice<'_> {
     }
 
     fn for_cause(&self, cause: &Cause) -> Vec<Step> {
-        let (kubectl, name) = (self.kubectl, |index: usize| self.graph.objects[index].name());
+        let (kubectl, name) = (self.kubectl, |index| self.graph.name(index));
         let inspect = |advice: &str, index| Rank::Cure.step(advice, kubectl.describe(&name(index)));
         let delete = |advice: &str, index| {
             Rank::Cure.step(advice, kubectl.delete(&name(index))).deleting(index)
@@ -92,7 +88,7 @@ impl Advice<'_> {
             Cause::UnresolvableOwner { object, place, has_lasting_owner } => {
                 let advice = "Remove the reference that the garbage collector cannot look up. \
                     The garbage collector then deletes the object, unless another owner keeps it:";
-                let uid = &self.graph.objects[object].metadata.owner_references[place].uid;
+                let uid = &self.graph[object].references()[place].uid;
                 let step = Rank::Cure.step(advice, kubectl.remove_reference(&name(object), place, uid));
                 Step { deletes: (!has_lasting_owner).then_some(object), ..step }
             }
@@ -134,13 +130,10 @@ impl Advice<'_> {
     }
 
     fn last_resort(&self, index: usize, finalizer: &Finalizer) -> Step {
-        let object = &self.graph.objects[index];
+        let object = &self.graph[index];
         if argo_cd_finalizers(object).any(|(place, _)| Some(place) == finalizer.place) {
             let advice = "Remove the Application's finalizer. Then Argo CD leaves behind what the Application deployed:";
-            return Rank::LastResort.step(
-                advice,
-                self.kubectl.remove_finalizers(&object.name(), argo_cd_finalizers(object)),
-            );
+            return Rank::LastResort.step(advice, self.kubectl.stop_pruning(object));
         }
         let unknown =
             "its controller does not clean up, which can leave cloud resources or data behind";
@@ -153,8 +146,8 @@ impl Advice<'_> {
 
     fn break_cycle(&self, ring: &[usize]) -> Option<Step> {
         ring.windows(2).rev().find_map(|pair| {
-            let [owner, dependent] = [pair[0], pair[1]].map(|index| &self.graph.objects[index]);
-            let mut references = dependent.metadata.owner_references.iter().enumerate();
+            let [owner, dependent] = [pair[0], pair[1]].map(|index| &self.graph[index]);
+            let mut references = dependent.references().iter().enumerate();
             let (place, reference) = references.find(|(_, it)| it.is_blocking() && it.uid == owner.metadata.uid)?;
             let advice = "Break the cycle by setting blockOwnerDeletion to false in one reference. No clean-up is skipped:";
             Some(Rank::Cure.step(advice, self.kubectl.unblock_reference(&dependent.name(), place, &reference.uid)))

@@ -9,7 +9,6 @@ use ownerrefs_model::{
     kinds::names::PVC,
     report::{Finding, Holder},
     snapshot::Graph,
-    words::some_of,
 };
 
 use super::saving::Saving;
@@ -39,14 +38,15 @@ pub struct Advisor<'a> {
 }
 
 impl<'a> Advisor<'a> {
-    pub fn new(forecaster: &'a Forecaster<'a>, outages: &'a Outages, kubectl: &'a Kubectl) -> Self {
+    pub fn new(forecaster: &'a Forecaster<'a>, outages: &'a Outages) -> Self {
+        let (backlog, told) = Default::default();
         Self {
             graph: forecaster.graph,
             forecaster,
             outages,
-            kubectl,
-            backlog: OnceCell::new(),
-            told: HashMap::new(),
+            kubectl: outages.kubectl,
+            backlog,
+            told,
         }
     }
 
@@ -69,36 +69,25 @@ impl<'a> Advisor<'a> {
         let mut first: Vec<_> =
             losses.iter().flat_map(|loss| saving.steps(loss)).chain(saving.leaks()).collect();
         let mut blind_spots = forecaster.blind_spots(&forecast);
-        let is_blind = |index: usize| {
-            graph.is_live && !graph.coverage.has(PVC, &graph.objects[index].namespace)
-        };
+        let is_blind =
+            |index: usize| graph.is_live && !graph.coverage.has(PVC, &graph[index].namespace);
         if !graph.coverage.is_complete() && forecast.deleted().any(is_blind) {
             blind_spots.push("PersistentVolumeClaims could not be listed".into());
         }
-        first.extend(
-            blind_spots.iter().map(|spot| {
-                Rank::Warn.say(format!("More may be lost than is known here: {spot}."))
-            }),
-        );
+        let warn = |spot| Rank::Warn.say(format!("More may be lost than is known here: {spot}."));
+        first.extend(blind_spots.iter().map(warn));
 
         let lost: Vec<_> = losses.iter().filter(|loss| loss.is_data()).collect();
         if !lost.is_empty() {
-            finding.message += &format!(
-                "; data {} be lost with {}",
-                if lost.iter().all(|it| it.outlook == Outlook::MayBeLost) {
-                    "may"
-                } else {
-                    "would"
-                },
-                self.names(lost.iter().map(|it| it.index))
-            );
+            let is_doubtful = lost.iter().all(|it| it.outlook == Outlook::MayBeLost);
+            let verb = if is_doubtful { "may" } else { "would" };
+            let names = graph.names(lost.iter().map(|it| it.index));
+            finding.message += &format!("; data {verb} be lost with {names}");
         }
         // Removing a finalizer by hand skips what its controller would destroy.
         let is_lost_by_force = !lost.iter().all(|it| {
-            it.needs_operator
-                || saving
-                    .pruner_to_stop(it.index)
-                    .is_some_and(|it| graph.objects[it].is_terminating())
+            let pruner = saving.pruner_to_stop(it.index);
+            it.needs_operator || pruner.is_some_and(|it| graph[it].is_terminating())
         });
         let own = lost.iter().map(|loss| loss.index).collect();
         let freed =
@@ -113,18 +102,16 @@ impl<'a> Advisor<'a> {
         let saves: HashSet<_> =
             first.iter().filter(|it| it.rank == Rank::Save).map(|it| it.command.clone()).collect();
         steps.retain(|step| step.command.is_none() || !saves.contains(&step.command));
-        let risky: HashSet<_> = steps
-            .iter()
-            .filter(|step| step.rank != Rank::Rescue)
-            .filter(|step| {
-                let acts = step.command.as_ref().is_some_and(|it| !it.only_reads())
-                    || step.frees.is_some();
-                let loses =
-                    if step.rank == Rank::LastResort { is_lost_by_force } else { !lost.is_empty() };
-                (acts && loses) || step.frees.as_ref().is_some_and(|it| risky.contains(it))
-            })
-            .map(|step| step.message.clone())
-            .collect();
+        let is_risky = |step: &&Step| {
+            let acts =
+                step.command.as_ref().is_some_and(|it| !it.only_reads()) || step.frees.is_some();
+            let loses =
+                if step.rank == Rank::LastResort { is_lost_by_force } else { !lost.is_empty() };
+            step.rank != Rank::Rescue
+                && ((acts && loses) || step.frees.as_ref().is_some_and(|it| risky.contains(it)))
+        };
+        let risky: HashSet<_> =
+            steps.iter().filter(is_risky).map(|it| it.message.clone()).collect();
         for step in steps.iter_mut().filter(|step| risky.contains(&step.message)) {
             step.message = format!("{DESTROYS} {}", step.message);
         }
@@ -135,27 +122,13 @@ impl<'a> Advisor<'a> {
     /// The data that a DELETE of one object loses, in words.
     pub fn lost_with(&self, index: usize) -> String {
         let forecast = self.forecaster.forecast([going(index, Reason::Asked)], Holder::MAX_DEPTH);
-        self.names(
-            self.forecaster.losses(&forecast).iter().filter(|it| it.is_data()).map(|it| it.index),
-        )
+        let losses = self.forecaster.losses(&forecast);
+        self.graph.names(losses.iter().filter(|it| it.is_data()).map(|it| it.index))
     }
 
-    fn saving<'s>(
-        &'s self,
-        forecast: &'s Forecast,
-        deleted_again: &'s HashSet<usize>,
-    ) -> Saving<'s> {
-        Saving {
-            graph: self.graph,
-            kubectl: self.kubectl,
-            outages: self.outages,
-            forecast,
-            deleted_again,
-        }
-    }
-
-    fn names(&self, objects: impl Iterator<Item = usize>) -> String {
-        some_of(objects.map(|index| self.graph.objects[index].name().to_string()))
+    fn saving<'s>(&'s self, forecast: &'s Forecast, deleted: &'s HashSet<usize>) -> Saving<'s> {
+        let Self { graph, kubectl, outages, .. } = self;
+        Saving { graph, kubectl, outages, forecast, deleted_again: deleted }
     }
 
     /// The steps for what other deletions lose once `cause` no longer holds them. Only the first finding has them all.
@@ -179,16 +152,15 @@ impl<'a> Advisor<'a> {
             let mut losses = self.forecaster.losses(&forecast);
             losses.retain(Loss::is_data);
             let saving = self.saving(&forecast, deleted_again);
-            steps.extend(
-                losses.iter().filter(|it| !own.contains(&it.index)).flat_map(|it| saving.steps(it)),
-            );
+            let others = losses.iter().filter(|it| !own.contains(&it.index));
+            steps.extend(others.flat_map(|it| saving.steps(it)));
             let subject =
                 finding.subject.object.as_ref().map(ToString::to_string).unwrap_or_default();
             self.told.insert(cause.into(), (losses.iter().map(|it| it.index).collect(), subject));
         }
         let (lost, subject) = &self.told[cause];
         let mut others = lost.iter().copied().filter(|index| !own.contains(index));
-        let names = self.names(others.by_ref().take(5));
+        let names = self.graph.names(others.by_ref().take(5));
         if !names.is_empty() {
             let more = if others.next().is_some() { " and more" } else { "" };
             steps.push(Rank::Warn.say(format!(
@@ -203,7 +175,7 @@ impl<'a> Advisor<'a> {
         let (graph, outages) = (self.graph, self.outages);
         let mut backlog: HashMap<_, Vec<_>> = HashMap::new();
         for (index, fate) in self.forecaster.under_way().fates() {
-            let object = &graph.objects[index];
+            let object = &graph[index];
             let mut holding = outages.refusing(Operation::Delete, index);
             let node = object.is_terminating().then(|| outages.node(index)).flatten();
             let mut causes = Vec::new();

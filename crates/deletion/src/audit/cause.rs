@@ -1,7 +1,7 @@
 //! The typed tree of what holds a deletion up. `diagnosis` and `holds` build it, `advice` turns it into steps,
 //! and `wording` into text.
 
-use ownerrefs_model::snapshot::{admission::Webhook, details::Condition};
+use ownerrefs_model::snapshot::{Condition, admission::Webhook};
 
 use crate::{
     finalizers::{Finalizer, Release},
@@ -113,11 +113,8 @@ pub enum Effect {
 
 impl<'a> Cause<'a> {
     pub fn over(self, below: Vec<Node<'a>>) -> Node<'a> {
-        Node {
-            is_overdue: self.is_fault() || below.iter().any(|it| it.is_overdue),
-            cause: self,
-            below,
-        }
+        let is_overdue = self.is_fault() || below.iter().any(|it| it.is_overdue);
+        Node { cause: self, below, is_overdue }
     }
 
     pub fn alone(self) -> Node<'a> {

@@ -2,48 +2,38 @@
 
 use std::collections::HashSet;
 
-use ownerrefs_model::{
-    kinds::Served,
-    snapshot::details::{Details, Namespace},
-};
+use ownerrefs_model::snapshot::details::{Details, Namespace};
 
 use super::{
     cause::{Cause, Effect, Node},
     diagnosis::{Diagnosis, outage},
 };
-use crate::conditions;
+use crate::{conditions, outages::Outage};
 
 impl<'a> Diagnosis<'a> {
     /// What keeps a Namespace or a CRD from being emptied, apart from the objects that are `left`.
     pub fn of_contents(&self, index: usize, left: &[usize]) -> Vec<Node<'a>> {
         let (graph, outages) = (self.graph, self.outages);
-        let Details::Namespace(namespace) = &graph.objects[index].details else {
-            return Vec::from_iter(
-                outages.conversions.get(&index).map(|it| outage(Effect::HidesInstances, it)),
-            );
+        let Details::Namespace(namespace) = &graph[index].details else {
+            let conversion = outages.conversions.get(&index);
+            return Vec::from_iter(conversion.map(|it| outage(Effect::HidesInstances, it)));
         };
         let mut silent: Vec<_> = outages.hiding_contents().cloned().collect();
         // A condition may be older than the cure, and a cluster has just told which APIs answer.
         for api_version in conditions::silent_apis(namespace).into_iter().filter(|_| !graph.is_live)
         {
             let found = outages.silent_api(api_version);
-            silent.extend(
-                found.filter(|new| silent.iter().all(|it| it.object.name != new.object.name)),
-            );
+            let is_new = |new: &Outage| silent.iter().all(|it| it.object.name != new.object.name);
+            silent.extend(found.filter(is_new));
         }
         let silent = silent.iter().map(|it| outage(Effect::HidesKinds, it));
-        silent.chain(self.of_conditions(index, namespace, left)).collect()
+        silent.chain(self.reported(index, namespace, left)).collect()
     }
 
     /// What only the Namespace's conditions tell.
-    fn of_conditions(
-        &self,
-        index: usize,
-        namespace: &'a Namespace,
-        left: &[usize],
-    ) -> Vec<Node<'a>> {
+    fn reported(&self, index: usize, namespace: &'a Namespace, left: &[usize]) -> Vec<Node<'a>> {
         let (graph, mut causes) = (self.graph, Vec::new());
-        let left = || left.iter().map(|it| &graph.objects[*it]);
+        let left = || left.iter().map(|it| &graph[*it]);
         if let Some(webhooks) = conditions::failed_deletion(namespace) {
             let dead = webhooks.iter().filter_map(|name| self.outages.webhook(name));
             let dead = dead.map(|it| outage(None, it)).collect();
@@ -55,11 +45,8 @@ impl<'a> Diagnosis<'a> {
             }
         }
         let kinds: HashSet<_> = left().map(|it| it.group_and_kind()).collect();
-        let seen: Vec<_> = kinds
-            .into_iter()
-            .filter_map(|kind| graph.kinds.find(kind))
-            .map(Served::full_name)
-            .collect();
+        let seen =
+            Vec::from_iter(kinds.iter().filter_map(|&it| Some(graph.kinds.find(it)?.full_name())));
         let unlisted = graph.coverage.unlisted();
         for resource in conditions::remaining(namespace) {
             let is_among = |names: &[String]| names.iter().any(|it| it == resource);

@@ -8,7 +8,7 @@ use std::{
 use ownerrefs_model::{
     kinds::names::{JOB, MUTATING_WEBHOOKS, NODE, PV},
     report::Likelihood,
-    snapshot::{Graph, Standing, admission::Webhook, details::Details},
+    snapshot::{Details, Graph, Standing, admission::Webhook},
 };
 
 use super::cause::{Cause, Effect, Node, NodeState, State};
@@ -17,7 +17,7 @@ use crate::{
     forecast::Forecaster,
     grace, kept,
     outages::{Outage, Outages},
-    webhooks::{self, Operation},
+    webhooks::{Operation, Request},
 };
 
 /// The most references of one object that are named under each of its owners.
@@ -48,9 +48,7 @@ pub fn outage(effect: impl Into<Option<Effect>>, outage: &Outage) -> Node<'stati
 impl<'a> Diagnosis<'a> {
     pub fn new(forecaster: &'a Forecaster<'a>, outages: &'a Outages) -> Self {
         let (graph, mut mutating_webhooks) = (forecaster.graph, Vec::new());
-        for (index, object) in
-            graph.objects.iter().enumerate().filter(|(_, it)| it.is(MUTATING_WEBHOOKS))
-        {
+        for (index, object) in graph.all().filter(|(_, it)| it.is(MUTATING_WEBHOOKS)) {
             let Details::Webhooks(webhooks) = &object.details else { continue };
             // This project's own webhook changes no finalizer.
             let others = webhooks.iter().filter(|it| {
@@ -64,11 +62,8 @@ impl<'a> Diagnosis<'a> {
 
     /// The dead webhooks that have this effect on the object.
     pub fn refusals(&self, effect: Effect, index: usize) -> Vec<Node<'a>> {
-        let operation = if matches!(effect, Effect::RefusesDeletion) {
-            Operation::Delete
-        } else {
-            Operation::Update
-        };
+        let is_deletion = matches!(effect, Effect::RefusesDeletion);
+        let operation = if is_deletion { Operation::Delete } else { Operation::Update };
         self.outages.refusing(operation, index).into_iter().map(|it| outage(effect, it)).collect()
     }
 
@@ -82,7 +77,7 @@ impl<'a> Diagnosis<'a> {
             self.outages.node(index).filter(|_| finalizer.name.starts_with("external-attacher/"));
         causes.extend(node.map(|it| outage(None, &it)));
         let lacks_job = finalizer.name == JOB_TRACKING
-            && self.graph.coverage.has(JOB, &self.graph.objects[index].namespace)
+            && self.graph.coverage.has(JOB, &self.graph[index].namespace)
             && self.graph.linked(index, JOB).next().is_none();
         causes.extend(lacks_job.then(|| Cause::MissingJob.alone()));
         causes
@@ -110,10 +105,9 @@ impl<'a> Diagnosis<'a> {
 
     /// An object that is not terminating, and that a finalizer of `waiting` waits for. `None` if it only waits for its turn.
     pub fn of_undeleted(&self, index: usize, waiting: usize, known: &Known) -> Option<Node<'a>> {
-        let is_meant_to_stay =
-            !kept::is_in_terminating_namespace(self.graph, &self.graph.objects[index]);
+        let is_meant_to_stay = !kept::is_in_terminating_namespace(self.graph, &self.graph[index]);
         let below = match known.release {
-            Release::Delete(_) if self.graph.objects[waiting].is(PV) && is_meant_to_stay => {
+            Release::Delete(_) if self.graph[waiting].is(PV) && is_meant_to_stay => {
                 return Some(Cause::Awaited(index, State::StillBound(waiting)).alone());
             }
             Release::Automatic if self.kept.contains(&index) => {
@@ -133,13 +127,9 @@ impl<'a> Diagnosis<'a> {
         let (graph, outages) = (self.graph, self.outages);
         let find = || {
             let mut owners = Owners::default();
-            for (place, reference) in
-                graph.objects[index].metadata.owner_references.iter().enumerate().rev()
-            {
+            for (place, reference) in graph[index].references().iter().enumerate().rev() {
                 match graph.standing(index, reference) {
-                    Standing::Exists(owner) => {
-                        owners.has_lasting |= !graph.objects[owner].is_terminating()
-                    }
+                    Standing::Exists(owner) => owners.has_lasting |= !graph[owner].is_terminating(),
                     Standing::Unknown if outages.api_service(&reference.api_version).is_none() => {}
                     Standing::Unresolvable | Standing::Unknown => owners.doubts.push(place),
                     Standing::Gone => {}
@@ -155,16 +145,11 @@ impl<'a> Diagnosis<'a> {
     fn of_uncollected(&self, object: usize) -> Vec<Node<'a>> {
         let Owners { has_lasting: has_lasting_owner, doubts } = self.owners(object);
         let doubts = doubts.into_iter().filter_map(|place| {
-            let reference = &self.graph.objects[object].metadata.owner_references[place];
-            match self.graph.standing(object, reference) {
-                Standing::Unresolvable => {
-                    Some(Cause::UnresolvableOwner { object, place, has_lasting_owner }.alone())
-                }
-                _ => Some(outage(
-                    Effect::HidesOwner,
-                    self.outages.api_service(&reference.api_version)?,
-                )),
+            let reference = &self.graph[object].references()[place];
+            if self.graph.standing(object, reference) == Standing::Unresolvable {
+                return Some(Cause::UnresolvableOwner { object, place, has_lasting_owner }.alone());
             }
+            Some(outage(Effect::HidesOwner, self.outages.api_service(&reference.api_version)?))
         });
         let mut causes: Vec<_> = doubts.collect();
         if has_lasting_owner || !causes.is_empty() {
@@ -177,7 +162,7 @@ impl<'a> Diagnosis<'a> {
     }
 
     pub fn of_running_pod(&self, pod: usize) -> Option<Node<'a>> {
-        let object = &self.graph.objects[pod];
+        let object = &self.graph[pod];
         let is_scheduled = object.links.iter().any(|link| link.kind == NODE);
         (is_scheduled || object.metadata.finalizers.is_empty()).then_some(())?;
         let fault = self.outages.node(pod);
@@ -186,33 +171,25 @@ impl<'a> Diagnosis<'a> {
             (Some(_), Some(_)) => NodeState::NotReady,
             (Some(_), None) => NodeState::Gone,
         };
-        let below = fault
-            .iter()
-            .map(|it| outage(None, it))
-            .chain(self.refusals(Effect::RefusesDeletion, pod));
+        let refusals = self.refusals(Effect::RefusesDeletion, pod);
+        let below = fault.iter().map(|it| outage(None, it)).chain(refusals);
         Some(Cause::RunningPod { pod, node }.over(below.collect()))
     }
 
     pub fn of_recreation(&self, owner: usize, finalizer: &Finalizer) -> Option<Node<'a>> {
-        let (objects, blocks_foreground) = (self.graph.objects, finalizer.name == FOREGROUND);
+        let (graph, blocks_foreground) = (self.graph, finalizer.name == FOREGROUND);
         (blocks_foreground || finalizer.known.is_none()).then_some(())?;
-        let dependents = self
-            .graph
-            .dependents(owner)
-            .iter()
-            .filter(|(_, it)| it.is_blocking() || !blocks_foreground);
-        let newer = dependents
-            .map(|it| it.0)
-            .find(|it| grace::is_newer_than_deletion(&objects[*it], &objects[owner]))?;
+        let &(newer, _) = graph.dependents(owner).iter().find(|(dependent, reference)| {
+            (reference.is_blocking() || !blocks_foreground)
+                && grace::is_newer_than_deletion(&graph[*dependent], &graph[owner])
+        })?;
         Some(Cause::Recreation { owner, newer, blocks_foreground }.alone())
     }
 
     pub fn of_mutating_webhooks(&self, index: usize) -> impl Iterator<Item = Node<'a>> {
-        let is_called = move |it| {
-            webhooks::is_called(it, Operation::Update, &self.graph.objects[index], self.graph)
-        };
-        let called = self.mutating_webhooks.iter().filter(move |it| is_called(it.1));
-        called
-            .map(|&(configuration, webhook)| Cause::MutatingWebhook(configuration, webhook).alone())
+        let (graph, operation) = (self.graph, Operation::Update);
+        let request = Request { operation, object: &graph[index], graph };
+        let called = self.mutating_webhooks.iter().filter(move |it| request.reaches(it.1));
+        called.map(|&(configuration, it)| Cause::MutatingWebhook(configuration, it).alone())
     }
 }

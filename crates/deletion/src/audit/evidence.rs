@@ -4,10 +4,7 @@ use std::{cmp::Reverse, collections::HashSet};
 
 use ownerrefs_model::{
     kinds::names::EVENTS,
-    snapshot::{
-        Graph,
-        details::{Condition, Details},
-    },
+    snapshot::{Condition, Details, Graph},
 };
 
 use super::cause::{Cause, Node};
@@ -32,9 +29,8 @@ pub fn events<'a>(graph: &Graph<'a>, index: usize) -> Vec<Node<'a>> {
         Details::Warning(warning) => Some(&**warning),
         _ => None,
     });
-    let mut warnings: Vec<_> = warnings
-        .filter(|it| !grace::is_before_deletion(&it.last_seen, &graph.objects[index]))
-        .collect();
+    let mut warnings: Vec<_> =
+        warnings.filter(|it| !grace::is_before_deletion(&it.last_seen, &graph[index])).collect();
     warnings.sort_by_key(|it| Reverse(&it.last_seen));
     let mut reasons = HashSet::new();
     warnings.retain(|it| reasons.insert(&it.says.reason));

@@ -45,20 +45,13 @@ pub fn trees<'a>(
     let mut roots: Vec<_> = overdue.map(|(index, _)| index).collect();
     let mut holding = HashSet::new();
     for &index in &roots {
-        holding.extend(
-            finalizers::of(&graph.objects[index]).iter().flat_map(|it| awaited(graph, index, it)),
-        );
+        holding
+            .extend(finalizers::of(&graph[index]).iter().flat_map(|it| awaited(graph, index, it)));
     }
     roots.sort_by_key(|index| holding.contains(index));
 
-    let mut forest = Forest {
-        graph,
-        diagnosis,
-        now,
-        unfolded: HashMap::new(),
-        path: Vec::new(),
-        roots: roots.into(),
-    };
+    let (unfolded, path) = Default::default();
+    let mut forest = Forest { graph, diagnosis, now, unfolded, path, roots: roots.into() };
     std::iter::from_fn(move || {
         let index = forest.roots.pop_front()?;
         let is_new = !forest.unfolded.contains_key(&index);
@@ -69,26 +62,21 @@ pub fn trees<'a>(
 
 /// What the finalizer waits for. An Application's or a release's waits for what its controller has begun to delete.
 fn awaited(graph: &Graph, index: usize, finalizer: &Finalizer) -> Vec<usize> {
-    if !waits_for_its_list(&graph.objects[index], finalizer.name) {
+    if !waits_for_its_list(&graph[index], finalizer.name) {
         return finalizer.waits_for(graph, index);
     }
-    pruning::listed(graph, index)
-        .map(|it| it.0)
-        .filter(|it| graph.objects[*it].is_terminating())
-        .collect()
+    pruning::listed(graph, index).map(|it| it.0).filter(|&it| graph[it].is_terminating()).collect()
 }
 
 impl<'a> Forest<'_, 'a> {
     fn unfold(&mut self, index: usize) -> Vec<Node<'a>> {
-        let (graph, diagnosis, object) = (self.graph, self.diagnosis, &self.graph.objects[index]);
+        let (graph, diagnosis, object) = (self.graph, self.diagnosis, &self.graph[index]);
         let finalizers = finalizers::of(object);
         self.unfolded.insert(index, true);
         self.path.push(index);
         let mut causes: Vec<_> = finalizers.iter().map(|it| self.hold(index, *it)).collect();
-        if finalizers.iter().any(|it| it.known.is_none())
-            && !object.is(POD)
-            && !object.is(NAMESPACE)
-        {
+        let has_own_controller = finalizers.iter().any(|it| it.known.is_none());
+        if has_own_controller && !object.is(POD) && !object.is(NAMESPACE) {
             causes.extend(evidence::conditions(graph, index));
         }
         if finalizers.iter().any(|it| it.place.is_some() && awaited(graph, index, it).is_empty()) {
@@ -111,8 +99,7 @@ impl<'a> Forest<'_, 'a> {
     }
 
     fn hold(&mut self, object: usize, finalizer: Finalizer<'a>) -> Node<'a> {
-        let (objects, diagnosis, waited) =
-            (self.graph.objects, self.diagnosis, awaited(self.graph, object, &finalizer));
+        let (diagnosis, waited) = (self.diagnosis, awaited(self.graph, object, &finalizer));
         let mut below: Vec<_> =
             waited.iter().filter_map(|&other| self.branch(other, object, &finalizer)).collect();
         let mut awaits = if below.is_empty() { Awaits::Remover } else { Awaits::Objects };
@@ -125,9 +112,7 @@ impl<'a> Forest<'_, 'a> {
         }
         below.extend(diagnosis.of_recreation(object, &finalizer));
         let waits_for_deletion = finalizer.waits() != Waits::Dependents
-            && waited
-                .iter()
-                .any(|other| objects[*other].is_terminating() && !self.path.contains(other));
+            && waited.iter().any(|it| self.graph[*it].is_terminating() && !self.path.contains(it));
         let waits_for_what_stays = waited.iter().any(|other| diagnosis.kept.contains(other))
             || below.iter().any(|it| matches!(it.cause, Cause::Awaited(_, State::StillBound(_))));
         let is_innermost = !waits_for_deletion && !waits_for_what_stays;
@@ -136,7 +121,7 @@ impl<'a> Forest<'_, 'a> {
 
     /// An object that a finalizer of `waiting` waits for. `None` if the object is only waiting for its turn.
     fn branch(&mut self, index: usize, waiting: usize, finalizer: &Finalizer) -> Option<Node<'a>> {
-        let object = &self.graph.objects[index];
+        let object = &self.graph[index];
         let (state, below) = if finalizer.waits() == Waits::Dependents {
             let refusals = self.diagnosis.refusals(Effect::RefusesReferenceRemoval, index);
             (State::NotReleased, Some(refusals).filter(|it| !it.is_empty())?)
@@ -148,10 +133,8 @@ impl<'a> Forest<'_, 'a> {
             (State::InCycle([&self.path[start..], &[index]].concat()), Vec::new())
         } else if self.unfolded.contains_key(&index) || self.path.len() >= Holder::MAX_DEPTH {
             self.roots.push_front(index);
-            (
-                State::ShownElsewhere { is_overdue: self.unfolded.get(&index) != Some(&false) },
-                Vec::new(),
-            )
+            let is_overdue = self.unfolded.get(&index) != Some(&false);
+            (State::ShownElsewhere { is_overdue }, Vec::new())
         } else {
             (State::Terminating, self.unfold(index))
         };

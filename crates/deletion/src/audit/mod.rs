@@ -30,7 +30,7 @@ use owner_references_policy::{
 };
 use ownerrefs_model::{
     report::{Finding, Id, Likelihood, Report},
-    snapshot::{Graph, Scope, Snapshot, details::Details},
+    snapshot::{Details, Graph, Scope, Snapshot},
 };
 
 use self::{
@@ -60,24 +60,17 @@ pub struct Options {
 
 /// The objects that findings may be about, or that their steps may delete. A source then reads these objects whole.
 pub fn reach(snapshot: &Snapshot) -> Vec<usize> {
-    let abandoned = Scope::All.objects(snapshot).filter(|(_, it)| is_abandoned(snapshot, it));
+    let abandoned = snapshot.all().filter(|(_, it)| is_abandoned(snapshot, it));
     let graph = Graph::new(snapshot);
-    Forecaster::new(&graph, &Guard::absent(&graph))
-        .under_way()
-        .deleted()
-        .chain(abandoned.map(|(index, _)| index))
-        .collect()
+    let guard = Guard::absent(&graph);
+    Forecaster::new(&graph, &guard).under_way().deleted().chain(abandoned.map(|it| it.0)).collect()
 }
 
 /// `cluster` answers the policy's questions about volume claim templates.
 pub async fn audit(snapshot: &Snapshot, options: &Options, cluster: &impl Cluster) -> Report {
     let (coverage, scope) = (&snapshot.coverage, &options.scope);
-    let gaps = coverage
-        .discovery_in_words()
-        .chain(coverage.skipped_in_words())
-        .chain(coverage.gaps_in_words(snapshot.objects(), |_| true));
-    let mut report =
-        Report { notes: gaps.collect(), unlisted: coverage.unlisted(), ..Report::default() };
+    let notes = coverage.in_words(snapshot.objects(), |_| true);
+    let mut report = Report { notes, unlisted: coverage.unlisted(), ..Report::default() };
 
     let (graph, kubectl) = (Graph::new(snapshot), Kubectl::new(&options.flags, &snapshot.kinds));
     let outages = Outages::new(&graph, &kubectl, &|_| false);
@@ -85,18 +78,20 @@ pub async fn audit(snapshot: &Snapshot, options: &Options, cluster: &impl Cluste
     report.notes.extend_from_slice(&guard.notes);
     let forecaster = Forecaster::for_steps(&graph, &guard);
     let (diagnosis, mut advisor) =
-        (Diagnosis::new(&forecaster, &outages), Advisor::new(&forecaster, &outages, &kubectl));
+        (Diagnosis::new(&forecaster, &outages), Advisor::new(&forecaster, &outages));
     let kept = &diagnosis.kept;
     let references = bad_references(snapshot, scope).filter(|it| !kept.contains(&it.index));
     report.findings.extend(references.map(|it| it.into_finding(&diagnosis, &mut advisor)));
-    claim_templates(snapshot, options, cluster, &mut report).await;
+    let Report { findings, notes, .. } = claim_templates(snapshot, options, cluster).await;
+    report.findings.extend(findings);
+    report.notes.extend(notes);
     report.findings.extend(cycles::findings(scope, &mut advisor));
     report.findings.extend(jobs::findings(scope, &mut advisor));
     let mut shown_kept: BTreeSet<_> =
         kept.iter().copied().filter(|it| scope.contains(snapshot, *it)).collect();
     let mut trees = Vec::new();
     for (index, tree) in holds::trees(scope, &diagnosis, options.older_than) {
-        let (object, mut ending) = (&graph.objects[index], vec![going(index, Reason::Doomed)]);
+        let (object, mut ending) = (&graph[index], vec![going(index, Reason::Doomed)]);
         for hold in cause::all(&tree) {
             match *hold {
                 Hold::Awaited(other, State::Terminating) => {
@@ -109,16 +104,14 @@ pub async fn audit(snapshot: &Snapshot, options: &Options, cluster: &impl Cluste
         let since =
             printable(object.metadata.deletion_timestamp.as_deref().unwrap_or_default(), 40);
         let message = format!("{} is terminating (deletionTimestamp {since})", object.name());
-        let finding =
-            Finding::about(snapshot, index, Id::Terminating, Likelihood::Certain, message)
-                .into_warning();
-        let finding = Finding { held_by: wording::lines(&graph, &tree), ..finding };
+        let finding = snapshot.finding(index, Id::Terminating, Likelihood::Certain, message);
+        let finding = Finding { held_by: wording::lines(&graph, &tree), ..finding.into_warning() };
         trees.push(advisor.advise(finding, advice::steps(&graph, &kubectl, &tree), ending));
     }
     if let (Scope::Object(index), []) = (scope, &trees[..])
         && !kept.contains(index)
     {
-        let object = &graph.objects[*index];
+        let object = &graph[*index];
         let state = match object.is_terminating() {
             true => "is terminating, but within a grace period or for less than --older-than",
             false => "is not being deleted; `ownerrefs impact` shows what a deletion would do",
@@ -135,25 +128,20 @@ pub async fn audit(snapshot: &Snapshot, options: &Options, cluster: &impl Cluste
 }
 
 /// Asks the policy's own rule about each StatefulSet, as if it were new.
-async fn claim_templates(
-    snapshot: &Snapshot,
-    options: &Options,
-    cluster: &impl Cluster,
-    report: &mut Report,
-) {
+async fn claim_templates(snapshot: &Snapshot, options: &Options, cluster: &impl Cluster) -> Report {
+    let mut report = Report::default();
     let mut settings = options.settings.clone();
     settings.set(Rule::ClaimTemplates, Action::Warn);
     settings.exempt = Default::default();
     let [group, version, resource] = ["apps", "v1", "statefulsets"].map(String::from);
-    let mut request = Request::new(Operation::Create, Resource { group, version, resource });
+    let resource = Resource { group, version, resource };
+    let mut request = Request { operation: Operation::Create, resource, ..Request::default() };
     for (index, set) in options.scope.objects(snapshot) {
-        let Details::StatefulSet { claim_templates: templates, .. } = &set.details else {
-            continue;
-        };
+        let Details::StatefulSet { claim_templates, .. } = &set.details else { continue };
         request.kind = set.kind.to_string();
         request.namespace = set.namespace.to_string();
         request.name.clone_from(&set.metadata.name);
-        request.new.claim_templates.clone_from(templates);
+        request.new.claim_templates.clone_from(claim_templates);
         for (effect, finding) in evaluate(&request, &settings, cluster).await.findings {
             let message =
                 format!("{}: {}", set.name(), describe(&request, &settings, effect, &finding));
@@ -163,13 +151,12 @@ async fn claim_templates(
                 report.notes.push(message);
                 continue;
             }
-            // Files may lack the definition or the grant that the cluster has.
-            let likelihood =
-                if snapshot.is_live { Likelihood::Certain } else { Likelihood::Likely };
+
             let grants = finding.grant().map(Into::into).into_iter().collect();
             let about =
-                Finding::about(snapshot, index, Id::Rule(finding.rule), likelihood, message);
+                snapshot.finding(index, Id::Rule(finding.rule), snapshot.certainty(), message);
             report.findings.push(Finding { grants, ..about });
         }
     }
+    report
 }

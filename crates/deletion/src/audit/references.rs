@@ -6,11 +6,8 @@ use owner_references_policy::{
     text::printable,
 };
 use ownerrefs_model::{
-    report::{Finding, Id, Likelihood},
-    snapshot::{
-        Scope, Snapshot,
-        collector::{self, Fault},
-    },
+    report::{Finding, Id, Likelihood, Likelihood::*},
+    snapshot::{Fault, Scope, Snapshot, collector},
     words::owner_in_words,
 };
 
@@ -39,15 +36,15 @@ impl BadReference<'_> {
     }
 
     pub(super) fn into_finding(self, diagnosis: &Diagnosis, advisor: &mut Advisor) -> Finding {
-        let (graph, object) = (advisor.graph, &advisor.graph.objects[self.index]);
-        let owners = object.metadata.owner_references.len();
-        let is_first = std::ptr::eq(self.reference, &object.metadata.owner_references[0]);
+        let (graph, object) = (advisor.graph, &advisor.graph[self.index]);
+        let owners = object.references().len();
+        let is_first = std::ptr::eq(self.reference, &object.references()[0]);
         let is_garbage = (self.is_about_absence() && owners == 1)
             || (is_first && advisor.forecaster.is_garbage(self.index));
         let held_by = if is_garbage { diagnosis.of_garbage(self.index) } else { Vec::new() };
         let (id, likelihood, why) = self.problem;
         // An owner that the files merely leave out puts nothing at risk, unless a step acts on that.
-        let is_at_risk = is_garbage && (likelihood > Likelihood::Possible || !held_by.is_empty());
+        let is_at_risk = is_garbage && (likelihood > Possible || !held_by.is_empty());
         let awaits_its_crd = self.fault == Fault::KindNotServed
             && owners == 1
             && kept::is_gone(graph, self.index, self.reference)
@@ -62,12 +59,9 @@ impl BadReference<'_> {
         let ending = Vec::from_iter(is_at_risk.then(|| going(self.index, Reason::Collected)));
         let (outcome, owner) = (self.fault.outcome(owners), owner_in_words(self.reference));
         let message = format!("{} {outcome}: its owner {owner} {why}", object.name());
-        let finding = Finding::about(graph, self.index, id, likelihood, message);
-        advisor.advise(
-            Finding { held_by: wording::lines(graph, &held_by), ..finding },
-            steps,
-            ending,
-        )
+        let finding = graph.finding(self.index, id, likelihood, message);
+        let held_by = wording::lines(graph, &held_by);
+        advisor.advise(Finding { held_by, ..finding }, steps, ending)
     }
 }
 
@@ -76,7 +70,7 @@ pub fn bad_references<'a>(
     scope: &Scope,
 ) -> impl Iterator<Item = BadReference<'a>> {
     scope.objects(snapshot).flat_map(move |(index, object)| {
-        object.metadata.owner_references.iter().filter_map(move |reference| {
+        object.references().iter().filter_map(move |reference| {
             let fault = snapshot.owner(object.as_dependent(), reference).err()?.fault;
             let problem = problem(snapshot, &object.namespace, reference, fault)?;
             let is_cleared = snapshot.coverage.cleared.contains(&(index, reference.clone()));
@@ -92,28 +86,24 @@ fn problem(
     reference: &OwnerReference,
     fault: Fault,
 ) -> Option<Problem> {
+    let is_listed = snapshot.has_listed(reference, namespace);
     let (likelihood, why) = match fault {
         Fault::KindNotServed => return unknown_kind(snapshot, reference),
         Fault::UidOfAnother => {
-            let holder = &snapshot.objects()[snapshot.with_uid(&reference.uid)?];
+            let holder = &snapshot[snapshot.with_uid(&reference.uid)?];
             let elsewhere = collector::in_another_namespace(reference, namespace, holder);
-            (
-                Likelihood::Certain,
-                elsewhere.unwrap_or_else(|| format!("has the UID of {}", holder.name())),
-            )
+            (Certain, elsewhere.unwrap_or_else(|| format!("has the UID of {}", holder.name())))
         }
-        Fault::OwnerMissing if !snapshot.is_live => match snapshot.has_listed(reference, namespace)
-        {
-            true => (Likelihood::Likely, "is not in the files".into()),
-            false => {
-                (Likelihood::Possible, "is not in the files, nor is any other of its kind".into())
+        Fault::OwnerMissing => match (snapshot.is_live, is_listed) {
+            (false, true) => (Likely, "is not in the files".into()),
+            (false, false) => {
+                (Possible, "is not in the files, nor is any other of its kind".into())
             }
+            (true, false) => return None,
+            _ if snapshot.has_listed(reference, "") => (Certain, collector::cause(fault).into()),
+            _ => (Certain, collector::missing_from(namespace)),
         },
-        Fault::OwnerMissing if !snapshot.has_listed(reference, namespace) => return None,
-        Fault::OwnerMissing if !snapshot.has_listed(reference, "") => {
-            (Likelihood::Certain, collector::missing_from(namespace))
-        }
-        _ => (Likelihood::Certain, collector::cause(fault).into()),
+        _ => (Certain, collector::cause(fault).into()),
     };
     Some((fault.into(), likelihood, why))
 }
@@ -122,29 +112,26 @@ fn unknown_kind(snapshot: &Snapshot, reference: &OwnerReference) -> Option<Probl
     let api_version = printable(&reference.api_version, 253);
     let Some((group, _)) = split_api_version(&reference.api_version) else {
         let why = format!("has the invalid apiVersion \"{api_version}\"");
-        return Some((Id::InvalidApiVersion, Likelihood::Certain, why));
+        return Some((Id::InvalidApiVersion, Certain, why));
     };
-    let holder = snapshot.with_uid(&reference.uid).map(|index| &snapshot.objects()[index]);
+    let holder = snapshot.with_uid(&reference.uid).map(|index| &snapshot[index]);
     let (likelihood, why) = if snapshot.proves_unserved(reference) {
-        (Likelihood::Certain, "is not served")
+        (Certain, "is not served")
     } else if snapshot.is_live {
         return None;
     } else if holder
         .is_some_and(|it| it.group() != group || !it.kind.eq_ignore_ascii_case(&reference.kind))
     {
         // Served or not, no object of that kind has the UID.
-        (Likelihood::Certain, "the files do not define")
+        (Certain, "the files do not define")
     } else {
-        (Likelihood::Possible, "the files do not define")
+        (Possible, "the files do not define")
     };
     let served = snapshot.kinds.find((group, &reference.kind));
     let meant = served.map(|served| (served.api_version(), served.kind.clone()));
-    let meant = meant
-        .or_else(|| holder.map(|owner| (owner.api_version.to_string(), owner.kind.to_string())));
-    let meant = meant.or_else(|| {
-        built_in::misspelling(&reference.kind, Some(group))
-            .map(|meant| (meant.api_version, meant.kind))
-    });
+    let meant = meant.or(holder.map(|it| (it.api_version.to_string(), it.kind.to_string())));
+    let misspelt = built_in::misspelling(&reference.kind, Some(group));
+    let meant = meant.or(misspelt.map(|it| (it.api_version, it.kind)));
     let hint = meant.map(|(api_version, kind)| {
         format!(" (did you mean {} {}?)", printable(&api_version, 253), printable(&kind, 63))
     });

@@ -5,11 +5,7 @@ use std::collections::HashSet;
 use ownerrefs_model::{
     kinds::names::{CRD, PV, PVC},
     report::{Holder, ObjectName},
-    snapshot::{
-        Graph,
-        annotations::ARGO_CD_TRACKING,
-        inventory::{Pruner, argo_cd_finalizers},
-    },
+    snapshot::{Graph, Pruner, annotations::ARGO_CD_TRACKING},
 };
 use serde_json::json;
 
@@ -45,20 +41,14 @@ impl Saving<'_> {
         if loss.outlook == Outlook::Kept {
             let message = "These objects go, but their policy keeps the data behind them. That is billed until you delete it by hand:";
             return vec![
-                Rank::Warn
-                    .step(message, self.kubectl.describe(&self.graph.objects[loss.index].name())),
+                Rank::Warn.step(message, self.kubectl.describe(&self.graph.name(loss.index))),
             ];
         }
         let mut steps = self.by_policy(loss);
-        steps.extend(
-            self.pruner_to_stop(loss.index).into_iter().flat_map(|it| self.stop_pruner(it)),
-        );
+        steps.extend(self.pruner_to_stop(loss.index).map_or(Vec::new(), |it| self.stop_pruner(it)));
         steps.extend(self.by_ownership(loss.index));
         if steps.is_empty() {
-            steps.push(
-                self.by_copy(loss)
-                    .unwrap_or_else(|| Rank::Warn.say(format!("{}.", loss.in_words(self.graph)))),
-            );
+            steps.push(self.by_copy(loss));
         }
         if steps[0].rank <= Rank::Save
             && !self.outages.refusing(Operation::Update, loss.index).is_empty()
@@ -72,7 +62,7 @@ impl Saving<'_> {
     }
 
     fn by_policy(&self, loss: &Loss) -> Vec<Step> {
-        let (graph, kubectl, object) = (self.graph, self.kubectl, &self.graph.objects[loss.index]);
+        let (graph, kubectl, object) = (self.graph, self.kubectl, &self.graph[loss.index]);
         let (patched, step) = match &loss.what {
             What::Storage(storage) => {
                 let Some(volume) = storage.volume_of(graph, loss.index) else { return Vec::new() };
@@ -83,10 +73,8 @@ impl Saving<'_> {
                 );
                 let retain =
                     kubectl.merge(&volume, &json!({"spec": {storage.policy_field: "Retain"}}));
-                (
-                    storage_of(graph, loss.index).map_or(loss.index, |it| it.0),
-                    Rank::Save.step(advice, retain),
-                )
+                let patched = storage_of(graph, loss.index).map_or(loss.index, |it| it.0);
+                (patched, Rank::Save.step(advice, retain))
             }
             What::CloudResource(patch) => {
                 let advice = "The operator destroys the cloud resource as soon as it runs. To keep that, change the deletion policy:";
@@ -104,7 +92,7 @@ impl Saving<'_> {
 
     /// What keeps a GitOps tool from undoing a patch of the object.
     fn before_patching(&self, index: usize) -> Vec<Step> {
-        let object = &self.graph.objects[index];
+        let object = &self.graph[index];
         let appliers = FLUX.iter().filter_map(|(group, kind)| {
             let [namespace, name] =
                 ["namespace", "name"].map(|it| object.label(&format!("{group}/{it}")));
@@ -119,13 +107,9 @@ impl Saving<'_> {
 
     /// Flux leaves the fields of this field manager alone, even where another Kustomization applies the object.
     fn suspend(&self, rank: Rank, advice: &str, object: &ObjectName) -> Step {
-        let flags = [
-            "--field-manager=flux-client-side-apply",
-            "--type=merge",
-            "-p",
-            r#"{"spec":{"suspend":true}}"#,
-        ];
-        rank.step(advice, self.kubectl.on("patch", object, &flags))
+        let (manager, patch) =
+            ("--field-manager=flux-client-side-apply", r#"{"spec":{"suspend":true}}"#);
+        rank.step(advice, self.kubectl.on("patch", object, &[manager, "--type=merge", "-p", patch]))
     }
 
     /// The object, and the objects whose deletion causes its deletion, nearest first.
@@ -145,34 +129,19 @@ impl Saving<'_> {
     }
 
     fn stop_pruner(&self, index: usize) -> Vec<Step> {
-        let (graph, kubectl, pruner) = (self.graph, self.kubectl, &self.graph.objects[index]);
+        let (graph, kubectl, pruner) = (self.graph, self.kubectl, &self.graph[index]);
         if Pruner::of(pruner) != Some(Pruner::ArgoCdApplication) {
-            return vec![self.suspend(
-                Rank::Save,
-                "Flux deletes what it deployed. To keep all that, suspend it:",
-                &pruner.name(),
-            )];
+            let advice = "Flux deletes what it deployed. To keep all that, suspend it:";
+            return vec![self.suspend(Rank::Save, advice, &pruner.name())];
         }
         let advice = "Argo CD deletes what the Application deployed. To keep all that, remove its finalizer:";
-        let mut steps =
-            vec![Rank::Save.step(
-                advice,
-                kubectl.remove_finalizers(&pruner.name(), argo_cd_finalizers(pruner)),
-            )];
+        let mut steps = vec![Rank::Save.step(advice, kubectl.stop_pruning(pruner))];
         // No finalizer can be put back on a terminating object.
         if !pruner.is_terminating() {
-            let owners =
-                pruner.metadata.owner_references.iter().filter_map(|it| graph.with_uid(&it.uid));
-            let sets = owners
-                .map(|it| &graph.objects[it])
-                .filter(|it| *it.kind == *"ApplicationSet" && !it.is_terminating());
+            let owners = graph.owners(pruner).map(|it| &graph[it]);
+            let sets = owners.filter(|it| *it.kind == *"ApplicationSet" && !it.is_terminating());
             let advice = "The ApplicationSet would put its Application's finalizer back. Delete it, and leave its Applications:";
-            steps.extend(sets.map(|it| {
-                Rank::Stop.step(
-                    advice,
-                    kubectl.on("delete", &it.name(), &["--cascade=orphan", "--wait=false"]),
-                )
-            }));
+            steps.extend(sets.map(|it| Rank::Stop.step(advice, kubectl.orphan(&it.name()))));
             steps.extend(self.before_patching(index));
         }
         steps
@@ -180,21 +149,19 @@ impl Saving<'_> {
 
     /// Whether the garbage collector alone would delete the object, and has yet to.
     fn is_only_collected(&self, index: usize) -> bool {
-        let (graph, object) = (self.graph, &self.graph.objects[index]);
+        let (graph, object) = (self.graph, &self.graph[index]);
         let mut containers =
             [graph.namespace_of(object), graph.crd_of(object)].into_iter().flatten();
         self.forecast.reason(index) == Some(Reason::Collected)
             && !object.is_terminating()
-            && !containers
-                .any(|it| self.forecast.is_deleted(it) || graph.objects[it].is_terminating())
+            && !containers.any(|it| self.forecast.is_deleted(it) || graph[it].is_terminating())
     }
 
     fn by_ownership(&self, index: usize) -> Option<Step> {
         let objects = self.graph.objects;
         self.is_only_collected(index).then_some(())?;
-        let hangs_by_one = |it: usize| {
-            self.is_only_collected(it) && objects[it].metadata.owner_references.len() == 1
-        };
+        let hangs_by_one =
+            |it: usize| self.is_only_collected(it) && objects[it].references().len() == 1;
         let top = self.chain(index).find(|&it| !hangs_by_one(it)).filter(|top| {
             let owner = &objects[*top];
             owner.is_terminating()
@@ -206,7 +173,7 @@ impl Saving<'_> {
         Some(match top {
             Some(top) => Rank::Save.step(
                 "The garbage collector deletes the dependents once their owner goes. To keep them all, orphan them:",
-                self.kubectl.on("delete", &objects[top].name(), &["--cascade=orphan", "--wait=false"]),
+                self.kubectl.orphan(&objects[top].name()),
             ),
             None => Rank::Save.step(
                 "The garbage collector deletes an object whose owners are gone. To keep it, orphan it by removing its owner references:",
@@ -215,17 +182,21 @@ impl Saving<'_> {
         })
     }
 
-    fn by_copy(&self, loss: &Loss) -> Option<Step> {
-        matches!(loss.what, What::Secret).then(|| {
-            let copy = self.kubectl.copy(&self.graph.objects[loss.index].name());
-            Rank::Save.step("Nothing can keep these Secrets, so copy those that you need. The file will hold their keys:", copy)
-        })
+    /// A Secret can be copied. For any other loss, this is a warning.
+    fn by_copy(&self, loss: &Loss) -> Step {
+        let advice = "Nothing can keep these Secrets, so copy those that you need. The file will hold their keys:";
+        match loss.what {
+            What::Secret => {
+                Rank::Save.step(advice, self.kubectl.copy(&self.graph.name(loss.index)))
+            }
+            _ => Rank::Warn.say(format!("{}.", loss.in_words(self.graph))),
+        }
     }
 
     /// The volumes that would go and leave their disk, because they were deleted before their claim.
     pub fn leaks(&self) -> impl Iterator<Item = Step> {
         let leaking = self.forecast.deleted().filter(|&index| {
-            let volume = &self.graph.objects[index];
+            let volume = &self.graph[index];
             let is_reclaimed = || {
                 policy_of(self.graph, index) == "Delete"
                     && RECLAIMING.iter().any(|it| volume.has_finalizer(it))
@@ -235,7 +206,7 @@ impl Saving<'_> {
         let message = "Once a PersistentVolume that was deleted by hand is gone, its disk can be left behind \
             in the storage system, and still be billed. Note which disk it is:";
         leaking.map(move |index| {
-            Rank::Warn.step(message, self.kubectl.describe(&self.graph.objects[index].name()))
+            Rank::Warn.step(message, self.kubectl.describe(&self.graph.name(index)))
         })
     }
 }

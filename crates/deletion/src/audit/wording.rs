@@ -4,7 +4,7 @@ use owner_references_policy::text::{printable, quoted};
 use ownerrefs_model::{
     kinds::names::NODE,
     report::{Holder, ObjectName},
-    snapshot::{Graph, details::Condition},
+    snapshot::{Condition, Graph},
     words::{owner_in_words, some_of},
 };
 
@@ -15,7 +15,7 @@ use super::{
 
 pub fn lines(graph: &Graph, nodes: &[Node]) -> Vec<Holder> {
     let each = nodes.iter().filter_map(|node| {
-        let name = |index: &usize| Some(graph.objects[*index].name());
+        let name = |index: &usize| Some(graph.name(*index));
         let (finalizer, object) = match &node.cause {
             Cause::Finalizer { finalizer, .. } => (Some(finalizer.name.into()), None),
             Cause::Awaited(it, _)
@@ -24,22 +24,21 @@ pub fn lines(graph: &Graph, nodes: &[Node]) -> Vec<Holder> {
             Cause::Outage(_, outage) => (None, Some(outage.object.clone())),
             _ => (None, None),
         };
-        let line = Holder::new(message(graph, &node.cause)?);
-        Some(Holder { finalizer, object, held_by: lines(graph, &node.below), ..line })
+        let (message, held_by) = (message(graph, &node.cause)?, lines(graph, &node.below));
+        Some(Holder { message, finalizer, object, held_by, alarm: None })
     });
     each.collect()
 }
 
 /// `None` for a cause that the line above already implies.
 fn message(graph: &Graph, cause: &Cause) -> Option<String> {
-    let objects = graph.objects;
     Some(match *cause {
         Cause::IdleCollector | Cause::IdleRemover(..) => return None,
         Cause::Finalizer { object, finalizer, awaits, .. } => {
             let awaited =
                 finalizer.known.map_or("what its controller is deleting", |known| known.objects);
             let awaited = match awaits {
-                Awaits::Remover => finalizer.remover(&objects[object]),
+                Awaits::Remover => finalizer.remover(&graph[object]),
                 Awaits::Objects => awaited.into(),
                 Awaits::Contents(left) => format!("{awaited}: {left} left"),
             };
@@ -48,7 +47,7 @@ fn message(graph: &Graph, cause: &Cause) -> Option<String> {
         Cause::Awaited(index, ref state) => {
             let state = match state {
                 State::NotReleased => "not released",
-                State::NotDeleted(_) if objects[index].is_finished_pod() => {
+                State::NotDeleted(_) if graph[index].is_finished_pod() => {
                     "finished, but not yet deleted"
                 }
                 State::NotDeleted(_) | State::StillBound(_) => "not deleted",
@@ -57,7 +56,7 @@ fn message(graph: &Graph, cause: &Cause) -> Option<String> {
                 State::ShownElsewhere { .. } => "terminating, shown elsewhere",
                 State::Terminating => "terminating",
             };
-            format!("{} ({state})", objects[index].name())
+            format!("{} ({state})", graph.name(index))
         }
         Cause::Outage(None, ref outage) => outage.message.clone(),
         Cause::Outage(Some(effect), ref outage) => {
@@ -65,7 +64,7 @@ fn message(graph: &Graph, cause: &Cause) -> Option<String> {
         }
         Cause::KeptByGuard(_) => "the deletion guard keeps it".into(),
         Cause::UnresolvableOwner { object, place, .. } => {
-            let reference = &objects[object].metadata.owner_references[place];
+            let reference = &graph[object].references()[place];
             let (owner, api_version) =
                 (owner_in_words(reference), printable(&reference.api_version, 253));
             format!(
@@ -74,25 +73,21 @@ fn message(graph: &Graph, cause: &Cause) -> Option<String> {
         }
         Cause::RunningPod { pod, .. } => {
             let prefix =
-                if objects[pod].metadata.finalizers.is_empty() { "no finalizer: " } else { "" };
-            let node = objects[pod].links.iter().find(|link| link.kind == NODE);
+                if graph[pod].metadata.finalizers.is_empty() { "no finalizer: " } else { "" };
+            let node = graph[pod].links.iter().find(|link| link.kind == NODE);
             let node = node.map(|link| format!(" {}", quoted(&link.name, 253))).unwrap_or_default();
             format!("{prefix}its node{node} has yet to confirm that it stopped")
         }
         Cause::NoFinalizer(_) => "no finalizer".into(),
         Cause::Recreation { newer, .. } => {
-            let by = objects[newer]
-                .creator()
-                .map(|it| format!(", by field manager {}", quoted(it, 128)));
-            format!(
-                "{} was created after the deletion began{}",
-                objects[newer].name(),
-                by.unwrap_or_default()
-            )
+            let by =
+                graph[newer].creator().map(|it| format!(", by field manager {}", quoted(it, 128)));
+            let (newer, by) = (graph.name(newer), by.unwrap_or_default());
+            format!("{newer} was created after the deletion began{by}")
         }
         Cause::MutatingWebhook(configuration, webhook) => format!(
             "{} has the webhook {}, which sees a finalizer's removal and may undo it",
-            objects[configuration].name(),
+            graph.name(configuration),
             quoted(&webhook.name, 253)
         ),
         Cause::MissingJob => "its Job is gone, so nothing is left to count the pod".into(),
@@ -104,33 +99,27 @@ fn message(graph: &Graph, cause: &Cause) -> Option<String> {
         Cause::WarningEvent(event) => report("it has a Warning event", event),
         Cause::FailedDeletion(_, ref webhooks) => {
             let at = webhooks.iter().map(|name| format!(", at the webhook {}", quoted(name, 253)));
-            format!(
-                "the namespace controller failed to delete some objects{}",
-                at.collect::<String>()
-            )
+            "the namespace controller failed to delete some objects".to_owned()
+                + &String::from_iter(at)
         }
         Cause::UnexaminedKept { namespace, kind, name } => {
-            let kept = ObjectName::new("", kind, &objects[namespace].metadata.name, name);
+            let kept = ObjectName::new("", kind, &graph[namespace].metadata.name, name);
             format!("the deletion guard keeps {kept}, which could not be examined")
         }
         Cause::UnexaminedResource(_, resource) => {
             format!("some {resource} are left, which could not be examined")
         }
         Cause::UnexaminedFinalizers(ref names) => {
-            format!(
-                "what is left has the finalizers {}",
-                some_of(names.iter().map(|it| quoted(it, 317)))
-            )
+            let names = some_of(names.iter().map(|it| quoted(it, 317)));
+            format!("what is left has the finalizers {names}")
         }
     })
 }
 
 fn report(start: &str, Condition { reason, message, .. }: &Condition) -> String {
     let texts = [reason, message].into_iter().flatten().filter(|it| !it.is_empty());
-    printable(
-        &texts.fold(start.to_owned(), |line, text| format!("{line}: {}", plain_words(text))),
-        400,
-    )
+    let line = texts.fold(start.to_owned(), |line, text| format!("{line}: {}", plain_words(text)));
+    printable(&line, 400)
 }
 
 fn effect_in_words(effect: Effect) -> &'static str {

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use ownerrefs_model::{
     kinds::names::PVC,
     report::ObjectName,
-    snapshot::{Object, details::Details},
+    snapshot::{Details, Object},
     words::{owner_in_words, some_of},
 };
 
@@ -14,11 +14,10 @@ use super::{Fate, Forecast, Forecaster, Keeper, pruning};
 impl Forecaster<'_> {
     /// Each is a reason why the forecast may be wrong.
     pub fn blind_spots(&self, forecast: &Forecast) -> Vec<String> {
-        let deleted = || forecast.deleted().map(|index| &self.graph.objects[index]);
         let mut spots: Vec<_> =
             forecast.deleted().filter_map(|index| self.unknown_reach(index)).collect();
-        let lacking = deleted().filter(|object| self.lacks_claims_of(object));
-        let lacking = some_of(lacking.map(|object| object.name().to_string()));
+        let lacking = forecast.deleted().filter(|&it| self.lacks_claims_of(&self.graph[it]));
+        let lacking = self.graph.names(lacking);
         if !lacking.is_empty() {
             spots.push(format!(
                 "the files lack the PersistentVolumeClaims of {lacking}, which may go too; \
@@ -38,7 +37,7 @@ impl Forecaster<'_> {
 
     fn unknown_reach(&self, index: usize) -> Option<String> {
         self.pruner(index)?;
-        let (graph, object) = (self.graph, &self.graph.objects[index]);
+        let (graph, object) = (self.graph, &self.graph[index]);
         let why = match &object.details {
             Details::Inventory(Ok(entries)) => {
                 let unseen = entries.iter().filter(|it| {
@@ -49,8 +48,7 @@ impl Forecaster<'_> {
                     !is_gone && pruning::find(graph, it).is_none()
                 });
                 let names = unseen.map(|it| ObjectName::new("", &it.kind, &it.namespace, &it.name));
-                let names =
-                    Some(some_of(names.map(|it| it.to_string()))).filter(|it| !it.is_empty())?;
+                let names = Some(some_of(names)).filter(|it| !it.is_empty())?;
                 format!("these were not read: {names}")
             }
             Details::Inventory(Err(why)) => (*why).into(),
@@ -74,13 +72,9 @@ impl Forecaster<'_> {
     pub(super) fn claims_by_template(&self, set: &Object) -> impl Iterator<Item = &[usize]> {
         let find_stems = || {
             let mut stems: HashMap<_, Vec<_>> = HashMap::new();
-            for (index, claim) in self.graph.objects.iter().enumerate().filter(|(_, it)| it.is(PVC))
-            {
+            for (index, claim) in self.graph.all().filter(|(_, it)| it.is(PVC)) {
                 let (stem, _ordinal) = claim.metadata.name.rsplit_once('-').unwrap_or_default();
-                stems
-                    .entry((claim.namespace.to_string(), stem.to_owned()))
-                    .or_default()
-                    .push(index);
+                stems.entry(format!("{}/{stem}", claim.namespace)).or_default().push(index);
             }
             stems
         };
@@ -89,9 +83,8 @@ impl Forecaster<'_> {
             _ => &[],
         };
         templates.iter().map(move |template| {
-            let key =
-                (set.namespace.to_string(), format!("{}-{}", template.name, set.metadata.name));
-            self.claim_stems.get_or_init(find_stems).get(&key).map_or(&[][..], Vec::as_slice)
+            let key = format!("{}/{}-{}", set.namespace, template.name, set.metadata.name);
+            self.cache.claim_stems.get_or_init(find_stems).get(&key).map_or(&[][..], Vec::as_slice)
         })
     }
 }

@@ -43,6 +43,11 @@ impl Loss {
         Self { index, what, outlook, outcome, needs_operator: false }
     }
 
+    /// Data that may be lost, and that no change to the object `index` can keep.
+    pub fn possible(index: usize, outcome: String) -> Self {
+        Self::new(index, What::Other, Outlook::MayBeLost, outcome)
+    }
+
     /// This loss, if the deletion itself rests on a `condition`.
     pub fn unless(self, condition: Option<&str>) -> Self {
         let Some(condition) = condition.filter(|_| self.outlook != Outlook::Kept) else {
@@ -58,7 +63,7 @@ impl Loss {
 
     pub fn in_words(&self, graph: &Graph) -> String {
         let verdict = if self.outlook == Outlook::MayBeLost { " may be lost: it" } else { "" };
-        format!("{}{verdict} {}", graph.objects[self.index].name(), self.outcome)
+        format!("{}{verdict} {}", graph.name(self.index), self.outcome)
     }
 
     pub fn alarm(&self) -> &'static str {
@@ -77,6 +82,6 @@ impl Loss {
             Outlook::MayBeLost | Outlook::LikelyLost => Likelihood::Likely,
             Outlook::Lost => Likelihood::Certain,
         };
-        Finding::about(graph, self.index, id, likelihood, self.in_words(graph))
+        graph.finding(self.index, id, likelihood, self.in_words(graph))
     }
 }

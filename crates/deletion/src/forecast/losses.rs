@@ -6,9 +6,9 @@ use owner_references_policy::text::printable;
 use ownerrefs_model::{
     kinds::names::SECRET,
     snapshot::{
+        Details,
         annotations::TOKEN_OF,
         cloud::{self, Verdict},
-        details::Details,
     },
 };
 
@@ -23,10 +23,8 @@ impl Forecaster<'_> {
     pub fn losses(&self, forecast: &Forecast) -> Vec<Loss> {
         let direct = forecast.deleted().filter_map(|index| {
             let loss = self.loss(forecast, index)?;
-            Some(
-                Loss { outcome: format!("would be deleted, {}", loss.outcome), ..loss }
-                    .unless(forecast.condition(index)),
-            )
+            let outcome = format!("would be deleted, {}", loss.outcome);
+            Some(Loss { outcome, ..loss }.unless(forecast.condition(index)))
         });
         let mut losses: Vec<_> = direct.collect();
         let mut places: HashMap<_, _> = losses.iter().map(|it| it.index).zip(0..).collect();
@@ -42,10 +40,7 @@ impl Forecaster<'_> {
     }
 
     fn loss(&self, forecast: &Forecast, index: usize) -> Option<Loss> {
-        let (graph, object, reason) =
-            (self.graph, &self.graph.objects[index], forecast.reason(index)?);
-        let likely =
-            |what, outcome: &str| Some(Loss::new(index, what, Outlook::LikelyLost, outcome.into()));
+        let (graph, object, reason) = (self.graph, &self.graph[index], forecast.reason(index)?);
         if let Some(storage) = Storage::of(object) {
             let is_of_claim = reason == Reason::Reclaimed;
             return self.stored_data(index, storage).filter(|_| !is_of_claim);
@@ -71,13 +66,10 @@ impl Forecaster<'_> {
         }
         let is_load_balancer =
             matches!(&object.details, Details::Service { r#type, .. } if r#type == "LoadBalancer");
-        let loses_namespace = || {
-            graph
-                .namespace_of(object)
-                .is_some_and(|it| forecast.is_deleted(it) || graph.objects[it].is_terminating())
-        };
-        match &object.details {
-            _ if is_load_balancer || object.has_finalizer(LOAD_BALANCER) => likely(
+        let is_going = |it| forecast.is_deleted(it) || graph[it].is_terminating();
+        let loses_namespace = || graph.namespace_of(object).is_some_and(is_going);
+        let (what, outcome) = match &object.details {
+            _ if is_load_balancer || object.has_finalizer(LOAD_BALANCER) => (
                 What::Address,
                 "and its load balancer with it: a new one gets another address, unless this one is reserved",
             ),
@@ -85,30 +77,23 @@ impl Forecaster<'_> {
                 if self.lacks_claims_of(object)
                     && (loses_namespace() || (*deletes_claims && !forecast.orphans(index))) =>
             {
-                likely(
-                    What::Other,
-                    "and its PersistentVolumeClaims with it, which are not in the files",
-                )
+                (What::Other, "and its PersistentVolumeClaims with it, which are not in the files")
             }
-            _ if !object.is(SECRET) || reason == Reason::Asked => None,
-            _ if object.annotation(TOKEN_OF).is_some() => likely(
-                What::Secret,
-                "and whoever holds its ServiceAccount token would be locked out",
-            ),
-            _ => likely(What::Secret, "and any key or password that exists only there"),
-        }
+            _ if !object.is(SECRET) || reason == Reason::Asked => return None,
+            _ if object.annotation(TOKEN_OF).is_some() => {
+                (What::Secret, "and whoever holds its ServiceAccount token would be locked out")
+            }
+            _ => (What::Secret, "and any key or password that exists only there"),
+        };
+        Some(Loss::new(index, what, Outlook::LikelyLost, outcome.into()))
     }
 
     /// What becomes of the data once a claim, a snapshot, or the storage of either is deleted.
     pub(super) fn stored_data(&self, index: usize, storage: &'static Storage) -> Option<Loss> {
-        let (graph, object, policy_name) =
-            (self.graph, &self.graph.objects[index], storage.policy_name);
+        let (graph, object, policy_name) = (self.graph, &self.graph[index], storage.policy_name);
         let has = |volume: usize| {
-            format!(
-                "{} has the {policy_name} {}",
-                graph.objects[volume].name(),
-                printable(policy_of(graph, volume), 63)
-            )
+            let policy = printable(policy_of(graph, volume), 63);
+            format!("{} has the {policy_name} {policy}", graph.name(volume))
         };
         let (outlook, outcome) = match storage_of(graph, index) {
             _ if object.is(storage.volume) => (policy_of(graph, index) == "Delete").then(|| {

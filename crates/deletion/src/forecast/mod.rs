@@ -16,7 +16,7 @@ use std::{
 };
 
 use owner_references_policy::object::OwnerReference;
-use ownerrefs_model::snapshot::{Graph, Scope, Standing};
+use ownerrefs_model::snapshot::{Graph, Standing};
 
 use self::run::Run;
 use crate::{
@@ -26,10 +26,13 @@ use crate::{
 };
 
 /// As for `kubectl delete --cascade`.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Cascade {
+    /// The object goes first, and then its dependents
     Background,
+    /// The object waits for its blocking dependents
     Foreground,
+    /// The dependents stay
     Orphan,
 }
 
@@ -154,13 +157,20 @@ pub struct Forecaster<'a> {
     waiting: BTreeMap<usize, Vec<usize>>,
     /// For each waiting object, how many of the objects that it waits for would stay.
     awaited: HashMap<usize, usize>,
-    keepers: RefCell<HashMap<usize, Rc<[Keeper<'a>]>>>,
-    /// The PVCs by namespace, and by their name without the ordinal.
-    claim_stems: OnceCell<HashMap<(String, String), Vec<usize>>>,
-    /// The volumes by their CSI handle.
-    handles: OnceCell<HashMap<&'a str, usize>>,
+
+    cache: Cache<'a>,
     /// The Applications to which Argo CD's console adds its finalizer, each with any doubt that the console is used.
     pub from_console: HashMap<usize, Option<Mark>>,
+}
+
+/// What is worked out when it is first needed.
+#[derive(Default)]
+struct Cache<'a> {
+    keepers: RefCell<HashMap<usize, Rc<[Keeper<'a>]>>>,
+    /// The PVCs by `NAMESPACE/NAME`, without the name's ordinal.
+    claim_stems: OnceCell<HashMap<String, Vec<usize>>>,
+    /// The volumes by their CSI handle.
+    handles: OnceCell<HashMap<&'a str, usize>>,
 }
 
 impl<'a> Forecaster<'a> {
@@ -175,19 +185,9 @@ impl<'a> Forecaster<'a> {
     }
 
     fn assuming(graph: &'a Graph, guard: &'a Guard<'a>, going: HashSet<usize>) -> Self {
-        let (waiting, awaited, keepers, claim_stems, handles, from_console) = Default::default();
-        let mut forecaster = Self {
-            graph,
-            guard,
-            going,
-            waiting,
-            awaited,
-            keepers,
-            claim_stems,
-            handles,
-            from_console,
-        };
-        for (index, object) in Scope::All.objects(graph).filter(|(_, it)| it.is_terminating()) {
+        let (waiting, awaited, cache, from_console) = Default::default();
+        let mut forecaster = Self { graph, guard, going, waiting, awaited, cache, from_console };
+        for (index, object) in graph.all().filter(|(_, it)| it.is_terminating()) {
             let mut finalizers = finalizers::with_implied(object, graph);
             finalizers
                 .retain(|it| it.known.is_some_and(|it| matches!(it.release, Release::Delete(_))));
@@ -195,15 +195,13 @@ impl<'a> Forecaster<'a> {
                 finalizers.iter().flat_map(|it| it.waits_for(graph, index)).collect();
             let staying = awaited.iter().filter(|&&other| forecaster.stays(other)).count();
             forecaster.awaited.insert(index, staying);
-            awaited
-                .into_iter()
-                .for_each(|other| forecaster.waiting.entry(other).or_default().push(index));
+            awaited.iter().for_each(|&it| forecaster.waiting.entry(it).or_default().push(index));
         }
         forecaster
     }
 
     fn stays(&self, index: usize) -> bool {
-        !self.graph.objects[index].is_terminating() && !self.going.contains(&index)
+        !self.graph[index].is_terminating() && !self.going.contains(&index)
     }
 
     /// What follows from the `seeds`, through at most `horizon` further objects in a row that are terminating.
@@ -258,35 +256,31 @@ impl<'a> Forecaster<'a> {
     }
 
     fn terminating(&self) -> impl Iterator<Item = Seed<'a>> {
-        let terminating = Scope::All.objects(self.graph).filter(|(_, it)| it.is_terminating());
+        let terminating = self.graph.all().filter(|(_, it)| it.is_terminating());
         terminating.map(|(index, _)| going(index, Reason::Doomed))
     }
 
     /// Whether the object has owners, and all of them are gone.
     pub fn is_garbage(&self, index: usize) -> bool {
-        let references = &self.graph.objects[index].metadata.owner_references;
+        let references = self.graph[index].references();
         !references.is_empty()
             && references.iter().all(|it| self.graph.standing(index, it) == Standing::Gone)
     }
 
     /// What could keep the garbage collector from deleting an object, the surest first.
     fn keepers(&self, index: usize) -> Rc<[Keeper<'a>]> {
-        let objects = self.graph.objects;
+        let stays = |owner: usize| !self.graph[owner].is_leaving() && !self.going.contains(&owner);
+        let rank = |reference| match self.graph.standing(index, reference) {
+            Standing::Unresolvable => Some((0, Keeper::Unresolvable(reference))),
+            Standing::Exists(owner) => stays(owner).then_some((1, Keeper::Owner(owner))),
+            Standing::Unknown => Some((2, Keeper::Unknown(reference))),
+            Standing::Gone => None,
+        };
         let find = || {
-            let references = objects[index].metadata.owner_references.iter();
-            let ranked =
-                references.filter_map(|reference| match self.graph.standing(index, reference) {
-                    Standing::Unresolvable => Some((0, Keeper::Unresolvable(reference))),
-                    Standing::Exists(owner) => (!objects[owner].is_leaving()
-                        && !self.going.contains(&owner))
-                    .then_some((1, Keeper::Owner(owner))),
-                    Standing::Unknown => Some((2, Keeper::Unknown(reference))),
-                    Standing::Gone => None,
-                });
-            let mut ranked: Vec<_> = ranked.collect();
+            let mut ranked = Vec::from_iter(self.graph[index].references().iter().filter_map(rank));
             ranked.sort_by_key(|(rank, _)| *rank);
             ranked.into_iter().map(|(_, keeper)| keeper).collect()
         };
-        self.keepers.borrow_mut().entry(index).or_insert_with(find).clone()
+        self.cache.keepers.borrow_mut().entry(index).or_insert_with(find).clone()
     }
 }

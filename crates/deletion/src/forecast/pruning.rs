@@ -1,7 +1,7 @@
 //! What a controller deletes by its own list, such as Argo CD with an Application.
 
 use ownerrefs_model::snapshot::{
-    Graph, Object, Snapshot,
+    Graph, Object,
     details::{Details, Entry},
     inventory::{Pruner, argo_cd_finalizers},
 };
@@ -12,29 +12,24 @@ use crate::marks::{Deleter, Mark, sync_option};
 const KEPT_BY_APPLICATION: Mark =
     Mark::MayKeep("Argo CD is 3.4 or later, which honours the Application's own Delete=false");
 
-pub fn find(
-    snapshot: &Snapshot,
-    Entry { group, kind, namespace, name, .. }: &Entry,
-) -> Option<usize> {
+pub fn find(graph: &Graph, Entry { group, kind, namespace, name, .. }: &Entry) -> Option<usize> {
     // Argo CD can give a cluster-scoped object the Application's namespace.
-    [namespace, ""].into_iter().find_map(|namespace| snapshot.find((group, kind), namespace, name))
+    [namespace, ""].into_iter().find_map(|namespace| graph.find((group, kind), namespace, name))
 }
 
 /// Each object on the list of the object `index`.
 pub fn listed<'a>(graph: &'a Graph, index: usize) -> impl Iterator<Item = (usize, &'a Entry)> {
-    let entries = match &graph.objects[index].details {
+    let entries = match &graph[index].details {
         Details::Inventory(Ok(entries)) => &entries[..],
         _ => &[],
     };
-    entries
-        .iter()
-        .filter_map(move |entry| Some((find(graph, entry).filter(|it| *it != index)?, entry)))
+    entries.iter().filter_map(move |it| Some((find(graph, it).filter(|it| *it != index)?, it)))
 }
 
 impl Forecaster<'_> {
     /// The controller that deletes what the object lists, once the object is deleted.
     pub(super) fn pruner(&self, index: usize) -> Option<Pruner> {
-        let object = &self.graph.objects[index];
+        let object = &self.graph[index];
         Pruner::of(object).filter(|pruner| {
             *pruner != Pruner::ArgoCdApplication
                 || argo_cd_finalizers(object).next().is_some()
@@ -44,7 +39,7 @@ impl Forecaster<'_> {
 
     /// The fate of each object that the object `index` lists.
     pub(super) fn pruned_with(&self, index: usize) -> Vec<Seed<'static>> {
-        let (graph, object) = (self.graph, &self.graph.objects[index]);
+        let (graph, object) = (self.graph, &self.graph[index]);
         let is_background =
             argo_cd_finalizers(object).next().is_some_and(|it| it.1.ends_with("/background"));
         let (deleter, cascade) = match self.pruner(index) {
@@ -59,7 +54,7 @@ impl Forecaster<'_> {
         };
         let of_console = self.from_console.get(&index).copied().flatten();
         let fates = listed(graph, index).map(|(index, entry)| {
-            let listed = &graph.objects[index];
+            let listed = &graph[index];
             let has_moved = deleter == Deleter::Flux && is_of_another_kustomization(listed, object);
             let inherits = entry.is_kept_by_default && sync_option(listed, "Delete=").is_none();
             let mark = (has_moved

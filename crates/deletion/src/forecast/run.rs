@@ -19,6 +19,11 @@ pub struct Run<'f, 'a> {
     pub forecast: Forecast<'a>,
     horizon: usize,
     is_guarded: bool,
+    progress: Progress,
+}
+
+#[derive(Default)]
+struct Progress {
     /// How many terminating objects lie between a seed and each deleted object, where any do.
     distances: HashMap<usize, usize>,
     deleting: VecDeque<(usize, Cascade)>,
@@ -47,22 +52,8 @@ impl<'f, 'a> Run<'f, 'a> {
         horizon: usize,
         is_guarded: bool,
     ) -> Self {
-        let (forecast, distances, deleting, owned_contents, gone, lost_keepers, let_go) =
-            Default::default();
-        let graph = shared.graph;
-        let mut run = Self {
-            shared,
-            graph,
-            forecast,
-            horizon,
-            is_guarded,
-            distances,
-            deleting,
-            owned_contents,
-            gone,
-            lost_keepers,
-            let_go,
-        };
+        let (forecast, progress) = Default::default();
+        let mut run = Self { shared, graph: shared.graph, forecast, horizon, is_guarded, progress };
         for (index, fate) in seeds {
             match fate {
                 Fate::Deleted(cascade, reason @ (Reason::Asked | Reason::Unless(_))) => {
@@ -84,9 +75,9 @@ impl<'f, 'a> Run<'f, 'a> {
 
     fn finish(&mut self) {
         loop {
-            if let Some((index, cascade)) = self.deleting.pop_front() {
+            if let Some((index, cascade)) = self.progress.deleting.pop_front() {
                 self.follow(index, cascade);
-            } else if let Some((index, container)) = self.owned_contents.pop_front() {
+            } else if let Some((index, container)) = self.progress.owned_contents.pop_front() {
                 self.delete_content(index, container);
             } else {
                 return;
@@ -112,17 +103,17 @@ impl<'f, 'a> Run<'f, 'a> {
         };
         self.forecast.conditions.extend(condition.map(|it| (index, it)));
         let distance = cause.map_or(0, |cause| {
-            self.distances.get(&cause).unwrap_or(&0)
-                + usize::from(self.graph.objects[index].is_terminating())
+            self.progress.distances.get(&cause).unwrap_or(&0)
+                + usize::from(self.graph[index].is_terminating())
         });
-        self.distances.extend((distance > 0).then_some((index, distance)));
+        self.progress.distances.extend((distance > 0).then_some((index, distance)));
         if distance <= self.horizon {
-            self.deleting.push_back((index, cascade));
+            self.progress.deleting.push_back((index, cascade));
         }
     }
 
     fn delete(&mut self, index: usize, cascade: Cascade, reason: Reason, cause: Option<usize>) {
-        let object = &self.graph.objects[index];
+        let object = &self.graph[index];
         if self.is_guarded && self.is_refused(object, reason, cause) {
             return self.set(index, Fate::Kept(Keeper::Guard), cause);
         }
@@ -139,26 +130,26 @@ impl<'f, 'a> Run<'f, 'a> {
         let guard = self.shared.guard;
         match reason {
             // The API server deletes a CRD's instances without admission.
-            Reason::Contained if cause.is_some_and(|it| self.graph.objects[it].is(CRD)) => false,
+            Reason::Contained if cause.is_some_and(|it| self.graph[it].is(CRD)) => false,
             Reason::Contained | Reason::Collected => guard.surely_keeps(object),
             _ => guard.refuses(object),
         }
     }
 
     fn delete_as_it_is(&mut self, index: usize, reason: Reason, cause: Option<usize>) {
-        self.delete(index, own_cascade(&self.graph.objects[index]), reason, cause);
+        self.delete(index, own_cascade(&self.graph[index]), reason, cause);
     }
 
     fn delete_content(&mut self, index: usize, container: usize) {
-        match self.graph.objects[container].is(NAMESPACE) {
+        match self.graph[container].is(NAMESPACE) {
             true => self.delete(index, Cascade::Background, Reason::Contained, Some(container)),
             false => self.delete_as_it_is(index, Reason::Contained, Some(container)),
         }
     }
 
     fn follow(&mut self, index: usize, cascade: Cascade) {
-        let (graph, object, cause) = (self.graph, &self.graph.objects[index], Some(index));
-        self.gone.insert(index);
+        let (graph, object, cause) = (self.graph, &self.graph[index], Some(index));
+        self.progress.gone.insert(index);
         for &(dependent, _) in graph.dependents(index) {
             if cascade == Cascade::Orphan {
                 self.set(dependent, Fate::Orphaned, cause);
@@ -171,9 +162,9 @@ impl<'f, 'a> Run<'f, 'a> {
             }
         }
         for &content in graph.contents(index) {
-            match graph.objects[content].metadata.owner_references.is_empty() {
+            match graph[content].references().is_empty() {
                 true => self.delete_content(content, index),
-                false => self.owned_contents.push_back((content, index)),
+                false => self.progress.owned_contents.push_back((content, index)),
             }
         }
         match storage_of(graph, index) {
@@ -196,7 +187,7 @@ impl<'f, 'a> Run<'f, 'a> {
             }
         }
         for &waiting in self.shared.waiting.get(&index).into_iter().flatten() {
-            let let_go = self.let_go.entry(waiting).or_default();
+            let let_go = self.progress.let_go.entry(waiting).or_default();
             *let_go += usize::from(self.shared.stays(index));
             if *let_go == self.shared.awaited[&waiting] {
                 self.delete_as_it_is(waiting, Reason::Released, cause);
@@ -206,10 +197,10 @@ impl<'f, 'a> Run<'f, 'a> {
 
     /// What keeps the garbage collector from deleting an object, now that one of its owners is gone.
     fn keeper(&mut self, index: usize) -> Option<Keeper<'a>> {
-        let (keepers, lost) =
-            (self.shared.keepers(index), self.lost_keepers.entry(index).or_default());
-        while matches!(keepers.get(*lost), Some(Keeper::Owner(owner)) if self.gone.contains(owner))
-        {
+        let (keepers, Progress { lost_keepers, gone, .. }) =
+            (self.shared.keepers(index), &mut self.progress);
+        let lost = lost_keepers.entry(index).or_default();
+        while matches!(keepers.get(*lost), Some(Keeper::Owner(owner)) if gone.contains(owner)) {
             *lost += 1;
         }
         keepers.get(*lost).copied()

@@ -2,7 +2,7 @@
 
 use ownerrefs_model::{
     kinds::names::*,
-    snapshot::{Graph, Object, ObjectName, details::Details},
+    snapshot::{Details, Graph, Object, ObjectName},
 };
 
 /// A kind that claims storage, and the kind of that storage.
@@ -40,11 +40,11 @@ impl Storage {
 
     /// The volume that the object `index` is or names, whether or not it was read.
     pub fn volume_of(&self, graph: &Graph, index: usize) -> Option<ObjectName> {
-        let object = &graph.objects[index];
+        let object = &graph[index];
         if let Some(volume) =
             storage_of(graph, index).map(|it| it.0).or(object.is(self.volume).then_some(index))
         {
-            return Some(graph.objects[volume].name());
+            return Some(graph.name(volume));
         }
         let link = object.links.iter().find(|link| link.kind == self.volume)?;
         Some(ObjectName::new(&object.api_version, self.volume.1, "", &link.name))
@@ -61,7 +61,7 @@ pub fn policy_of<'a>(graph: &Graph<'a>, storage: usize) -> &'a str {
 
 /// The volume behind a PVC, or the content behind a snapshot, with its policy.
 pub fn storage_of<'a>(graph: &Graph<'a>, claim: usize) -> Option<(usize, &'a str)> {
-    let kind = STORAGE.iter().find(|it| graph.objects[claim].is(it.claim))?.volume;
+    let kind = STORAGE.iter().find(|it| graph[claim].is(it.claim))?.volume;
     let storage = graph.linked(claim, kind).chain(graph.users(claim, kind)).next()?;
     Some((storage, policy_of(graph, storage)))
 }

@@ -57,7 +57,7 @@ impl Change<'_> {
         let mut passed: HashSet<_> = kept.iter().map(|it| key(it, snapshot)).collect();
         for index in named {
             targets.named.insert(index);
-            let object = &snapshot.objects()[index];
+            let object = &snapshot[index];
             let is_application = Pruner::of(object) == Some(Pruner::ArgoCdApplication);
             let gets_finalizer = is_application
                 && !object.is_terminating()
@@ -71,9 +71,8 @@ impl Change<'_> {
             // Argo CD deletes a named Application whatever its marks.
             let is_by_hand = is_application && deleter == Deleter::ArgoCd && !is_prune;
             if passed.insert(key(object, snapshot)) {
-                targets
-                    .objects
-                    .push((index, deleter.mark_on(object, None, is_prune).filter(|_| !is_by_hand)));
+                let mark = deleter.mark_on(object, None, is_prune).filter(|_| !is_by_hand);
+                targets.objects.push((index, mark));
             }
         }
         let (mut absent, mut may_be_elsewhere) = (Vec::new(), false);
@@ -89,31 +88,32 @@ impl Change<'_> {
                 may_be_elsewhere |=
                     !is_listed || (is_namespace_assumed && *manifest.namespace != key[2]);
                 manifest.namespace = key[2].as_str().into();
-                absent.extend(mark_in_manifest.is_none().then(|| manifest.name().to_string()));
+                absent.extend(mark_in_manifest.is_none().then(|| manifest.name()));
                 if !snapshot.is_live {
                     targets.objects.push((snapshot.insert(manifest), mark_in_manifest));
                 }
                 continue;
             };
-            let mark = deleter.mark_on(&snapshot.objects()[index], Some(&manifest), is_prune);
+            let mark = deleter.mark_on(&snapshot[index], Some(&manifest), is_prune);
             targets.objects.push((index, mark));
         }
 
         let absent = some_of(absent);
         let hint = format!(" (without -n, manifests are taken to be in {})", quoted(namespace, 63));
         let hint = if is_namespace_assumed && may_be_elsewhere { &*hint } else { "" };
+        let Targets { objects, notes, incomplete, .. } = &mut targets;
         match snapshot.is_live {
             _ if absent.is_empty() => {}
-            false => targets
-                .incomplete
-                .push(format!("--from lacks these objects to delete: {absent}{hint}")),
-            true if may_be_elsewhere || targets.objects.is_empty() => targets
-                .incomplete
-                .push(format!("these objects to delete were not found: {absent}{hint}")),
-            true => targets.notes.push(format!("these objects do not exist: {absent}")),
+            false => {
+                incomplete.push(format!("--from lacks these objects to delete: {absent}{hint}"))
+            }
+            true if may_be_elsewhere || objects.is_empty() => {
+                incomplete.push(format!("these objects to delete were not found: {absent}{hint}"))
+            }
+            true => notes.push(format!("these objects do not exist: {absent}")),
         }
         if deleter == Deleter::ArgoCd && !is_prune {
-            targets.notes.push("this is the deletion of an Application; for a prune, which deletes more, pass --keep".into());
+            notes.push("this is the deletion of an Application; for a prune, which deletes more, pass --keep".into());
         }
         let updates =
             kept.into_iter().filter_map(|it| Some((find(&key(&it, snapshot), snapshot)?, it)));

@@ -16,10 +16,9 @@ pub fn findings<'a>(
     forecast: &Forecast,
     preview: &mut Preview,
 ) -> Vec<Finding> {
-    let (graph, name) = (forecaster.graph, |index: usize| forecaster.graph.objects[index].name());
-    let kept = Vec::from_iter(
-        forecast.fates().filter(|it| matches!(it.1, Fate::Kept(Keeper::Guard))).map(|it| it.0),
-    );
+    let (graph, name) = (forecaster.graph, |index| forecaster.graph.name(index));
+    let kept = forecast.fates().filter(|it| matches!(it.1, Fate::Kept(Keeper::Guard)));
+    let kept = Vec::from_iter(kept.map(|it| it.0));
     if kept.is_empty() {
         return Vec::new();
     }
@@ -27,11 +26,12 @@ pub fn findings<'a>(
     preview.behind_guard =
         unguarded.deleted().filter(|it| !forecast.is_deleted(*it)).map(name).collect();
     let held_by = tree::draw(graph, &unguarded, Some(&kept), &forecaster.losses(&unguarded), &[]);
-    preview.trees.push(Holder { held_by, ..Holder::new("without the deletion guard:".into()) });
+    let message = "without the deletion guard:".into();
+    preview.trees.push(Holder { message, held_by, ..Holder::default() });
 
     let findings = kept.into_iter().map(|index| {
-        let object = &graph.objects[index];
-        let owners = some_of(object.metadata.owner_references.iter().map(|it| it.kind.escape_debug().to_string()));
+        let object = &graph[index];
+        let owners = some_of(object.references().iter().map(|it| it.kind.escape_debug()));
         let why = match forecaster.guard.protection(object).is_locked() {
             true => format!("the guard refuses its deletion until it has the label {LABEL}=false"),
             false if owners.is_empty() => format!("the guard lets it go only by a DELETE that names it, or once it or its Namespace has the label {LABEL}=false"),
@@ -41,7 +41,7 @@ pub fn findings<'a>(
             ),
         };
         let message = format!("the deletion would stop at {}: {why}", object.name());
-        Finding::about(graph, index, Id::KeptByGuard, Likelihood::Certain, message).into_warning()
+        graph.finding(index, Id::KeptByGuard, Likelihood::Certain, message).into_warning()
     });
     findings.collect()
 }

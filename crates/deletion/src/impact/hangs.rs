@@ -5,7 +5,7 @@ use ownerrefs_model::{
     kinds::names::{NAMESPACE, NODE, POD},
     report::{Finding, Id, Likelihood},
     snapshot::Graph,
-    words::{owner_in_words, some_of},
+    words::owner_in_words,
 };
 
 use super::needs::Operators;
@@ -36,14 +36,9 @@ struct Search<'a> {
     hangs: Vec<Hang>,
 }
 
-pub fn find<'a>(
-    graph: &'a Graph,
-    forecast: &'a Forecast,
-    outages: &'a Outages,
-    operators: &'a Operators,
-) -> Vec<Hang> {
-    let mut search =
-        Search { graph, forecast, outages, operators, now: Timestamp::now(), hangs: Vec::new() };
+pub fn find(forecast: &Forecast, outages: &Outages, operators: &Operators) -> Vec<Hang> {
+    let (graph, now) = (outages.graph, Timestamp::now());
+    let mut search = Search { graph, forecast, outages, operators, now, hangs: Vec::new() };
     for (index, fate) in forecast.fates() {
         // What holds the deletions that are under way is for `audit` to tell.
         if let Fate::Deleted(cascade, reason) = fate
@@ -62,10 +57,10 @@ pub fn findings(graph: &Graph, hangs: Vec<Hang>) -> Vec<Finding> {
     let findings = grouped(hangs.iter(), |hang| &hang.why).into_iter().map(|mut alike| {
         alike.dedup_by_key(|hang| hang.index);
         let Hang { index, likelihood, why } = alike[0];
-        let names = some_of(alike.iter().map(|hang| graph.objects[hang.index].name().to_string()));
+        let names = graph.names(alike.iter().map(|hang| hang.index));
         let verb = if *likelihood == Likelihood::Possible { "could" } else { "would" };
         let message = format!("the deletion of {names} {verb} hang: {why}");
-        Finding::about(graph, *index, Id::DeletionHangs, *likelihood, message)
+        graph.finding(*index, Id::DeletionHangs, *likelihood, message)
     });
     findings.collect()
 }
@@ -80,7 +75,7 @@ impl Search<'_> {
     }
 
     fn add_guarded(&mut self, index: usize, kept: usize) {
-        let why = format!("the deletion guard keeps {}", self.graph.objects[kept].name());
+        let why = format!("the deletion guard keeps {}", self.graph.name(kept));
         self.add(index, Likelihood::Likely, why);
     }
 
@@ -98,7 +93,7 @@ impl Search<'_> {
                 Some(Fate::Kept(Keeper::Unresolvable(other))) if is_awaited => {
                     let why = format!(
                         "the garbage collector leaves the blocking dependent {} alone, since it cannot look up its owner {}",
-                        self.graph.objects[dependent].name(),
+                        self.graph.name(dependent),
                         owner_in_words(other)
                     );
                     self.add(index, likelihood, why);
@@ -114,58 +109,45 @@ impl Search<'_> {
     }
 
     fn finalizers(&mut self, index: usize) {
-        let (objects, object) = (self.graph.objects, &self.graph.objects[index]);
+        let (graph, object) = (self.graph, &self.graph[index]);
         if object.is_terminating() && !grace::is_within_period(object, self.now) {
-            self.add(
-                index,
-                Likelihood::Likely,
-                "it is under way already, and `ownerrefs audit` shows what holds it",
-            );
+            let why = "it is under way already, and `ownerrefs audit` shows what holds it";
+            self.add(index, Likelihood::Likely, why);
         }
         for finalizer in finalizers::with_implied(object, self.graph) {
             let waits = format!("finalizer {} waits for", finalizer.quoted());
             let Some(known) = finalizer.known else {
                 let (likelihood, remover) = match self.operators.get(&(index, finalizer.name)) {
-                    Some(&(operator, likelihood)) => (
-                        likelihood,
-                        format!(
-                            "its controller, and {} would be deleted too",
-                            objects[operator].name()
-                        ),
-                    ),
+                    Some(&(operator, likelihood)) => {
+                        let operator = graph.name(operator);
+                        (likelihood, format!("its controller, and {operator} would be deleted too"))
+                    }
                     None => (Likelihood::Possible, finalizer.remover(object)),
                 };
                 self.add(index, likelihood, format!("{waits} {remover}"));
                 continue;
             };
             let mut staying = finalizer.waits_for(self.graph, index);
-            staying.retain(|&other| {
-                !self.forecast.is_deleted(other) && !objects[other].is_terminating()
-            });
+            staying.retain(|&it| !self.forecast.is_deleted(it) && !graph[it].is_terminating());
             if matches!(known.release, Release::Delete(_)) && !staying.is_empty() {
-                let names = some_of(staying.iter().map(|&other| objects[other].name().to_string()));
+                let names = graph.names(staying);
                 self.add(index, Likelihood::Certain, format!("{waits} {names}, which would stay"));
             }
         }
     }
 
     fn servers(&mut self, index: usize, cascade: Cascade, reason: Reason) {
-        let (outages, object) = (self.outages, &self.graph.objects[index]);
+        let (outages, object) = (self.outages, &self.graph[index]);
         // A server that goes in the same deletion still answers the first request.
         let refusing = outages.refusing(Operation::Delete, index).into_iter();
-        self.add_outages(
-            index,
-            refusing.filter(|outage| reason != Reason::Asked || !outage.is_foreseen),
-        );
+        self.add_outages(index, refusing.filter(|it| reason != Reason::Asked || !it.is_foreseen));
         if !object.metadata.finalizers.is_empty() || cascade != Cascade::Background {
             self.add_outages(index, outages.refusing(Operation::Update, index));
         }
         self.add_outages(index, outages.conversions.get(&index));
         // No kubelet is needed for a pod that has finished, or whose Node has been deleted.
-        if object.is(POD)
-            && !object.is_finished_pod()
-            && self.graph.linked(index, NODE).next().is_some()
-        {
+        let has_node = self.graph.linked(index, NODE).next().is_some();
+        if object.is(POD) && !object.is_finished_pod() && has_node {
             self.add_outages(index, &outages.node(index));
         } else if object.is(NAMESPACE) && IMMORTAL_NAMESPACES.contains(&&*object.metadata.name) {
             self.add(index, Likelihood::Certain, "the API server refuses to delete this namespace");

@@ -13,7 +13,6 @@ use ownerrefs_model::{
     kinds::names::{CRD, NAMESPACE, POD},
     report::{Finding, Id, Likelihood, Preview, Report},
     snapshot::{Graph, Snapshot},
-    words::some_of,
 };
 
 pub use self::change::{Change, Targets};
@@ -57,8 +56,7 @@ impl Options {
         if rest.bindings().len() == guard.bindings().len() {
             return (guard, seeds);
         }
-        let freed =
-            kept::find(graph, &guard).into_iter().filter(|it| !rest.protects(&graph.objects[*it]));
+        let freed = kept::find(graph, &guard).into_iter().filter(|it| !rest.protects(&graph[*it]));
         seeds.extend(freed.map(|index| going(index, Reason::Unguarded)));
         (rest, seeds)
     }
@@ -87,21 +85,15 @@ pub fn impact(snapshot: &Snapshot, options: &Options) -> Report {
     losses.extend(without_unknown_owners(&forecaster, &forecast));
     let outages = Outages::new(&graph, &kubectl, &is_deleted);
     let operators = needs::operators(&graph, &forecast);
-    let hangs = hangs::find(&graph, &forecast, &outages, &operators);
+    let hangs = hangs::find(&forecast, &outages, &operators);
     let names = |wanted: fn(&Fate) -> bool| {
-        forecast
-            .fates()
-            .filter(|(_, fate)| wanted(fate))
-            .map(|(index, _)| graph.objects[index].name())
-            .collect()
+        forecast.fates().filter(|it| wanted(&it.1)).map(|it| graph.name(it.0)).collect()
     };
+    let mut incomplete = gaps(&graph, &forecast, &mut report.notes);
+    incomplete.extend_from_slice(&options.targets.incomplete);
+    incomplete.extend(forecaster.blind_spots(&forecast));
     let mut preview = Preview {
-        incomplete: [
-            gaps(&graph, &forecast, &mut report.notes),
-            options.targets.incomplete.clone(),
-            forecaster.blind_spots(&forecast),
-        ]
-        .concat(),
+        incomplete,
         deleted: names(|fate| matches!(fate, Fate::Deleted(..))),
         orphaned: names(|fate| matches!(fate, Fate::Orphaned)),
         surviving: names(|fate| matches!(fate, Fate::Kept(_))),
@@ -113,31 +105,30 @@ pub fn impact(snapshot: &Snapshot, options: &Options) -> Report {
     report.findings.extend(guarded::findings(&forecaster, &seeds, &forecast, &mut preview));
     report.preview = Some(preview);
     report.findings.extend(hangs::findings(&graph, hangs));
-    report.findings.extend(needs::findings(&graph, &forecast, &outages, &operators));
+    report.findings.extend(needs::findings(&forecast, &outages, &operators));
     report.unlisted = snapshot.coverage.unlisted();
 
-    for &(index, _) in options.targets.objects.iter().filter(|_| options.cascade == Cascade::Orphan)
-    {
-        let object = &graph.objects[index];
-        if object.is(NAMESPACE) || object.is(CRD) {
-            report
-                .notes
-                .push(format!("--cascade=orphan does not spare what a {} holds", object.kind));
-        } else if object.is(POD) && forecast.is_deleted(index) && !forecast.orphans(index) {
-            report
-                .notes
-                .push("--cascade=orphan comes too late for a pod whose deletion has begun".into());
-        }
+    if options.cascade == Cascade::Orphan {
+        let targets = options.targets.objects.iter();
+        report.notes.extend(targets.filter_map(|it| why_not_orphaned(&graph, &forecast, it.0)));
     }
     report.notes.dedup();
     report
+}
+
+fn why_not_orphaned(graph: &Graph, forecast: &Forecast, index: usize) -> Option<String> {
+    if graph[index].is(NAMESPACE) || graph[index].is(CRD) {
+        return Some(format!("--cascade=orphan does not spare what a {} holds", graph[index].kind));
+    }
+    (graph[index].is(POD) && forecast.is_deleted(index) && !forecast.orphans(index))
+        .then(|| "--cascade=orphan comes too late for a pod whose deletion has begun".into())
 }
 
 /// What is lost if the other owners that could not be read are gone.
 fn without_unknown_owners(forecaster: &Forecaster, forecast: &Forecast) -> Vec<Loss> {
     let doubtful = forecast.fates().filter(|(index, fate)| {
         matches!(fate, Fate::Kept(Keeper::Unknown(_)))
-            && !forecaster.guard.surely_keeps(&forecaster.graph.objects[*index])
+            && !forecaster.guard.surely_keeps(&forecaster.graph[*index])
     });
     let seeds = doubtful.map(|(index, _)| {
         going(index, Reason::Unless("another owner, which was not read, exists"))
@@ -149,19 +140,14 @@ fn without_unknown_owners(forecaster: &Forecaster, forecast: &Forecast) -> Vec<L
 
 /// The instances that go with a CRD that nobody named, such as one among a chart's manifests.
 fn lost_instances(graph: &Graph, forecast: &Forecast, targets: &Targets) -> Vec<Finding> {
-    let crds =
-        forecast.deleted().filter(|it| graph.objects[*it].is(CRD) && !targets.named.contains(it));
+    let crds = forecast.deleted().filter(|it| graph[*it].is(CRD) && !targets.named.contains(it));
     let findings = crds.filter_map(|crd| {
-        let lost = graph
-            .contents(crd)
-            .iter()
-            .filter(|&&it| forecast.reason(it) == Some(Reason::Contained));
-        let lost = some_of(lost.map(|&it| graph.objects[it].name().to_string()));
+        let instances = graph.contents(crd).iter().copied();
+        let lost =
+            graph.names(instances.filter(|&it| forecast.reason(it) == Some(Reason::Contained)));
         let unless = forecast.condition(crd).map(|it| format!(", unless {it}")).unwrap_or_default();
-        let message =
-            format!("{} would be deleted, and with it {lost}{unless}", graph.objects[crd].name());
-        (!lost.is_empty())
-            .then(|| Finding::about(graph, crd, Id::DataLoss, Likelihood::Likely, message))
+        let message = format!("{} would be deleted, and with it {lost}{unless}", graph.name(crd));
+        (!lost.is_empty()).then(|| graph.finding(crd, Id::DataLoss, Likelihood::Likely, message))
     });
     findings.collect()
 }
@@ -170,13 +156,10 @@ fn lost_instances(graph: &Graph, forecast: &Forecast, targets: &Targets) -> Vec<
 fn gaps(graph: &Graph, forecast: &Forecast, notes: &mut Vec<String>) -> Vec<String> {
     let coverage = &graph.coverage;
     // A namespaced object can own nothing that is cluster-scoped.
-    let reaches_all = forecast.deleted().any(|index| graph.objects[index].namespace.is_empty());
-    let mut gaps: Vec<_> =
-        coverage.discovery_in_words().chain(coverage.skipped_in_words()).collect();
-    gaps.extend(coverage.gaps_in_words(graph.objects, |kind| reaches_all || kind.namespaced));
+    let reaches_all = forecast.deleted().any(|index| graph[index].namespace.is_empty());
     let beside = coverage.gaps_in_words(graph.objects, |kind| !reaches_all && !kind.namespaced);
     notes.extend(
-        beside.into_iter().map(|gap| format!("volumes, nodes and webhooks may be missed: {gap}")),
+        beside.iter().map(|gap| format!("volumes, nodes and webhooks may be missed: {gap}")),
     );
-    gaps
+    coverage.in_words(graph.objects, |kind| reaches_all || kind.namespaced)
 }

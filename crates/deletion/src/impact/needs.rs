@@ -5,8 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use ownerrefs_model::{
     kinds::names::{SERVERS, WORKLOADS},
     report::{Finding, Id, Likelihood},
-    snapshot::{Graph, Object, Scope},
-    words::some_of,
+    snapshot::{Graph, Object},
 };
 
 use crate::{
@@ -34,21 +33,15 @@ const COMMON: [&str; 9] = [
 /// For an object and one of its finalizers, the deleted workload that would have removed that.
 pub type Operators<'a> = BTreeMap<(usize, &'a str), (usize, Likelihood)>;
 
-pub fn findings(
-    graph: &Graph,
-    forecast: &Forecast,
-    outages: &Outages,
-    operators: &Operators,
-) -> Vec<Finding> {
-    let names =
-        |objects: &[usize]| some_of(objects.iter().map(|&it| graph.objects[it].name().to_string()));
+pub fn findings(forecast: &Forecast, outages: &Outages, operators: &Operators) -> Vec<Finding> {
+    let graph = outages.graph;
     let finding = |index: usize, likelihood, why: String| {
-        let message = format!("{} would be deleted, but {why}", graph.objects[index].name());
-        Finding::about(graph, index, Id::StillNeeded, likelihood, message)
+        let message = format!("{} would be deleted, but {why}", graph.name(index));
+        graph.finding(index, Id::StillNeeded, likelihood, message)
     };
     let mut findings = Vec::new();
     for (needed, users) in workloads(graph, forecast) {
-        let why = format!("is needed by {}, which would stay", names(&users));
+        let why = format!("is needed by {}, which would stay", graph.names(users));
         findings.push(finding(needed, Likelihood::Likely, why));
     }
     let mut carriers: BTreeMap<_, Vec<_>> = BTreeMap::new();
@@ -61,7 +54,7 @@ pub fn findings(
         let why = format!(
             "seems to be the controller that removes the finalizer {} from {}, whose deletion would then hang",
             Finalizer::new(finalizer, None).quoted(),
-            names(&carriers)
+            graph.names(carriers)
         );
         findings.push(finding(operator, likelihood, why));
     }
@@ -77,16 +70,12 @@ pub fn findings(
 
 /// Each deleted object, with the workloads that stay and need it. A Deployment stands for its pods.
 fn workloads(graph: &Graph, forecast: &Forecast) -> BTreeMap<usize, Vec<usize>> {
-    let stays =
-        |index: usize| !forecast.is_deleted(index) && !graph.objects[index].is_terminating();
+    let stays = |index: usize| !forecast.is_deleted(index) && !graph[index].is_terminating();
     let mut users: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for (index, object) in
-        Scope::All.objects(graph).filter(|(index, it)| !it.needs.is_empty() && stays(*index))
-    {
-        let mut owners =
-            object.metadata.owner_references.iter().filter_map(|it| graph.with_uid(&it.uid));
-        if owners
-            .any(|owner| stays(owner) && WORKLOADS.contains(&graph.objects[owner].group_and_kind()))
+    for (index, object) in graph.all().filter(|(index, it)| !it.needs.is_empty() && stays(*index)) {
+        if graph
+            .owners(object)
+            .any(|it| stays(it) && WORKLOADS.contains(&graph[it].group_and_kind()))
         {
             continue;
         }
@@ -100,11 +89,9 @@ fn workloads(graph: &Graph, forecast: &Forecast) -> BTreeMap<usize, Vec<usize>> 
 }
 
 /// Nothing records which workload removes a finalizer, so this goes by names.
-pub fn operators<'a>(graph: &Graph<'a>, forecast: &Forecast) -> Operators<'a> {
+pub fn operators<'a>(graph: &'a Graph, forecast: &Forecast) -> Operators<'a> {
     let mut by_word: HashMap<_, Vec<_>> = HashMap::new();
-    for (index, server) in
-        Scope::All.objects(graph).filter(|(_, it)| SERVERS.contains(&it.group_and_kind()))
-    {
+    for (index, server) in graph.all().filter(|(_, it)| SERVERS.contains(&it.group_and_kind())) {
         let words = server.metadata.name.split('-').chain(server.namespace.split('-'));
         words.for_each(|word| by_word.entry(word).or_default().push(index));
     }
@@ -112,27 +99,23 @@ pub fn operators<'a>(graph: &Graph<'a>, forecast: &Forecast) -> Operators<'a> {
     let rank = |&(index, likelihood): &(usize, Likelihood)| {
         (likelihood, !forecast.is_deleted(index), index)
     };
+    // A workload that fits has every word of the clue, so the rarest word narrows the search.
+    let best = |clue: &str, likelihood| {
+        let having = clue.split('-').map(|word| by_word.get(word).map_or(&[][..], Vec::as_slice));
+        let rarest = having.min_by_key(|it| it.len())?.iter();
+        let fitting = rarest.filter(|it| fits(&graph[**it], clue, likelihood));
+        fitting.map(|it| (*it, likelihood)).max_by_key(rank)
+    };
     let (mut operators, mut known) = (Operators::new(), HashMap::new());
-    for (index, object) in graph.objects.iter().enumerate() {
+    for (index, object) in graph.all() {
         for finalizer in finalizers::of(object).into_iter().filter(|it| it.known.is_none()) {
             let manager =
                 object.manager_of_finalizer(finalizer.name).map(|it| (it, Likelihood::Likely));
-            let words = [finalizer.domain(), object.group()]
-                .into_iter()
-                .flat_map(|it| it.rsplit('.').skip(1));
+            let domains = [finalizer.domain(), object.group()];
+            let words = domains.into_iter().flat_map(|it| it.rsplit('.').skip(1));
             let clues = manager.into_iter().chain(words.map(|it| (it, Likelihood::Possible)));
             let best_of_each = clues.filter_map(|(clue, likelihood)| {
-                *known.entry((clue, likelihood as u8)).or_insert_with(|| {
-                    // A workload that fits has every word of the clue, so the rarest word narrows the search.
-                    let having = clue
-                        .split('-')
-                        .map(|word| by_word.get(word).map_or(&[][..], Vec::as_slice));
-                    let fitting = having
-                        .min_by_key(|it| it.len())?
-                        .iter()
-                        .filter(|it| fits(&graph.objects[**it], clue, likelihood));
-                    fitting.map(|it| (*it, likelihood)).max_by_key(rank)
-                })
+                *known.entry((clue, likelihood as u8)).or_insert_with(|| best(clue, likelihood))
             });
             let operator = best_of_each.max_by_key(rank).filter(|it| forecast.is_deleted(it.0));
             operators.extend(operator.map(|operator| ((index, finalizer.name), operator)));
@@ -143,9 +126,8 @@ pub fn operators<'a>(graph: &Graph<'a>, forecast: &Forecast) -> Operators<'a> {
 
 /// A `likely` clue is a field manager, and a `possible` clue is a part of a domain.
 fn fits(server: &Object, clue: &str, likelihood: Likelihood) -> bool {
-    let (name, has) = (&server.metadata.name, |text: &str, word: &str| {
-        format!("-{text}-").contains(&format!("-{word}-"))
-    });
+    let name = &server.metadata.name;
+    let has = |text: &str, word: &str| format!("-{text}-").contains(&format!("-{word}-"));
     match likelihood {
         Likelihood::Likely => clue == name || (!ANONYMOUS.contains(&clue) && has(name, clue)),
         _ => {

@@ -35,9 +35,7 @@ pub fn draw<'a>(
     hangs: &[Hang],
 ) -> Vec<Holder> {
     let mut children: HashMap<_, Vec<_>> = HashMap::new();
-    forecast
-        .fates()
-        .for_each(|(index, _)| children.entry(forecast.cause(index)).or_default().push(index));
+    forecast.fates().for_each(|(it, _)| children.entry(forecast.cause(it)).or_default().push(it));
     let mut worst = HashMap::new();
     for Hang { index, likelihood, .. } in hangs {
         let so_far = worst.entry(*index).or_insert(*likelihood);
@@ -57,13 +55,12 @@ pub fn draw<'a>(
 
 impl Drawing<'_> {
     fn node(&mut self, index: usize, depth: usize) -> Holder {
-        let mut message = format!("{} {}", self.graph.objects[index].name(), self.fate(index));
+        let mut message = format!("{} {}", self.graph.name(index), self.fate(index));
         let alarm = self.alarms.get(&index).map(|marks| marks.join(", "));
         let mut held_by = Vec::new();
         if depth < Holder::MAX_DEPTH {
             let children = self.children.remove(&Some(index)).unwrap_or_default();
-            let key =
-                |&child: &usize| (self.graph.objects[child].group_and_kind(), self.fate(child));
+            let key = |&child: &usize| (self.graph[child].group_and_kind(), self.fate(child));
             for alike in grouped(children.into_iter(), key) {
                 held_by.extend(self.siblings(&alike, depth + 1));
             }
@@ -71,7 +68,7 @@ impl Drawing<'_> {
             self.roots.push_back(index);
             message += " (continued below)";
         }
-        Holder { alarm, held_by, ..Holder::new(message) }
+        Holder { message, alarm, held_by, ..Holder::default() }
     }
 
     fn siblings(&mut self, alike: &[usize], depth: usize) -> Vec<Holder> {
@@ -86,61 +83,50 @@ impl Drawing<'_> {
             }
         }
         if left_out > 0 {
-            let kind = printable(&self.graph.objects[alike[0]].kind, 63);
-            nodes.push(Holder::new(format!(
-                "and likewise {left_out} more of kind {kind} (-o json lists them)"
-            )));
+            let kind = printable(&self.graph[alike[0]].kind, 63);
+            let message =
+                format!("and likewise {left_out} more of kind {kind} (-o json lists them)");
+            nodes.push(Holder { message, ..Holder::default() });
         }
         nodes
     }
 
     fn fate(&self, index: usize) -> String {
-        match self.forecast.fate(index) {
-            Some(Fate::Deleted(_, Reason::Reclaimed)) => "would be deleted with its storage".into(),
-            Some(Fate::Deleted(_, Reason::OnDeletedNode)) => {
-                "would be deleted with its node".into()
+        let keeper = match self.forecast.fate(index) {
+            Some(Fate::Deleted(_, reason)) => return deletion_in_words(reason),
+            Some(Fate::Orphaned) => return "would be orphaned".into(),
+            Some(Fate::Kept(keeper)) => keeper,
+            None => Keeper::Policy,
+        };
+        match keeper {
+            Keeper::Policy => "would be kept".into(),
+            Keeper::Guard => "would be kept by the deletion guard".into(),
+            Keeper::Mark(mark) => format!("would be kept, since {mark}"),
+            Keeper::Owner(owner) if owner == index => "would survive, since it owns itself".into(),
+            Keeper::Owner(owner) => {
+                format!("would survive through its other owner {}", self.graph.name(owner))
             }
-            Some(Fate::Deleted(_, Reason::Pruned)) => {
-                "would be deleted by that object's controller".into()
-            }
-            Some(Fate::Deleted(_, Reason::Token)) => {
-                "would be deleted with its ServiceAccount".into()
-            }
-            Some(Fate::Deleted(_, Reason::Released)) => {
-                "is terminating, and would go once nothing uses it".into()
-            }
-            Some(Fate::Deleted(_, Reason::Doomed)) => {
-                "would be deleted anyway, by a deletion that is under way".into()
-            }
-            Some(Fate::Deleted(_, Reason::Unguarded)) => {
-                "would be deleted, since the guard would no longer keep it".into()
-            }
-            Some(Fate::Deleted(_, Reason::Unless(condition))) => {
-                format!("would be deleted, unless {condition}")
-            }
-            Some(Fate::Kept(Keeper::Guard)) => "would be kept by the deletion guard".into(),
-            Some(Fate::Kept(Keeper::Mark(mark))) => format!("would be kept, since {mark}"),
-            Some(Fate::Deleted(..)) => "would be deleted".into(),
-            Some(Fate::Orphaned) => "would be orphaned".into(),
-            Some(Fate::Kept(Keeper::Owner(owner))) if owner == index => {
-                "would survive, since it owns itself".into()
-            }
-            Some(Fate::Kept(Keeper::Owner(owner))) => {
-                format!(
-                    "would survive through its other owner {}",
-                    self.graph.objects[owner].name()
-                )
-            }
-            Some(Fate::Kept(Keeper::Unknown(owner))) => {
+            Keeper::Unknown(owner) => {
                 format!("would survive if its other owner {} exists", owner_in_words(owner))
             }
-            Some(Fate::Kept(Keeper::Unresolvable(owner))) => {
-                format!(
-                    "would survive, since the garbage collector cannot look up its owner {}",
-                    owner_in_words(owner)
-                )
-            }
-            Some(Fate::Kept(Keeper::Policy)) | None => "would be kept".into(),
+            Keeper::Unresolvable(owner) => format!(
+                "would survive, since the garbage collector cannot look up its owner {}",
+                owner_in_words(owner)
+            ),
         }
+    }
+}
+
+fn deletion_in_words(reason: Reason) -> String {
+    match reason {
+        Reason::Asked | Reason::Collected | Reason::Contained => "would be deleted".into(),
+        Reason::Reclaimed => "would be deleted with its storage".into(),
+        Reason::OnDeletedNode => "would be deleted with its node".into(),
+        Reason::Pruned => "would be deleted by that object's controller".into(),
+        Reason::Token => "would be deleted with its ServiceAccount".into(),
+        Reason::Released => "is terminating, and would go once nothing uses it".into(),
+        Reason::Doomed => "would be deleted anyway, by a deletion that is under way".into(),
+        Reason::Unguarded => "would be deleted, since the guard would no longer keep it".into(),
+        Reason::Unless(condition) => format!("would be deleted, unless {condition}"),
     }
 }

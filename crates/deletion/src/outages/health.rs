@@ -3,7 +3,7 @@
 use ownerrefs_model::{
     kinds::names::{ENDPOINT_SLICE, Kind, NODE, POD, SERVICE},
     report::{Likelihood, ObjectName},
-    snapshot::{Link, Object, details::Details},
+    snapshot::{Details, Link, Object},
 };
 
 use super::{Outage, Outages};
@@ -46,22 +46,20 @@ impl Outages<'_> {
             let get = self.kubectl.on("get", &name, &["--ignore-not-found"]);
             let check = Rank::Unblock
                 .step("Make sure that the Service is gone. If so, this prints nothing:", get);
-            return Some(Down {
-                first_step: (likelihood < Likelihood::Certain).then_some(check),
-                ..down(state, likelihood)
-            });
+            let first_step = (likelihood < Likelihood::Certain).then_some(check);
+            return Some(Down { first_step, ..down(state, likelihood) });
         };
         let foreseen = |state| Some(Down { is_foreseen: true, ..down(state, Likelihood::Likely) });
         if (self.is_deleted)(service) {
             return foreseen("would be deleted too");
-        } else if self.loses_its_pods(&graph.objects[service]) {
+        } else if self.loses_its_pods(&graph[service]) {
             return foreseen("would lose all its pods");
         }
         let slices: Vec<_> =
-            graph.users(service, ENDPOINT_SLICE).map(|it| &graph.objects[it].details).collect();
+            graph.users(service, ENDPOINT_SLICE).map(|it| &graph[it].details).collect();
         let is_known =
             !slices.is_empty() || (graph.is_live && graph.coverage.has(ENDPOINT_SLICE, namespace));
-        let answers = matches!(&graph.objects[service].details, Details::Service { r#type, .. } if r#type == "ExternalName")
+        let answers = matches!(&graph[service].details, Details::Service { r#type, .. } if r#type == "ExternalName")
             || slices
                 .iter()
                 .any(|it| matches!(it, Details::EndpointSlice { has_ready_endpoint: true }));
@@ -76,7 +74,7 @@ impl Outages<'_> {
     /// A pod whose owner stays is replaced.
     fn loses_its_pods(&self, service: &Object) -> bool {
         let Details::Service { selector, .. } = &service.details else { return false };
-        let selected = self.graph.objects.iter().enumerate().filter(|(_, it)| {
+        let selected = self.graph.all().filter(|(_, it)| {
             it.namespace == service.namespace
                 && it.is(POD)
                 && selector.iter().all(|(key, value)| it.label(key) == value.as_deref())
@@ -84,39 +82,27 @@ impl Outages<'_> {
         let mut selected = selected.filter(|_| !selector.is_empty()).peekable();
         selected.peek().is_some()
             && selected.all(|(index, pod)| {
-                let owners = pod.metadata.owner_references.iter();
-                let mut owners = owners.filter_map(|it| self.graph.with_uid(&it.uid));
-                (self.is_deleted)(index) && owners.all(self.is_deleted)
+                (self.is_deleted)(index) && self.graph.owners(pod).all(self.is_deleted)
             })
     }
 
     /// The Node of a pod or a VolumeAttachment, if it is gone or not ready.
     pub fn node(&self, index: usize) -> Option<Outage> {
-        let from = &self.graph.objects[index];
+        let from = &self.graph[index];
         let link = from.links.iter().find(|link| link.kind == NODE)?;
         let object = ObjectName::new("v1", NODE.1, "", &link.name);
-        let (state, likelihood, steps) = match self.graph.follow(from, link) {
+        let Some(node) = self.graph.follow(from, link) else {
             // Nearly every dump of pods leaves their Nodes out.
-            None => self
-                .absence(NODE, "")
-                .filter(|it| it.1 > Likelihood::Possible)
-                .map(|it| (it.0, it.1, Vec::new()))?,
-            Some(node) if (self.is_deleted)(node) => return None,
-            Some(node)
-                if matches!(
-                    self.graph.objects[node].details,
-                    Details::Node { is_ready: Some(false) }
-                ) =>
-            {
-                let advice = "Bring the node back, so that its kubelet can finish. This shows why it is not ready:";
-                (
-                    "is not ready",
-                    Likelihood::Likely,
-                    vec![Rank::Cure.step(advice, self.kubectl.describe(&object))],
-                )
-            }
-            Some(_) => return None,
+            let (state, likelihood) =
+                self.absence(NODE, "").filter(|it| it.1 > Likelihood::Possible)?;
+            return Some(Outage::new(object, state, likelihood, Vec::new()));
         };
-        Some(Outage::new(object, state, likelihood, steps))
+        let is_down = matches!(self.graph[node].details, Details::Node { is_ready: Some(false) });
+        let advice =
+            "Bring the node back, so that its kubelet can finish. This shows why it is not ready:";
+        (is_down && !(self.is_deleted)(node)).then(|| {
+            let steps = vec![Rank::Cure.step(advice, self.kubectl.describe(&object))];
+            Outage::new(object, "is not ready", Likelihood::Likely, steps)
+        })
     }
 }

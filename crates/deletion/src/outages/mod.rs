@@ -11,7 +11,7 @@ use owner_references_policy::{
 use ownerrefs_model::{
     kinds::names::{API_SERVICE, CRD, SERVICE},
     report::Likelihood,
-    snapshot::{Graph, ObjectName, admission::Webhook, details::Details},
+    snapshot::{Details, Graph, ObjectName, admission::Webhook},
 };
 use serde_json::json;
 
@@ -19,7 +19,7 @@ use self::health::Down;
 use crate::{
     kubectl::Kubectl,
     steps::{Rank, Step},
-    webhooks::{self, Operation},
+    webhooks::{Operation, Request},
 };
 
 #[derive(Clone)]
@@ -47,8 +47,8 @@ impl Outage {
 }
 
 pub struct Outages<'a> {
-    graph: &'a Graph<'a>,
-    kubectl: &'a Kubectl<'a>,
+    pub graph: &'a Graph<'a>,
+    pub kubectl: &'a Kubectl<'a>,
     /// Whether the previewed deletion takes an object.
     is_deleted: &'a dyn Fn(usize) -> bool,
     webhooks: Vec<(&'a Webhook, Outage)>,
@@ -66,7 +66,7 @@ impl<'a> Outages<'a> {
     ) -> Self {
         let (webhooks, api_services, conversions) = Default::default();
         let mut outages = Self { graph, kubectl, is_deleted, webhooks, api_services, conversions };
-        for (index, object) in graph.objects.iter().enumerate() {
+        for (index, object) in graph.all() {
             match &object.details {
                 _ if object.is(CRD) => outages.add_conversion(index),
                 _ if is_deleted(index) => {}
@@ -118,7 +118,7 @@ impl<'a> Outages<'a> {
     }
 
     fn add_conversion(&mut self, crd: usize) {
-        let (graph, object) = (self.graph, &self.graph.objects[crd]);
+        let (graph, object) = (self.graph, &self.graph[crd]);
         // Nothing is converted if every object is stored in the version that clients ask for.
         if let Details::Crd { versions, stored_versions } = &object.details
             && let [stored] = &stored_versions[..]
@@ -141,7 +141,7 @@ impl<'a> Outages<'a> {
     }
 
     fn add_api_service(&mut self, index: usize, is_available: Option<bool>) {
-        let object = &self.graph.objects[index];
+        let object = &self.graph[index];
         let down = object.links.first().and_then(|link| self.service(link));
         let is_doomed = down.as_ref().is_some_and(|down| down.is_foreseen);
         let likelihood = match (is_available, &down) {
@@ -152,24 +152,17 @@ impl<'a> Outages<'a> {
         };
         let state = if is_doomed { "would stop answering" } else { "is not available" };
         let outage = self.api_outage(object.name(), state, down);
-        self.api_services.insert(
-            object.metadata.name.clone(),
-            Outage { likelihood, is_foreseen: is_doomed, ..outage },
-        );
+        let outage = Outage { likelihood, is_foreseen: is_doomed, ..outage };
+        self.api_services.insert(object.metadata.name.clone(), outage);
     }
 
     /// The APIService of an `apiVersion` that is known only by its failure to answer.
     pub fn silent_api(&self, api_version: &str) -> Option<Outage> {
         let (group, version) = api_version.split_once('/')?;
-        let object = ObjectName::new(
-            "apiregistration.k8s.io/v1",
-            API_SERVICE.1,
-            "",
-            &format!("{version}.{group}"),
-        );
+        let name = format!("{version}.{group}");
+        let object = ObjectName::new("apiregistration.k8s.io/v1", API_SERVICE.1, "", &name);
         // kube-apiserver answers for its own APIs and for CRDs, so deleting their APIService cures nothing.
-        let stored =
-            self.graph.find(API_SERVICE, "", &object.name).map(|it| &self.graph.objects[it]);
+        let stored = self.graph.find(API_SERVICE, "", &name).map(|it| &self.graph[it]);
         let is_local = built_in::is_complete_for(group, version)
             || stored.is_some_and(|it| it.links.is_empty());
         let state = format!("does not answer for {}", printable(api_version, 320));
@@ -178,10 +171,8 @@ impl<'a> Outages<'a> {
 
     fn api_outage(&self, object: ObjectName, state: &str, down: Option<Down>) -> Outage {
         let cause = down.as_ref().map(|down| format!(": its {}", down.words)).unwrap_or_default();
-        let look = || {
-            Rank::Unblock
-                .step("See why the APIService does not answer:", self.kubectl.describe(&object))
-        };
+        let advice = "See why the APIService does not answer:";
+        let look = || Rank::Unblock.step(advice, self.kubectl.describe(&object));
         let first = down.map_or_else(|| Some(look()), |down| down.first_step);
         let advice = "Reinstall the server behind the APIService. If that is gone for good, delete the APIService:";
         let steps = [first, Some(Rank::Unblock.step(advice, self.kubectl.delete(&object)))];
@@ -191,22 +182,17 @@ impl<'a> Outages<'a> {
 
     /// The admission and conversion webhooks that would fail a write to an object.
     pub fn refusing(&self, operation: Operation, index: usize) -> Vec<&Outage> {
-        let object = &self.graph.objects[index];
-        let called = self
-            .webhooks
-            .iter()
-            .filter(|(it, _)| webhooks::is_called(it, operation, object, self.graph));
-        let crd = (!self.conversions.is_empty()).then(|| self.graph.crd_of(object)).flatten();
-        called
-            .map(|(_, outage)| outage)
-            .chain(crd.and_then(|crd| self.conversions.get(&crd)))
-            .collect()
+        let (graph, object) = (self.graph, &self.graph[index]);
+        let request = Request { operation, object, graph };
+        let called = self.webhooks.iter().filter(|it| request.reaches(it.0));
+        let crd = (!self.conversions.is_empty()).then(|| graph.crd_of(object)).flatten();
+        called.map(|it| &it.1).chain(crd.and_then(|crd| self.conversions.get(&crd))).collect()
     }
 
     /// What keeps the namespace controller from listing the contents of any namespace.
     pub fn hiding_contents(&self) -> impl Iterator<Item = &Outage> {
         let conversions = self.conversions.iter().filter(|&(&crd, _)| {
-            let (graph, name) = (self.graph, &self.graph.objects[crd].metadata.name);
+            let (graph, name) = (self.graph, &self.graph[crd].metadata.name);
             let was_listed = graph.is_live && !graph.coverage.unlisted().contains(name);
             !was_listed && graph.kinds.defined_by(name).is_some_and(|served| served.namespaced)
         });

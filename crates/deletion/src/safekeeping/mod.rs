@@ -22,7 +22,7 @@ use crate::{
     kept,
 };
 pub use crate::{
-    kept::{SAVED, as_json, waits_for_dependents},
+    kept::{SAVED, waits_for_dependents},
     kubectl::as_new_claim,
 };
 
@@ -53,41 +53,29 @@ pub fn plan(snapshot: &Snapshot, scope: &Scope) -> Plan {
 fn plan_for(graph: &Graph, guard: &Guard, scope: &Scope) -> Plan {
     let tasks = scope.objects(graph).filter_map(|(index, object)| {
         let task = task(graph, guard, index)?;
-        let owners =
-            [kept::former_owners(object), object.metadata.owner_references.clone()].concat();
-        Some((
-            index,
-            task,
-            kept::stalled_set(graph, object, &owners).map(|it| graph.objects[it].name()),
-        ))
+        let owners = [&kept::former_owners(object), object.references()].concat();
+        Some((index, task, kept::stalled_set(graph, object, &owners).map(|it| graph.name(it))))
     });
     let rules = guard.bindings().iter().flat_map(|it| &it.match_resources.resource_rules);
     // A binding that selects by the label names every kind, and the keeper may not list them all.
-    let bound: Vec<_> = rules
-        .filter(|it| it.resources.len() == 1)
-        .map(|it| (&it.api_groups, &it.resources[0]))
-        .collect();
+    let bound = Vec::from_iter(rules.filter(|it| it.resources.len() == 1));
     let gaps = graph.coverage.gaps.iter().map(|gap| &gap.kind).filter(|kind| {
         let is_bound = bound
             .iter()
-            .any(|(groups, resource)| groups.contains(&kind.group) && **resource == kind.resource);
+            .any(|it| it.api_groups.contains(&kind.group) && it.resources[0] == kind.resource);
         [ADMISSION_POLICY, ADMISSION_POLICY_BINDING, NAMESPACE, PV, PVC]
             .contains(&kind.group_and_kind())
             || (is_bound && kind.group_and_kind() != CRD)
     });
     let files = graph.coverage.skipped.iter().map(|(file, _)| file.clone());
-    Plan {
-        tasks: tasks.collect(),
-        unread: gaps.map(|kind| kind.full_name()).chain(files).collect(),
-    }
+    Plan { tasks: tasks.collect(), unread: gaps.map(|it| it.full_name()).chain(files).collect() }
 }
 
 fn task(graph: &Graph, guard: &Guard, index: usize) -> Option<Task> {
-    let object = &graph.objects[index];
-    let (references, is_marked) =
-        (&object.metadata.owner_references, object.label(SAVED).is_some());
+    let object = &graph[index];
+    let (references, is_marked) = (object.references(), object.label(SAVED).is_some());
     let may_let_go = |reference: &OwnerReference| match graph.standing(index, reference) {
-        Standing::Exists(owner) => waits_for_dependents(&graph.objects[owner]),
+        Standing::Exists(owner) => waits_for_dependents(&graph[owner]),
         Standing::Unresolvable => kept::is_gone(graph, index, reference),
         Standing::Gone | Standing::Unknown => true,
     };
@@ -96,7 +84,7 @@ fn task(graph: &Graph, guard: &Guard, index: usize) -> Option<Task> {
             return Some(Task::Unsavable);
         };
         let is_retained = storage_of(graph, index).is_some_and(|(volume, policy)| {
-            policy == "Retain" && graph.objects[volume].annotation(FORMER_CLAIM).is_some()
+            policy == "Retain" && graph[volume].annotation(FORMER_CLAIM).is_some()
         });
         // A claim with no volume holds no data.
         storage.volume_of(graph, index).filter(|_| !(is_retained && is_marked)).map(Task::Retain)
@@ -118,8 +106,6 @@ pub fn endangered(snapshot: &Snapshot) -> Vec<ObjectName> {
     let without_guard = forecaster.unguarded(forecaster.begun());
     let objects = without_guard.deleted().filter(|it| !with_guard.is_deleted(*it));
     let is_kept = kept::find(&graph, &guard);
-    objects
-        .filter(|it| guard.protects(&graph.objects[*it]) && !is_kept.contains(it))
-        .map(|it| graph.objects[it].name())
-        .collect()
+    let objects = objects.filter(|it| guard.protects(&graph[*it]) && !is_kept.contains(it));
+    objects.map(|it| graph.name(it)).collect()
 }

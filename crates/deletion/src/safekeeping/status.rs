@@ -6,7 +6,7 @@ use owner_references_policy::policy::{Rule, Settings, protection::Protection, se
 use ownerrefs_model::{
     kinds::names::PVC,
     report::ObjectName,
-    snapshot::{Graph, Object, Scope, Snapshot, admission::Binding, details::Details},
+    snapshot::{Details, Graph, Object, Scope, Snapshot, admission::Binding},
 };
 use serde::Serialize;
 
@@ -65,7 +65,7 @@ pub fn status(snapshot: &Snapshot, scope: &Scope) -> Status {
 
     let mut routine_owners = BTreeMap::new();
     let guarded = claims().filter(|(_, it)| guard.protection(it) == Protection::Guarded);
-    for owner in guarded.flat_map(|(_, it)| &it.metadata.owner_references) {
+    for owner in guarded.flat_map(|(_, it)| it.references()) {
         if ROUTINE.iter().any(|ending| owner.kind.ends_with(ending)) {
             *routine_owners.entry(format!("{} {}", owner.api_version, owner.kind)).or_default() +=
                 1;
@@ -74,9 +74,8 @@ pub fn status(snapshot: &Snapshot, scope: &Scope) -> Status {
 
     let (plan, is_kept) = (plan_for(&graph, &installed, scope), kept::find(&graph, &installed));
     let tasks: BTreeMap<_, _> = plan.tasks.into_iter().map(|it| (it.0, it.1)).collect();
-    let kept = scope
-        .objects(&graph)
-        .filter(|(index, it)| is_kept.contains(index) || it.label(SAVED).is_some());
+    let kept =
+        scope.objects(&graph).filter(|it| is_kept.contains(&it.0) || it.1.label(SAVED).is_some());
     let kept = kept.map(|(index, object)| {
         let reason = match is_kept.contains(&index) {
             true if kept::is_in_terminating_namespace(&graph, object) => {
@@ -88,28 +87,21 @@ pub fn status(snapshot: &Snapshot, scope: &Scope) -> Status {
         let is_safe = !is_kept.contains(&index) || (in_force && !tasks.contains_key(&index));
         Kept { object: object.name(), reason, is_safe }
     });
-    let in_doubt = tasks
-        .iter()
-        .filter(|(index, task)| matches!(task, Task::Detach) && !is_kept.contains(index));
     let in_doubt =
-        in_doubt.map(|(index, _)| format!("the owners of {}", graph.objects[*index].name()));
+        tasks.iter().filter(|it| matches!(it.1, Task::Detach) && !is_kept.contains(it.0));
+    let in_doubt = in_doubt.map(|(index, _)| format!("the owners of {}", graph.name(*index)));
     Status {
         in_force,
         bindings: installed.bindings().iter().map(|it| in_words(it)).collect(),
         claims: claims().map(|(index, object)| claim(&graph, guard, index, object)).collect(),
         kept: kept.collect(),
         routine_owners,
-        incomplete: plan
-            .unread
-            .into_iter()
-            .chain(in_doubt)
-            .chain(installed.notes.clone())
-            .collect(),
+        incomplete: [plan.unread, in_doubt.collect(), installed.notes.clone()].concat(),
     }
 }
 
 fn claim(graph: &Graph, guard: &Guard, index: usize, object: &Object) -> Claim {
-    let namespace = graph.namespace_of(object).map(|it| &graph.objects[it]);
+    let namespace = graph.namespace_of(object).map(|it| &graph[it]);
     let free = |reason| ("unprotected", reason);
     let (protection, reason) = match guard.protection(object) {
         Protection::Locked => ("locked", "its label is true"),

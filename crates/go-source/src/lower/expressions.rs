@@ -3,7 +3,10 @@
 use tree_sitter::Node;
 
 use super::{Lowering, children, field_of_map};
-use crate::code::{Call, Expr, ExprId, FLAG, Literal, Name, Position, Symbol, Write};
+use crate::code::{Call, Expr, ExprId, FLAG, Literal, Name, Symbol, Write};
+
+const COLLECTIONS: [&str; 4] =
+    ["slice_type", "array_type", "implicit_length_array_type", "map_type"];
 
 impl Lowering<'_> {
     pub(super) fn expression(&mut self, node: Node) -> ExprId {
@@ -18,9 +21,8 @@ impl Lowering<'_> {
 
     /// Like [`Self::expression`], but a function that is named here is called, not used as a value.
     fn callee(&mut self, node: Node) -> ExprId {
-        self.nested(|this| this.lower(node))
-            .flatten()
-            .unwrap_or_else(|| self.code.add(Expr::Unknown))
+        let lowered = self.nested(|this| this.lower(node)).flatten();
+        lowered.unwrap_or_else(|| self.code.add(Expr::Unknown))
     }
 
     fn child(&mut self, node: Node, field: &str) -> Option<ExprId> {
@@ -61,10 +63,7 @@ impl Lowering<'_> {
             "composite_literal" => {
                 let written = node.child_by_field_name("type")?;
                 let declared = self.named_type(written);
-                let is_collection = matches!(
-                    written.kind(),
-                    "slice_type" | "array_type" | "implicit_length_array_type" | "map_type"
-                );
+                let is_collection = COLLECTIONS.contains(&written.kind());
                 let body = node.child_by_field_name("body")?;
                 return Some(self.literal(body, declared, is_collection));
             }
@@ -112,7 +111,8 @@ impl Lowering<'_> {
             _ => "".into(),
         };
         if let Expr::Field(receiver, _) = self.code[callee]
-            && self.set_by_builder(receiver, &name, &arguments, self.position(node))
+            && let (Some(field), &[value]) = (name.strip_prefix("With"), &arguments[..])
+            && self.set_by_builder(receiver, field, value, node)
         {
             return Some(receiver);
         }
@@ -154,18 +154,9 @@ impl Lowering<'_> {
 
     /// Treats `.WithKind(x)` on an owner reference's apply configuration as the field `Kind: x`.
     /// Returns false for any other call.
-    fn set_by_builder(
-        &mut self,
-        receiver: ExprId,
-        method: &str,
-        arguments: &[ExprId],
-        position: Position,
-    ) -> bool {
-        let (Some(field), &[value]) = (method.strip_prefix("With"), arguments) else {
-            return false;
-        };
+    fn set_by_builder(&mut self, receiver: ExprId, field: &str, value: ExprId, call: Node) -> bool {
         if field == FLAG {
-            self.write(receiver, field.into(), value, position);
+            self.write(receiver, field.into(), value, self.position(call));
             return true;
         }
         let built = match self.code[receiver] {

@@ -36,18 +36,12 @@ struct Lowering<'a> {
 }
 
 /// Adds a file to `code`. Returns whether all of it was understood.
-pub fn file(
-    code: &mut Code,
-    packages: &mut Packages,
-    file: FileId,
-    text: &str,
-    root: Node,
-) -> bool {
+pub fn file(code: &mut Code, packages: &mut Packages, id: FileId, text: &str, root: Node) -> bool {
     let mut lowering = Lowering {
-        package: code[file].package,
+        package: code[id].package,
         code,
         text,
-        file,
+        file: id,
         imports: HashMap::new(),
         locals: scopes::Locals::default(),
         functions: Vec::new(),
@@ -245,17 +239,11 @@ impl<'a> Lowering<'a> {
     fn function(&mut self, node: Node, name: &str, receiver: Option<Symbol>) -> FunctionId {
         let symbol = Symbol { package: self.package, name: name.into() };
         let listed = node.child_by_field_name("parameters");
-        let is_variadic = listed
-            .and_then(|list| children(list).pop())
-            .is_some_and(|last| last.kind() == "variadic_parameter_declaration");
+        let last = listed.and_then(|list| children(list).pop());
+        let is_variadic = last.is_some_and(|it| it.kind() == "variadic_parameter_declaration");
         let parameters = listed.map(|list| self.parameters(list)).unwrap_or_default();
-        let id = self.code.add(Function {
-            symbol,
-            receiver,
-            parameters: parameters.len(),
-            is_variadic,
-            results: Vec::new(),
-        });
+        let (arity, results) = (parameters.len(), Vec::new());
+        let id = self.code.add(Function { symbol, receiver, arity, is_variadic, results });
         if !name.is_empty() {
             self.code.functions_named.entry(name.into()).or_default().push(id);
         }

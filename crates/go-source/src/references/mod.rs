@@ -6,14 +6,14 @@ mod sites;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ownerrefs_model::operator_source::{Place, Reference, SourceKind};
+use ownerrefs_model::operator_source::{Reference, SourceKind};
 
 use self::{
     dependents::Dependents,
     sites::{Form, Site},
 };
 use crate::{
-    code::{Code, Expr, ExprId, LiteralId, PackageId, Position},
+    code::{Code, Expr, ExprId, LiteralId, PackageId},
     reach::Reach,
     values::{Evaluator, Frame, PossibleKinds, Value, Values},
 };
@@ -84,8 +84,8 @@ impl Search<'_> {
         let package = code.package_at(outermost);
         for owner in owners {
             self.found.insert(Reference {
-                place: self.place(outermost),
-                made_at: self.place(site.position),
+                place: code.place(outermost),
+                made_at: code.place(site.position),
                 reads_owner: owner.as_ref().is_none_or(|owner| self.is_read_near(package, owner)),
                 owner,
                 dependents: dependents.clone(),
@@ -116,7 +116,7 @@ impl Search<'_> {
             };
             let is_copied = |it: &&Reference| it.dependents.iter().any(|it| transfer.is_from(it));
             copies.extend(self.found.iter().filter(is_copied).map(|original| Reference {
-                place: self.place(transfer.position),
+                place: self.code.place(transfer.position),
                 dependents: vec![transfer.to.clone()],
                 reads_owner: false,
                 programs: programs.clone(),
@@ -124,10 +124,6 @@ impl Search<'_> {
             }));
         }
         copies
-    }
-
-    fn place(&self, position: Position) -> Place {
-        Place { file: self.code[position.file].path.clone(), line: position.line }
     }
 
     /// Whether `package`, or one that imports it, gets, lists or watches objects of `kind`.
@@ -150,7 +146,7 @@ fn owners(evaluator: &mut Evaluator, code: &Code, form: &Form) -> PossibleKinds 
         Form::Set { owner, .. } => evaluator.kinds_of(owner),
         Form::Literal(literal) => owners_of_literal(evaluator, code, literal),
         Form::New(call) => match code[call].arguments[..] {
-            [object, kind, ..] => owners_of_controller_ref(evaluator, object, kind),
+            [object, kind, ..] => owners_of_new_ref(evaluator, object, kind),
             [object] => evaluator.kinds_of(object),
             [] => PossibleKinds::new(),
         },
@@ -175,11 +171,7 @@ fn owners_of_literal(evaluator: &mut Evaluator, code: &Code, literal: LiteralId)
 
 /// `NewControllerRef(object, kind)` puts `kind` into the reference, so the type of `object` counts
 /// only if `kind` cannot be followed all the way to its API group.
-fn owners_of_controller_ref(
-    evaluator: &mut Evaluator,
-    object: ExprId,
-    kind: ExprId,
-) -> PossibleKinds {
+fn owners_of_new_ref(evaluator: &mut Evaluator, object: ExprId, kind: ExprId) -> PossibleKinds {
     let are_all_known = |kinds: &PossibleKinds| !kinds.is_empty() && !kinds.contains(&None);
     let stated = evaluator.kinds_of(kind);
     if are_all_known(&stated) && stated.iter().flatten().all(|kind| kind.group.is_some()) {

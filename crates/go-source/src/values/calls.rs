@@ -1,7 +1,7 @@
 //! Follows values into calls, and out of them.
 
 use super::{Evaluator, Frame, Value, Values, unknown};
-use crate::code::{CallId, Expr, FunctionId, Parameter, Symbol};
+use crate::code::{CallId, Expr, ExprId, FunctionId, Parameter, Symbol};
 
 /// These library methods return something that identifies the same kind as their receiver.
 const SAME_KIND: &[&str] = &[
@@ -48,12 +48,10 @@ impl Evaluator<'_> {
         let named = code.calls_of(&function.symbol.name).iter().copied();
         let mut calls: Vec<_> =
             named.filter(|call| function.takes(code[*call].arguments.len())).collect();
+        let is_it = |value: &ExprId| matches!(code[*value], Expr::Closure(it) if it == id);
         calls.retain(|call| match &code[code[*call].callee] {
             Expr::Global(symbol) => function.receiver.is_none() && *symbol == function.symbol,
-            Expr::Variable(variable) => code[*variable]
-                .assigned
-                .iter()
-                .any(|value| matches!(code[*value], Expr::Closure(closure) if closure == id)),
+            Expr::Variable(variable) => code[*variable].assigned.iter().any(is_it),
             Expr::Field(receiver, _) if function.receiver.is_some() => {
                 let receivers = self.untracked(|this| this.values(*receiver));
                 self.methods_of(*call, &receivers).contains(&id)
@@ -76,7 +74,7 @@ impl Evaluator<'_> {
         if calls.is_empty() {
             return unknown();
         }
-        let is_rest = code[function].is_variadic && index + 1 == code[function].parameters;
+        let is_rest = code[function].is_variadic && index + 1 == code[function].arity;
         let given = calls.into_iter().flat_map(|call| {
             code[call].arguments.iter().skip(index).take(if is_rest { usize::MAX } else { 1 })
         });
@@ -107,9 +105,8 @@ impl Evaluator<'_> {
             }
             Expr::Global(symbol) if !code.globals.contains_key(symbol) => {
                 let named = code.functions_called(&call.name).iter().copied();
-                named
-                    .filter(|it| code[*it].symbol == *symbol && code[*it].receiver.is_none())
-                    .collect()
+                let functions = named.filter(|it| code[*it].receiver.is_none());
+                functions.filter(|it| code[*it].symbol == *symbol).collect()
             }
             Expr::Field(receiver, _) => {
                 let receivers = self.values(*receiver);

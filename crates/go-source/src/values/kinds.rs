@@ -103,10 +103,9 @@ impl Evaluator<'_> {
     /// The group of an `apiVersion` or a GroupVersion.
     fn group(&mut self, value: &Value) -> Group {
         match value {
-            Value::Text(text) => Group {
-                name: split_api_version(text).map(|(group, _)| group.into()),
-                package: None,
-            },
+            Value::Text(text) => {
+                Group { name: split_api_version(text).map(|it| it.0.into()), package: None }
+            }
             Value::Kind(_, group) => group.clone(),
             Value::Instance(it) | Value::External(it) => self.group_of_package(it.package),
             Value::Literal(_) => match Vec::from_iter(self.groups_in(value)).as_slice() {

@@ -169,11 +169,9 @@ impl<'a> Evaluator<'a> {
                 Some(Type::Other) => return None,
                 None => {
                     let package = &self.code[symbol.package];
-                    let serves_every_kind =
-                        ["k8s.io/apimachinery/", "sigs.k8s.io/controller-runtime"]
-                            .iter()
-                            .any(|library| package.path.starts_with(library))
-                            || package.path.ends_with("/applyconfigurations/meta/v1");
+                    let serves_every_kind = package.path.starts_with("k8s.io/apimachinery/")
+                        || package.path.starts_with("sigs.k8s.io/controller-runtime")
+                        || package.path.ends_with("/applyconfigurations/meta/v1");
                     let is_specific = !package.is_loaded && !serves_every_kind;
                     return is_specific.then(|| Value::Instance(symbol.clone()));
                 }
@@ -183,6 +181,7 @@ impl<'a> Evaluator<'a> {
     }
 
     fn field(&mut self, operand: &Value, name: &str) -> Values {
+        let tells_kind = ["ObjectMeta", "TypeMeta", "Kind", "APIVersion", "Group"].contains(&name);
         match (operand, name) {
             (Value::Nil, _) => Values::new(),
             (Value::Literal(literal), _) => self.field_of_literal(*literal, name),
@@ -193,14 +192,9 @@ impl<'a> Evaluator<'a> {
             (Value::ControllerRef(call), "Kind" | "APIVersion") => {
                 self.any_of(self.code[*call].arguments.last().copied().as_slice())
             }
-            (
-                Value::Instance(symbol),
-                "ObjectMeta" | "TypeMeta" | "Kind" | "APIVersion" | "Group",
-            ) if self.code.is_object(symbol) => [operand.clone()].into(),
+            _ if tells_kind && self.is_object_or_kind(operand) => [operand.clone()].into(),
             (Value::Instance(symbol), _) => self.field_of_type(symbol, name, 0),
-            (Value::Kind(..), "Kind" | "APIVersion" | "Group" | "ObjectMeta" | "TypeMeta")
-            | (Value::Kind(..), "Items")
-            | (Value::External(_), "Group") => [operand.clone()].into(),
+            (Value::Kind(..), "Items") | (Value::External(_), "Group") => [operand.clone()].into(),
             _ => unknown(),
         }
     }

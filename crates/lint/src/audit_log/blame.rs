@@ -7,13 +7,13 @@ use owner_references_policy::{
 };
 use ownerrefs_model::{
     kinds::GroupResource,
-    report::{Evidence, Likelihood, Origin},
+    report::{Evidence, Likelihood, Likelihood::*, Origin},
 };
 
 use super::{
     Judge, LoggedWrite,
     demands::Demands,
-    grants::{Effect, LoggedGrant},
+    grants::LoggedGrant,
     replay::{Change, Write},
 };
 use crate::{
@@ -21,7 +21,6 @@ use crate::{
     needs::{Act, Clue},
 };
 
-/// An act that a logged write shows.
 struct Observed<'a> {
     account: &'a Account<'a>,
     act: Act,
@@ -61,11 +60,9 @@ impl Judge<'_, '_> {
             _ => &logged.resource,
         };
         let (likelihood, outcome) = match (grant.unconfirmed, are_roles_known) {
-            (false, _) => (Likelihood::Certain, grant.effect.words()),
-            (true, true) => (Likelihood::Certain, "would be refused"),
-            (true, false) => {
-                (Likelihood::Possible, "needs it, and the account's roles are unknown")
-            }
+            (false, _) => (Certain, grant.effect.words()),
+            (true, true) => (Certain, "would be refused"),
+            (true, false) => (Possible, "needs it, and the account's roles are unknown"),
         };
         let observed = Observed { account, act, access, dependent, likelihood, outcome };
         let is_missing = self.record(observed, logged);
@@ -107,15 +104,10 @@ impl Judge<'_, '_> {
         access
     }
 
-    /// Judges a write by its body. Returns whether that explains the `refusal`, if there is one.
-    pub(super) fn judge_body(
-        &mut self,
-        write: Write,
-        logged: &LoggedWrite,
-        refusal: Option<Effect>,
-    ) -> bool {
-        let &LoggedWrite { event, object, requester: account, is_authorized, .. } = logged;
-        let Some(change) = self.change_to_judge(write, logged, refusal) else { return false };
+    /// Judges a write by its body. Returns whether that explains its refusal, if there is one.
+    pub(super) fn judge_body(&mut self, write: Write, logged: &LoggedWrite) -> bool {
+        let &LoggedWrite { event, object, requester: account, is_authorized, refusal, .. } = logged;
+        let Some(change) = self.change_to_judge(write, logged) else { return false };
         let is_assumed = change.is_assumed;
         let Demands { blocked, changes_owners } = Demands::of(change, object, &self.settings);
         if !is_authorized && refusal.is_none() {
@@ -126,14 +118,12 @@ impl Judge<'_, '_> {
         }
 
         let (likelihood, outcome) = match refusal {
-            Some(effect) if is_authorized || blocked.len() == 1 => {
-                (Likelihood::Certain, effect.words())
-            }
-            Some(effect) => (Likelihood::Possible, effect.words()),
+            Some(effect) if is_authorized || blocked.len() == 1 => (Certain, effect.words()),
+            Some(effect) => (Possible, effect.words()),
             None if is_assumed => {
-                (Likelihood::Likely, "would be refused, unless the object had that reference")
+                (Likely, "would be refused, unless the object had that reference")
             }
-            None => (Likelihood::Certain, "would be refused"),
+            None => (Certain, "would be refused"),
         };
         let (dependent, namespace) = (&logged.resource, &object.namespace);
         for owners in &blocked {
@@ -142,7 +132,7 @@ impl Judge<'_, '_> {
             let may_be_fixture = self.judged_as.is_some()
                 && refusal.is_none()
                 && !account.may(READ, &owner, namespace);
-            let likelihood = if may_be_fixture { Likelihood::Possible } else { likelihood };
+            let likelihood = if may_be_fixture { Possible } else { likelihood };
             let act = Act::Blocks(owner);
             let access =
                 self.widen_if_bound_cluster_wide(act.access(self.needs.kinds, namespace), logged);
@@ -153,7 +143,7 @@ impl Judge<'_, '_> {
             let act = Act::ChangesOwners(dependent.clone(), object.subresource.to_string());
             let access = dependent.access("delete", &object.subresource, namespace);
             let access = Access { name: logged.name.into(), ..access };
-            let likelihood = if is_assumed { Likelihood::Possible } else { likelihood };
+            let likelihood = if is_assumed { Possible } else { likelihood };
             self.record(Observed { account, act, access, dependent, likelihood, outcome }, logged);
         }
         let is_unserved =
@@ -162,13 +152,8 @@ impl Judge<'_, '_> {
     }
 
     /// What the write did to the references, if it reached admission and that can be told.
-    fn change_to_judge(
-        &mut self,
-        write: Write,
-        logged: &LoggedWrite,
-        refusal: Option<Effect>,
-    ) -> Option<Change> {
-        let code = logged.event.code();
+    fn change_to_judge(&mut self, write: Write, logged: &LoggedWrite) -> Option<Change> {
+        let (code, refusal) = (logged.event.code(), logged.refusal);
         // Admission comes before the check that a name is taken.
         let reached_admission =
             code < 300 || refusal.is_some() || (code == 409 && logged.event.verb == "create");
@@ -204,20 +189,12 @@ impl Judge<'_, '_> {
             Act::ChangesOwners(..) => format!("changes the owners of {plural}"),
             Act::RemovesFinalizer(_) => format!("removes a guarded finalizer from {plural}"),
         };
-        let message = format!(
-            "{} of {} {} {}",
-            logged.event.verb,
-            printable(&logged.resource.resource, 63),
-            quoted(
-                format!("{}/{}", logged.object.namespace, logged.name).trim_start_matches('/'),
-                320
-            ),
-            if shown == Likelihood::Certain {
-                outcome
-            } else {
-                "has its grant in that namespace alone"
-            }
-        );
+        let (verb, resource) = (&logged.event.verb, printable(&logged.resource.resource, 63));
+        let path = format!("{}/{}", logged.object.namespace, logged.name);
+        let path = quoted(path.trim_start_matches('/'), 320);
+        let is_certain = shown == Certain;
+        let outcome = if is_certain { outcome } else { "has its grant in that namespace alone" };
+        let message = format!("{verb} of {resource} {path} {outcome}");
         let location = Some(logged.location.clone());
         let evidence = Evidence { from: Origin::AuditLog, message, location };
         let clue = Clue { likelihood: likelihood.min(shown), claim, evidence, object: None };

@@ -53,7 +53,7 @@ impl Deletions {
         let is_definition =
             resource.to_string() == "customresourcedefinitions.apiextensions.k8s.io";
         let rule = if is_definition { "crdDeletion" } else { "cascadingDeletion" };
-        let named = some_of(self.namespaces.iter().take(MAX_NAMESPACES - 1).cloned());
+        let named = some_of(self.namespaces.iter().take(MAX_NAMESPACES - 1));
         let place = match self.namespaces.len() {
             0 => String::new(),
             MAX_NAMESPACES => format!(", in {named} and other namespaces"),

@@ -22,8 +22,8 @@ impl Demands {
     pub fn of(Change { old, new, .. }: Change, object: &ObjectRef, settings: &Settings) -> Self {
         let operation = if old.is_some() { Operation::Update } else { Operation::Create };
         let (group, resource) = (object.api_group.to_string(), object.resource.to_string());
-        let mut request =
-            Request::new(operation, Resource { group, resource, ..Resource::default() });
+        let resource = Resource { group, resource, ..Resource::default() };
+        let mut request = Request { operation, resource, ..Request::default() };
         request.subresource = object.subresource.to_string();
         request.namespace = object.namespace.to_string();
         request.name = object.name.to_string();

@@ -1,7 +1,7 @@
 //! A missing grant as an engine logs it: in JSON, or in a sentence.
 
 use owner_references_policy::cluster::Access;
-use ownerrefs_model::{installation::SERVICE_ACCOUNT_PREFIX, kinds::GroupResource};
+use ownerrefs_model::{kinds::GroupResource, rbac::SERVICE_ACCOUNT_PREFIX};
 use serde::Deserialize;
 
 #[derive(Clone, Copy, PartialEq, Debug, Deserialize)]
@@ -22,7 +22,6 @@ impl Effect {
     }
 }
 
-/// A missing grant that was logged.
 #[derive(Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct LoggedGrant {
@@ -50,22 +49,15 @@ impl LoggedGrant {
 
     /// `None` for a wildcard, and for any permission that the policy never asks for.
     pub fn access(&self) -> Option<Access> {
-        let (resource, subresource) = self.resource.split_once('/').unwrap_or((&self.resource, ""));
-        let is_asked =
-            self.verb == "delete" || (self.verb == "update" && subresource == "finalizers");
-        let is_valid =
-            [&self.api_group, resource, subresource, &self.namespace].into_iter().all(is_name);
-        (is_asked && is_valid && !resource.is_empty()).then(|| {
-            GroupResource::new(&self.api_group, resource).access(
-                &self.verb,
-                subresource,
-                &self.namespace,
-            )
-        })
+        let Self { verb, api_group, resource, namespace, .. } = self;
+        let (resource, subresource) = resource.split_once('/').unwrap_or((resource, ""));
+        let is_asked = verb == "delete" || (verb == "update" && subresource == "finalizers");
+        let is_valid = [api_group, resource, subresource, namespace].into_iter().all(is_name);
+        let access = GroupResource::new(api_group, resource).access(verb, subresource, namespace);
+        (is_asked && is_valid && !resource.is_empty()).then_some(access)
     }
 }
 
-/// The grants that a message names.
 pub fn named_in(message: &str, effect: Effect) -> Vec<LoggedGrant> {
     sentences(message).iter().filter_map(|sentence| grant_in(sentence, effect)).collect()
 }
@@ -130,14 +122,16 @@ fn grant_in(sentence: &str, effect: Effect) -> Option<LoggedGrant> {
     };
     let namespace =
         if role == "ClusterRole" { "" } else { role.strip_prefix("Role in namespace ")? };
+    let [rule, namespace, api_group, resource, verb] =
+        [rule, namespace, api_group, resource, listed.split_once(']')?.0].map(String::from);
     Some(LoggedGrant {
-        rule: rule.into(),
+        rule,
         effect,
         user,
-        namespace: namespace.into(),
-        api_group: api_group.into(),
-        resource: resource.into(),
-        verb: listed.split_once(']')?.0.into(),
+        namespace,
+        api_group,
+        resource,
+        verb,
         unconfirmed: false,
     })
 }

@@ -19,9 +19,9 @@ use owner_references_policy::{
 };
 use ownerrefs_model::{
     audit_event::{Event, ObjectRef, UNKNOWN_VERB},
-    installation::SERVICE_ACCOUNT_PREFIX,
     kinds::GroupResource,
     manifest::Location,
+    rbac::SERVICE_ACCOUNT_PREFIX,
     report::Repaired,
 };
 
@@ -50,7 +50,6 @@ const KUBERNETES: [&str; 5] = [
 /// Takes an event and its place in the log.
 pub type EventVisitor<'a> = dyn FnMut(&Event, &Location) + 'a;
 
-/// An audit log to judge.
 pub struct AuditLog<'a> {
     /// Visits every event in order, and returns notes on what it skipped. A log may not fit in memory.
     pub stream: &'a dyn Fn(&mut EventVisitor) -> Result<Vec<String>>,
@@ -105,6 +104,8 @@ struct LoggedWrite<'a> {
     requester: &'a Account<'a>,
     /// Whether the RBAC that we know allows the write. If not, we lack the requester's bindings.
     is_authorized: bool,
+    /// An objection to the write that names no grant.
+    refusal: Option<Effect>,
 }
 
 impl<'a> Judge<'a, '_> {
@@ -142,12 +143,11 @@ impl<'a> Judge<'a, '_> {
         if !["", "status", "finalize", "approval"].contains(&&*object.subresource) {
             return;
         }
+        let is_deletion = event.verb.starts_with("delete")
+            || (event.verb == UNKNOWN_VERB && Objections::of(event).loss.is_some());
         match &*event.verb {
             "get" => replay::observe(event, object, &mut self.memory),
-            "delete" | "deletecollection" => self.deletion(event, object, location),
-            UNKNOWN_VERB if Objections::of(event).loss.is_some() => {
-                self.deletion(event, object, location);
-            }
+            _ if is_deletion => self.deletion(event, object, location),
             "create" | "update" | "patch" | UNKNOWN_VERB if !is_review(&object.resource) => {
                 self.write(event, object, location);
             }
@@ -195,8 +195,17 @@ impl<'a> Judge<'a, '_> {
             UNKNOWN_VERB => requester.may(WRITE, &resource, &object.namespace),
             _ => requester.allows(&Access { name: name.into(), ..access }),
         };
-        let logged =
-            LoggedWrite { event, object, resource, name, location, requester, is_authorized };
+        let refusal = objections.unexplained;
+        let logged = LoggedWrite {
+            event,
+            object,
+            resource,
+            name,
+            location,
+            requester,
+            is_authorized,
+            refusal,
+        };
 
         self.tally.unchecked += usize::from(objections.is_unchecked);
         if (objections.is_repaired || replayed.is_repaired) && event.is_stored() {
@@ -204,9 +213,8 @@ impl<'a> Judge<'a, '_> {
         }
         self.count_requester(&logged, !matches!(replayed.write, Write::Unseen), &objections);
         objections.grants.iter().for_each(|grant| self.judge_grant(grant, &logged));
-        let is_explained = objections.grants.is_empty()
-            && self.judge_body(replayed.write, &logged, objections.unexplained);
-        self.track_refusal(objections.unexplained.filter(|_| !is_explained), &logged);
+        let is_explained = objections.grants.is_empty() && self.judge_body(replayed.write, &logged);
+        self.track_refusal(refusal.filter(|_| !is_explained), &logged);
     }
 
     fn count_requester(&mut self, logged: &LoggedWrite, has_body: bool, objections: &Objections) {
@@ -250,9 +258,8 @@ impl<'a> Judge<'a, '_> {
         let key = (logged.requester.user.name.clone(), logged.resource.clone(), namespace);
         if let Some(effect) = effect {
             if tally.has_room(tally.refusals.len()) {
-                tally
-                    .refusals
-                    .insert(key, Refusal { effect, name: name.into(), location: location.clone() });
+                let (name, location) = (name.into(), location.clone());
+                tally.refusals.insert(key, Refusal { effect, name, location });
             }
         } else if tally.refusals.get(&key).is_some_and(|it| it.name == name)
             && !name.is_empty()

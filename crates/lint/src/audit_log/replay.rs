@@ -141,7 +141,7 @@ fn patched(patch: &RawValue, old: Option<&[OwnerReference]>) -> Option<Sent> {
         return Some(Sent::Untouched);
     }
     let patch: Value = serde_json::from_str(patch.get()).ok()?;
-    let old: Vec<_> = old.unwrap_or_default().iter().map(to_json).collect();
+    let old: Vec<_> = old.unwrap_or_default().iter().map(|it| json!(it)).collect();
     if patch.is_array() {
         let mut operations: Vec<json_patch::PatchOperation> = serde_json::from_value(patch).ok()?;
         operations.retain(|it| it.path().starts_with(REFERENCES));
@@ -166,13 +166,4 @@ fn patched(patch: &RawValue, old: Option<&[OwnerReference]>) -> Option<Sent> {
         }
     }
     serde_json::from_value(merged.into()).ok().map(Sent::Set)
-}
-
-fn to_json(reference: &OwnerReference) -> Value {
-    let OwnerReference { uid, api_version, kind, name, controller, block_owner_deletion } =
-        reference;
-    json!({
-        "uid": uid, "apiVersion": api_version, "kind": kind, "name": name,
-        "controller": controller, "blockOwnerDeletion": block_owner_deletion,
-    })
 }

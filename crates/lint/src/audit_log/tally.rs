@@ -15,6 +15,14 @@ use super::{deletions::Deletions, grants::Effect};
 /// The most entries of each list, so that memory is bounded whatever the log holds.
 pub const MAX_ENTRIES: usize = 10_000;
 
+const ONLY_REFUSALS: &str = "with no bodies and no annotation of the policy, the log shows only refusals: \
+    log at level Request, or install the variant warn";
+const NEWEST_FIRST: &str = "the log starts with its newest events, so an update may be judged wrongly: export the oldest first";
+const NO_GROUPS: &str =
+    "the log names no groups, so a role that a user has through a group is not seen";
+const NO_BINDINGS: &str =
+    "without an account's bindings, namespaces where it was quiet are not covered: add --live";
+
 /// An objection to a blocking reference that names no grant.
 pub struct Refusal {
     pub effect: Effect,
@@ -33,18 +41,18 @@ pub struct Writer {
     pub lacks_verdict: bool,
 }
 
-/// The times of the writes with bodies. Each is compared with those before it, so their order matters.
+/// The times of the writes with bodies. Each is compared with the writes before it, so their order matters.
 #[derive(Default)]
 pub struct Order {
     last: String,
-    forward_steps: usize,
-    backward_steps: usize,
+    /// The steps forward in time, less the steps back.
+    direction: isize,
 }
 
 impl Order {
     pub fn add(&mut self, timestamp: &str) {
-        self.forward_steps += usize::from(!self.last.is_empty() && timestamp > self.last.as_str());
-        self.backward_steps += usize::from(!timestamp.is_empty() && timestamp < self.last.as_str());
+        self.direction += isize::from(!self.last.is_empty() && timestamp > self.last.as_str());
+        self.direction -= isize::from(!timestamp.is_empty() && timestamp < self.last.as_str());
         timestamp.clone_into(&mut self.last);
     }
 }
@@ -121,97 +129,47 @@ impl Tally {
         let own = self.refusals.range(from..).take_while(|((refused, ..), _)| refused == user);
         let mut resources = BTreeSet::new();
         let first = own.filter(|((_, resource, _), _)| resources.insert(resource));
-        let evidence = first.map(|((_, resource, _), Refusal { effect, location, .. })| Evidence {
-            from: Origin::AuditLog,
-            message: format!(
-                "a write of {} {} for a blocking reference",
-                printable(&resource.resource, 63),
-                effect.words()
-            ),
-            location: Some(location.clone()),
+        let evidence = first.map(|((_, resource, _), Refusal { effect, location, .. })| {
+            let (resource, effect) = (printable(&resource.resource, 63), effect.words());
+            let message = format!("a write of {resource} {effect} for a blocking reference");
+            Evidence { from: Origin::AuditLog, message, location: Some(location.clone()) }
         });
         evidence.collect()
     }
 
     pub fn notes(&self, judged_as: Option<&User>) -> Vec<String> {
-        let mut notes = vec![format!(
-            "the audit log holds {}, among them {}, {} with a body",
-            counted(self.events, "event"),
-            counted(self.writes, "write"),
-            self.with_bodies
-        )];
-        let mut note = |applies: bool, note: &str| notes.extend(applies.then(|| note.to_owned()));
-        note(
-            self.with_bodies == 0
-                && !self.has_annotations
-                && !self.has_violations
-                && self.deletions.is_empty(),
-            "with no bodies and no annotation of the policy, the log shows only refusals: log at \
-             level Request, or install the variant warn",
-        );
-        note(
-            self.order.backward_steps > self.order.forward_steps,
-            "the log starts with its newest events, so an update may be judged wrongly: export the \
-             oldest first",
-        );
-        note(
-            self.lacks_groups,
-            "the log names no groups, so a role that a user has through a group is not seen",
-        );
-        let users = some_of(self.unauthorized_users.iter().cloned());
+        let (events, writes) = (counted(self.events, "event"), counted(self.writes, "write"));
+        let bodies = self.with_bodies;
+        let extent =
+            format!("the audit log holds {events}, among them {writes}, {bodies} with a body");
+        let is_bare = bodies == 0
+            && !self.has_annotations
+            && !self.has_violations
+            && self.deletions.is_empty();
         let cause = match judged_as {
             Some(user) => format!("{} may not make them at all", user.name),
             None => format!(
-                "the known roles do not allow them: pass --live or the manifests of {users}"
+                "the known roles do not allow them: pass --live or the manifests of {}",
+                some_of(&self.unauthorized_users)
             ),
         };
-        let writes = counted(self.unauthorized, "write");
-        note(
-            self.unauthorized > 0,
-            &format!("not judged: {writes} with owner references, since {cause}"),
-        );
-        let updates = counted(self.uncompared, "update");
-        note(
-            self.uncompared > 0,
-            &format!(
-                "not judged: {updates} of objects whose earlier references the log does not hold"
-            ),
-        );
-        let requests = counted(self.unchecked, "request");
-        note(
-            self.unchecked > 0,
-            &format!(
-                "the policy could not check {requests}: their annotations or warnings say why"
-            ),
-        );
-        let objections = counted(self.granted_since, "logged objection");
-        note(self.granted_since > 0, &format!("left out: {objections} whose grant exists by now"));
-        let names = |all: &BTreeSet<GroupResource>| some_of(all.iter().map(ToString::to_string));
-        note(
-            !self.misguessed.is_empty(),
-            &format!(
-                "the policy guessed the name or the scope of {} wrongly, and refuses despite the \
-                 grant until the setting ownerKinds lists it: run `ownerrefs kinds`",
-                names(&self.misguessed)
-            ),
-        );
-        note(
-            !self.unserved.is_empty(),
-            &format!(
-                "the cluster does not serve {}, so the references to it may be wrong",
-                names(&self.unserved)
-            ),
-        );
-        note(
-            self.lacks_bindings,
-            "without an account's bindings, namespaces where it was quiet are not covered: add --live",
-        );
-        note(
-            self.is_truncated,
-            &format!(
-                "only the first {MAX_ENTRIES} accounts, grants, deletions and repairs are listed"
-            ),
-        );
-        notes
+        let count = |count, noun| (count > 0).then(|| counted(count, noun));
+        let names = |all: &BTreeSet<_>| (!all.is_empty()).then(|| some_of(all));
+        let notes = [
+Some(extent),
+is_bare.then(|| ONLY_REFUSALS.into()),
+(self.order.direction < 0).then(|| NEWEST_FIRST.into()),
+self.lacks_groups.then(|| NO_GROUPS.into()),
+count(self.unauthorized, "write").map(|it| format!("not judged: {it} with owner references, since {cause}")),
+count(self.uncompared, "update").map(|it| format!("not judged: {it} of objects whose earlier references the log does not hold")),
+count(self.unchecked, "request").map(|it| format!("the policy could not check {it}: their annotations or warnings say why")),
+count(self.granted_since, "logged objection").map(|it| format!("left out: {it} whose grant exists by now")),
+names(&self.misguessed).map(|it| format!("the policy guessed the name or the scope of {it} wrongly, and refuses despite the \
+                     grant until the setting ownerKinds lists it: run `ownerrefs kinds`")),
+names(&self.unserved).map(|it| format!("the cluster does not serve {it}, so the references to it may be wrong")),
+self.lacks_bindings.then(|| NO_BINDINGS.into()),
+self.is_truncated.then(|| format!("only the first {MAX_ENTRIES} accounts, grants, deletions and repairs are listed")),
+];
+        notes.into_iter().flatten().collect()
     }
 }

@@ -30,7 +30,7 @@ pub fn record(fit: &Fit, owner: &GroupResource, makers: &[&Candidate], needs: &m
         let mut written = fit.dependents.clone();
         written.retain(|dependent| account.may_anywhere(WRITE, dependent));
         let mut record = |act, likelihood, claim| {
-            if needs.add_in_all_scopes(account, &act, &written) {
+            if needs.add_all(account, &act, &written) {
                 let evidence = evidence(fit, owner, kinds);
                 needs.entry(account, &act).add(Clue { likelihood, claim, evidence, object: None });
             }
@@ -41,11 +41,8 @@ pub fn record(fit: &Fit, owner: &GroupResource, makers: &[&Candidate], needs: &m
             && is_permitted(account)
             && !written.iter().any(|it| kinds.is_cluster_scoped(it));
         let claim = format!("makes {} blocking owners", printable(&owner.resource, 63));
-        record(
-            Act::Blocks(owner.clone()),
-            if may_suffice { Likelihood::Possible } else { likelihood },
-            claim,
-        );
+        let lowered = if may_suffice { Likelihood::Possible } else { likelihood };
+        record(Act::Blocks(owner.clone()), lowered, claim);
         // If it cannot create the dependent, it must be adding the reference to one that exists.
         if let [dependent] = &written[..]
             && !account.may_anywhere(&["create"], dependent)
@@ -66,7 +63,7 @@ fn evidence(fit: &Fit, owner: &GroupResource, kinds: &Kinds) -> Evidence {
     };
     message += if *always_blocks { ", and it blocks" } else { ", and it blocks on some paths" };
     if made_at != place {
-        message += &format!(", through {}", made_at.location());
+        message += &format!(", through {made_at}");
     }
-    Evidence { from: Origin::Source, message, location: Some(place.location()) }
+    Evidence { from: Origin::Source, message, location: Some(place.clone()) }
 }

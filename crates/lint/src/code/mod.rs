@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 use ownerrefs_model::{
     installation::Installation,
     kinds::{GroupResource, Kinds},
-    operator_source::{OperatorSource, Reference},
+    operator_source::{Controller, OperatorSource, Reference},
 };
 
 pub use self::programs::Runs;
@@ -24,7 +24,7 @@ use self::{
 use crate::{
     accounts::{Account, Accounts, CHANGE, Provenance},
     needs::Needs,
-    remarks::{Doubts, Remarks},
+    remarks::Remarks,
 };
 
 /// The source of one language in one folder.
@@ -59,7 +59,7 @@ impl<'a> Code<'a> {
         for (code, runners) in all.iter_mut().zip(runners) {
             code.runners = runners;
             for installation in installations.iter().filter(|_| installations.len() > 1) {
-                let accounts = Accounts::new(installation);
+                let accounts = Accounts::new(installation, kinds);
                 for (fit, best) in code.fits(&accounts).iter().zip(&mut code.best_anywhere) {
                     let here =
                         fit.candidates.iter().map(|it| (it.rank, it.account.short_name().into()));
@@ -81,13 +81,13 @@ impl<'a> Code<'a> {
                 && all.iter().all(|other| other.knowledge.followed(resource).next().is_none())
         };
         let mut runners = BTreeSet::new();
-        for account in installations.iter().flat_map(|it| Accounts::new(it).all) {
+        for account in installations.iter().flat_map(|it| Accounts::new(it, self.kinds).all) {
             let writes_status = |resource: &GroupResource| {
                 account
                     .scopes()
                     .any(|it| account.rule_naming(CHANGE, resource, "status", it).is_some())
             };
-            if account.custom_resources(self.kinds).any(|it| is_own(&it) && writes_status(&it)) {
+            if account.custom_resources().any(|it| is_own(&it) && writes_status(&it)) {
                 runners.insert(account.user.name.clone());
             }
         }
@@ -102,27 +102,18 @@ impl<'a> Code<'a> {
     /// Whether the account runs a controller whose references to `owner` would have been found.
     pub fn runs_controller_of(&self, account: &Account, owner: &GroupResource) -> Runs {
         let own = self.programs.of(account);
-        let controllers = self.knowledge.followed(owner);
-        controllers
-            .map(|it| self.programs.runs(own.as_ref(), &it.programs))
-            .max()
-            .unwrap_or(Runs::No)
+        let runs = |it: &Controller| self.programs.runs(own.as_ref(), &it.programs);
+        self.knowledge.followed(owner).map(runs).max().unwrap_or(Runs::No)
     }
 
-    pub fn judge(
-        &self,
-        accounts: &Accounts,
-        needs: &mut Needs,
-        doubts: &mut Doubts,
-        remarks: &mut Remarks,
-    ) {
+    pub fn judge(&self, accounts: &Accounts, needs: &mut Needs, remarks: &mut Remarks) {
         let (mut attributed, mut unattributed) = (BTreeSet::new(), BTreeSet::new());
         for (fit, best) in self.fits(accounts).iter().zip(&self.best_anywhere) {
-            let location = fit.reference.place.location();
+            let location = fit.reference.place.clone();
             let Some(owner) = &fit.owner else {
                 let doubt = (fit.reference.always_blocks, location.clone());
                 for Candidate { account, .. } in &fit.candidates {
-                    let known = doubts.unknown_owner.entry(account.user.name.clone());
+                    let known = needs.doubts.unknown_owner.entry(account.user.name.clone());
                     let known = known.or_insert_with(|| doubt.clone());
                     *known = doubt.clone().max(known.clone());
                 }
@@ -137,14 +128,12 @@ impl<'a> Code<'a> {
             // not blamed if a different one fits better in another installation.
             let is_outranked = |Candidate { account, rank, .. }: &Candidate| {
                 !accounts.installation.workloads.contains_key(&account.user.name)
-                    && best
-                        .as_ref()
-                        .is_some_and(|(best, name)| best > rank && name != account.short_name())
+                    && best.iter().any(|(best, name)| best > rank && name != account.short_name())
             };
             let makers: Vec<_> = fit.candidates.iter().filter(|it| !is_outranked(it)).collect();
             blame::record(fit, owner, &makers, needs);
         }
-        doubts.unattributed_owners.extend(&unattributed - &attributed);
+        needs.doubts.unattributed_owners.extend(&unattributed - &attributed);
     }
 
     fn fits<'b>(&self, accounts: &'b Accounts) -> Vec<Fit<'b>>
@@ -152,10 +141,8 @@ impl<'a> Code<'a> {
         'a: 'b,
     {
         let resolver = Resolver::new(accounts.installation, self.kinds);
-        let operators = accounts
-            .all
-            .iter()
-            .filter(|it| it.is_service_account() && it.provenance > Provenance::Default);
+        let operators = accounts.all.iter().filter(|it| it.is_service_account());
+        let operators = operators.filter(|it| it.provenance > Provenance::Default);
         let operators: Vec<_> = operators.map(|it| (it, self.programs.of(it))).collect();
         let fit = |reference: &'b Reference| {
             let runs = |account: &Account, own: &Option<_>| match &self.runners {

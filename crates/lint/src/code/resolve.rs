@@ -34,9 +34,8 @@ impl<'a> Resolver<'a> {
     pub fn resource(&self, kind: &SourceKind) -> Option<GroupResource> {
         let lower = kind.name.to_ascii_lowercase();
         let plurals = [conventional_plural(&lower), format!("{lower}s"), lower];
-        let known = self.kinds.of_kind(&kind.name).chain(plurals.iter().flat_map(|plural| {
-            self.kinds.groups_with(plural).map(|group| GroupResource::new(group, plural))
-        }));
+        let by_plural = plurals.iter().flat_map(|plural| self.kinds.named(plural));
+        let known = self.kinds.of_kind(&kind.name).chain(by_plural);
         let named = plurals.iter().flat_map(|plural| {
             let groups = self.named.get(plural.as_str()).into_iter().flatten();
             groups.map(|group| GroupResource::new(group, plural))
@@ -56,10 +55,8 @@ impl<'a> Resolver<'a> {
         let candidates: BTreeSet<_> = known.iter().chain(&named).cloned().collect();
         if candidates.is_empty() {
             // No rule names the resource. Its group may still appear in the rules for other resources.
-            let groups =
-                self.named.values().flatten().filter(|group| {
-                    !self.kinds.has_crds_in(group) && shared_words(group, kind) > 0
-                });
+            let fits = |it: &&&str| !self.kinds.has_crds_in(it) && shared_words(it, kind) > 0;
+            let groups = self.named.values().flatten().filter(fits);
             let guessed = groups.map(|group| GroupResource::new(group, &plurals[0]));
             return only_best(guessed.filter(|it| !it.is_built_in()).collect(), fit);
         }

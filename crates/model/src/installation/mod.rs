@@ -11,15 +11,13 @@ use std::{
 use serde_json::Value;
 
 use crate::{
-    manifest::{Document, Error, Location},
-    rbac::{Key, Rbac},
+    manifest::{Document, Error, Location, entries},
+    rbac::{Key, Rbac, SERVICE_ACCOUNT_PREFIX},
     snapshot::{Object, Texts},
     words::named,
 };
 
-pub const SERVICE_ACCOUNT_PREFIX: &str = "system:serviceaccount:";
-
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Installation {
     pub rbac: Rbac,
     /// The folders of the charts and kustomizations that the installation was rendered from.
@@ -37,18 +35,12 @@ pub struct Installation {
 }
 
 impl Installation {
-    pub fn new(rbac: Rbac) -> Self {
-        let (workloads, samples, replaced, assumes_namespace, reported) = Default::default();
-        let rendered_from = Vec::new();
-        Self { rbac, rendered_from, workloads, samples, replaced, assumes_namespace, reported }
-    }
-
     /// Adds one object. `namespace` is for an object that names none.
     pub fn add(&mut self, document: &Document, namespace: &str) -> Result<(), Error> {
         for (pointer, embedded) in olm::embedded(document) {
             self.add(&embedded, namespace).map_err(|error| error.below(&pointer))?;
         }
-        let mut single = Self::new(Rbac::empty());
+        let mut single = Self::default();
         single.rbac.add(document, namespace)?;
         self.assumes_namespace |= single.has_rbac() && lacks_namespace(document);
         self.apply_rbac(single.rbac);
@@ -89,7 +81,7 @@ impl Installation {
 
     /// This installation on top of `rbac`, as context that gets no findings of its own.
     pub fn into_context(self, rbac: Rbac) -> Self {
-        let mut context = Self { workloads: self.workloads, ..Self::new(rbac) };
+        let mut context = Self { workloads: self.workloads, rbac, ..Self::default() };
         context.rbac.roles.extend(self.rbac.roles);
         context.rbac.bindings.extend(self.rbac.bindings);
         context
@@ -116,14 +108,14 @@ impl Installation {
     }
 }
 
-fn lacks_namespace(document: &Document) -> bool {
+/// Whether a Role, a RoleBinding or a ClusterRoleBinding's ServiceAccount names no namespace.
+pub fn lacks_namespace(document: &Document) -> bool {
     if !document.text("/kind").starts_with("Cluster") {
         return document.text("/metadata/namespace").is_empty();
     }
-    document.value["subjects"].as_array().into_iter().flatten().any(|subject| {
-        subject["kind"] == "ServiceAccount"
-            && subject["namespace"].as_str().is_none_or(str::is_empty)
-    })
+    let mut accounts =
+        entries(document.at("/subjects")).filter(|it| it["kind"] == "ServiceAccount");
+    accounts.any(|account| account["namespace"].as_str().is_none_or(str::is_empty))
 }
 
 /// `ClusterRole "name"` or `Role "name"`.

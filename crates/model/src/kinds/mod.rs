@@ -77,20 +77,19 @@ impl Extend<Served> for Kinds {
 }
 
 impl Kinds {
-    /// The kinds of Kubernetes and OpenShift.
     pub fn built_in() -> Self {
         let mut kinds = Self::default();
         for api in built_in::apis() {
-            kinds.extend(api.kinds.iter().filter_map(|it| {
-                let other_names = names::short(it.resource).iter().map(|&it| it.into()).collect();
-                let served = Served::new(&api.api_version(), it.kind, it.resource, it.namespaced)?;
+            kinds.extend(api.kinds.iter().filter_map(|kind| {
+                let resource = conventional_plural(kind);
+                let other_names = names::short(&resource).iter().map(|&it| it.into()).collect();
+                let served = Served::new(&api.api_version(), kind, &resource, api.namespaced)?;
                 Some(Served { other_names, ..served })
             }));
         }
         kinds
     }
 
-    /// The built-in kinds, and the kinds that the `catalog` defines.
     pub fn with_definitions(catalog: &Catalog) -> Self {
         let mut kinds = Self::built_in();
         kinds.extend(catalog.definitions.values().flat_map(versions_of));
@@ -191,6 +190,11 @@ impl Kinds {
         self.by_resource.get(resource).into_iter().flatten().map(|(group, _)| group.as_str())
     }
 
+    /// The known resources of this name, in any group.
+    pub fn named(&self, resource: &str) -> impl Iterator<Item = GroupResource> {
+        self.groups_with(resource).map(move |group| GroupResource::new(group, resource))
+    }
+
     pub fn has_crds(&self) -> bool {
         !self.custom.is_empty()
     }
@@ -213,9 +217,7 @@ impl Kinds {
         let mut matching: Vec<_> = match (group, resource) {
             ("*", "*") => self.custom.values().flatten().cloned().collect(),
             (_, "*") => self.custom.get(group).into_iter().flatten().cloned().collect(),
-            ("*", _) => {
-                self.groups_with(resource).map(|it| GroupResource::new(it, resource)).collect()
-            }
+            ("*", _) => self.named(resource).collect(),
             _ => vec![GroupResource::new(group, resource)],
         };
         matching.retain(|it| self.is_custom(it));
@@ -230,7 +232,7 @@ impl Kinds {
 }
 
 /// A CRD's kind in each version that it serves, or once with no version if it serves none.
-pub(crate) fn versions_of(crd: &Definition) -> impl Iterator<Item = Served> {
+fn versions_of(crd: &Definition) -> impl Iterator<Item = Served> {
     let versions = crd.versions.iter().cloned().chain(crd.versions.is_empty().then(String::new));
     versions.map(|version| Served {
         group: crd.group.clone(),
@@ -238,7 +240,7 @@ pub(crate) fn versions_of(crd: &Definition) -> impl Iterator<Item = Served> {
         kind: crd.kind.clone(),
         resource: crd.plural.clone(),
         namespaced: crd.namespaced,
-        other_names: Vec::new(),
+        other_names: crd.other_names.clone(),
         has_status: Some(crd.has_status),
     })
 }

@@ -7,7 +7,6 @@ use owner_references_policy::{cluster::Access, kinds::built_in};
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct GroupResource {
     pub group: String,
-    /// The plural name.
     pub resource: String,
 }
 

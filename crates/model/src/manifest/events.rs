@@ -11,7 +11,8 @@ const BATCH: usize = 2048;
 const BATCHES_AHEAD: usize = 8;
 
 /// An event and its line.
-pub(super) type Parsed<'a> = Result<(Event<'a>, usize), Box<ScanError>>;
+pub(super) type Located<'a> = (Event<'a>, usize);
+pub(super) type Parsed<'a> = Result<Located<'a>, Box<ScanError>>;
 
 /// Calls `read` with the events of `text`.
 pub(super) fn with<'a, T>(

@@ -60,9 +60,7 @@ pub(super) fn read(file: &Arc<str>, text: &str, lists: Lists, visit: Visit) -> R
         let mut value = Value::Array(rest);
         if !raw.get().starts_with('[') {
             let fields = fields.into_iter().map(|(key, raw)| Ok((key, parse(raw, &location)?)));
-            value = Value::Object(
-                fields.chain([Ok(("items".into(), value))]).collect::<Result<_, Error>>()?,
-            );
+            value = fields.chain([Ok(("items".into(), value))]).collect::<Result<_, Error>>()?;
         }
         visit(raw, Document::new(value, location))?;
     }
@@ -88,12 +86,9 @@ impl Reader<'_> {
 
     fn document(&mut self, raw: &RawValue, location: Location) -> Result<Document, Error> {
         let value = parse(raw, &location)?;
-        let rules = value
-            .get("rules")
-            .and_then(|_| fields(raw).remove("rules"))
-            .map(elements)
-            .unwrap_or_default();
-        let rule_lines = rules.into_iter().map(|rule| self.locate(rule).line).collect();
+        let rules = value.get("rules").and_then(|_| fields(raw).remove("rules"));
+        let rule_lines =
+            rules.into_iter().flat_map(elements).map(|rule| self.locate(rule).line).collect();
         Ok(Document { rule_lines, ..Document::new(value, location) })
     }
 }
@@ -111,9 +106,7 @@ fn line_of(text: &str, raw: &RawValue, pointer: &Pointer) -> Option<usize> {
 }
 
 fn parse(raw: &RawValue, location: &Location) -> Result<Value, Error> {
-    if raw.get().len() > MAX_NODES
-        && raw.get().bytes().filter(|&byte| byte == b',').count() > MAX_NODES
-    {
+    if raw.get().len() > MAX_NODES && raw.get().matches(',').count() > MAX_NODES {
         return Err(location.error(format!("an object has more than {MAX_NODES} values")));
     }
     serde_json::from_str(raw.get()).map_err(|error| {

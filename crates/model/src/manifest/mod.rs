@@ -10,42 +10,36 @@ mod typed;
 mod writer;
 mod yaml;
 
-use std::{borrow::Cow, fmt, sync::Arc};
+use std::{borrow::Cow, fmt, path::Path, sync::Arc};
 
+use crate::words::{aside, shown};
 use jsonptr::{Pointer, PointerBuf};
 use owner_references_policy::{kinds::group_of, text::printable};
 use serde_json::Value;
 
-pub use self::typed::dotted;
-pub use self::{source::Source, writer::to_yaml};
+pub use self::{source::Source, typed::dotted, writer::to_yaml};
 
-/// The largest input, in bytes.
 pub const MAX_BYTES: usize = 256 << 20;
-/// The deepest nesting of maps and lists.
 pub const MAX_DEPTH: usize = 120;
 /// The most values in one object.
 pub const MAX_NODES: usize = 2_000_000;
 /// The most that the aliases of one input may expand to, in bytes of memory.
 pub const MAX_ALIAS_BYTES: usize = 32 << 20;
 
-/// A place in the input.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Location {
-    /// The file's name.
     pub file: Arc<str>,
     /// Counted from 1.
     pub line: usize,
 }
 
 impl Location {
-    /// A problem at this place.
+    pub fn new(file: &Path, line: usize) -> Self {
+        Self { file: shown(file).into(), line }
+    }
+
     pub fn error(&self, cause: impl Into<String>) -> Error {
-        Error {
-            location: self.clone(),
-            cause: cause.into(),
-            kind: ErrorKind::Invalid,
-            pointer: None,
-        }
+        Error { location: self.clone(), cause: cause.into(), is_template: false, pointer: None }
     }
 }
 
@@ -55,30 +49,21 @@ impl fmt::Display for Location {
     }
 }
 
-/// What is wrong with the input, and where.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Error {
-    /// Where.
     pub location: Location,
     /// The cause, which quotes no value, since manifests hold Secrets.
     pub cause: String,
-    pub kind: ErrorKind,
+    /// Whether the input is a template that has not been rendered, such as one of a Helm chart.
+    pub is_template: bool,
     /// The value at fault, for as long as `location` is that of its whole document.
     pointer: Option<PointerBuf>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum ErrorKind {
-    Invalid,
-    /// The input is a template, such as one of a Helm chart.
-    Unrendered,
-}
-
 impl Error {
-    /// This error, as that of a template that has not been rendered.
     fn unrendered(self) -> Self {
         let cause = "this looks like an unrendered template: run `helm template` first".into();
-        Self { cause, kind: ErrorKind::Unrendered, ..self }
+        Self { cause, is_template: true, ..self }
     }
 
     /// The same problem, seen from a document that holds the present one at `pointer`.
@@ -108,9 +93,7 @@ impl std::error::Error for Error {}
 /// One document, or one item of a list.
 #[derive(Debug, Clone)]
 pub struct Document {
-    /// Its contents.
     pub value: Value,
-    /// Where the document starts.
     pub location: Location,
     /// The line of each entry of its `rules`, where known.
     pub rule_lines: Vec<usize>,
@@ -119,7 +102,6 @@ pub struct Document {
 }
 
 impl Document {
-    /// A document whose parts have no known lines.
     pub fn new(value: Value, location: Location) -> Self {
         Self { value, location, rule_lines: Vec::new(), repeats: Vec::new() }
     }
@@ -135,16 +117,17 @@ impl Document {
         self.at(pointer).as_str().unwrap_or_default()
     }
 
+    pub fn api_version_and_kind(&self) -> (&str, &str) {
+        (self.text("/apiVersion"), self.text("/kind"))
+    }
+
     /// Whether this is a `kind` of `group`, in any version.
     pub fn is(&self, group: &str, kind: &str) -> bool {
         self.value["kind"] == kind && group_of(self.text("/apiVersion")) == group
     }
 
-    /// `metadata.namespace`, or `default` if it has none.
     pub fn namespace_or<'a>(&'a self, default: &'a str) -> &'a str {
-        Some(self.text("/metadata/namespace"))
-            .filter(|namespace| !namespace.is_empty())
-            .unwrap_or(default)
+        Some(self.text("/metadata/namespace")).filter(|it| !it.is_empty()).unwrap_or(default)
     }
 
     /// A problem with the value at a JSON pointer. It gets that value's line when it is returned to
@@ -152,6 +135,11 @@ impl Document {
     pub fn error_at(&self, pointer: &str, cause: impl Into<String>) -> Error {
         self.location.error(cause).below(pointer)
     }
+}
+
+/// The entries of a list. Any other value has none.
+pub fn entries(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
 }
 
 /// A file's text as kubectl sees it: UTF-8 unless a byte order mark says UTF-16, with U+FFFD in
@@ -234,9 +222,7 @@ fn newlines(text: &str) -> usize {
 }
 
 fn is_object(value: &Value) -> bool {
-    ["apiVersion", "kind"]
-        .iter()
-        .all(|key| value[key].as_str().is_some_and(|text| !text.is_empty()))
+    ["apiVersion", "kind"].iter().all(|key| value[key].as_str().is_some_and(|it| !it.is_empty()))
 }
 
 /// Keeps an item that was not handed over at its own index, by which an error finds its line.
@@ -252,10 +238,8 @@ fn classify(mut document: Document, visit: Visit, skipped: &mut Skipped) -> Resu
     } else if !document.text("/metadata/continue").is_empty() {
         skipped.gap = Some("its list has further pages");
     }
-    let (api_version, item_kind) = (
-        document.value["apiVersion"].clone(),
-        document.text("/kind").strip_suffix("List").map(String::from),
-    );
+    let api_version = document.value["apiVersion"].clone();
+    let item_kind = document.text("/kind").strip_suffix("List").map(String::from);
     let items = match &mut document.value {
         Value::Array(items) => Some(std::mem::take(items)),
         Value::Object(fields) if item_kind.is_some() => match fields.get_mut("items") {
@@ -266,14 +250,9 @@ fn classify(mut document: Document, visit: Visit, skipped: &mut Skipped) -> Resu
         },
         Value::Object(_) => None,
         other => {
-            let hint = other
-                .as_str()
-                .and_then(pasted::hint_in_plain_text)
-                .map(|hint| format!(" ({hint})"))
-                .unwrap_or_default();
-            return Err(document
-                .location
-                .error(format!("expected a Kubernetes object, and found plain text{hint}")));
+            let hint = aside(other.as_str().and_then(pasted::hint_in_plain_text));
+            let cause = format!("expected a Kubernetes object, and found plain text{hint}");
+            return Err(document.location.error(cause));
         }
     };
     if let Some(items) = items {

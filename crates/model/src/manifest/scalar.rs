@@ -41,36 +41,9 @@ mod tests {
 
     #[test]
     fn scalars_mean_what_they_mean_to_kubectl() {
-        let texts = [
-            "off",
-            "0",
-            "-12",
-            "0644",
-            "0x1F",
-            "1_000",
-            "1.5",
-            "9007199254740993",
-            "1.2.3",
-            "100m",
-            "-",
-            "2026-01-02",
-        ];
-        assert_eq!(
-            json!(texts.map(|text| resolve(text.into()))),
-            json!([
-                false,
-                0,
-                -12,
-                420,
-                31,
-                1000,
-                1.5,
-                9_007_199_254_740_993_u64,
-                "1.2.3",
-                "100m",
-                "-",
-                "2026-01-02"
-            ])
-        );
+        let read = |texts: &str| Value::from_iter(texts.split(' ').map(|it| resolve(it.into())));
+        assert_eq!(read("off 0 -12 0644 0x1F 1_000"), json!([false, 0, -12, 420, 31, 1000]));
+        assert_eq!(read("1.5 9007199254740993"), json!([1.5, 9_007_199_254_740_993_u64]));
+        assert_eq!(read("1.2.3 100m - 2026-01-02"), json!(["1.2.3", "100m", "-", "2026-01-02"]));
     }
 }

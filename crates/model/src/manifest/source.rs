@@ -10,7 +10,6 @@ use super::{Document, Error, Lists, Location, read, read_single};
 /// The one document of an input, such as settings or an object to check.
 #[derive(Debug, Clone)]
 pub struct Source {
-    /// What was read.
     pub document: Document,
     bytes: Vec<u8>,
 }
@@ -55,10 +54,8 @@ impl Source {
         // The settings' own errors quote what they find, and this may be another file altogether.
         let is_name = |key: &String| key.chars().all(char::is_alphanumeric);
         if !value.is_null() && !value.as_object().is_some_and(|it| it.keys().all(is_name)) {
-            return Err(self
-                .document
-                .location
-                .error("expected the policy's settings, such as `blockOwnerDeletion: deny`"));
+            let cause = "expected the policy's settings, such as `blockOwnerDeletion: deny`";
+            return Err(self.document.location.error(cause));
         }
         Settings::from_value(value.clone()).map_err(|error| {
             self.location_of(&format!("{outer}{}", setting_at(value, &error.path)))

@@ -29,10 +29,7 @@ impl Document {
     }
 
     /// The part at a JSON pointer, or the default if it is absent or `null`.
-    pub(crate) fn or_default<T: DeserializeOwned + Default>(
-        &self,
-        pointer: &str,
-    ) -> Result<T, Error> {
+    pub fn or_default<T: DeserializeOwned + Default>(&self, pointer: &str) -> Result<T, Error> {
         self.parse(pointer).map(Option::unwrap_or_default)
     }
 }

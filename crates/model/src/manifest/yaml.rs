@@ -3,36 +3,26 @@
 //! Working from events keeps line numbers, enforces the limits while reading, and hands over the
 //! items of a list one by one.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, mem::take, sync::Arc};
 
 use granit_parser::{ErrorKind, Event, ScalarStyle, ScanError, Tag};
 use serde_json::{Map, Value};
 
 use super::{
     Document, Error, Lists, Location, MAX_ALIAS_BYTES, MAX_DEPTH, MAX_NODES, Visit,
-    events::{self, Parsed},
+    events::{self, Located, Parsed},
     is_object, keep_item, lines, newlines, pasted, scalar,
 };
+use crate::words::aside;
 
 /// The parser's number for a value with no anchor.
 const NO_ANCHOR: usize = 0;
+const UNKNOWN_ANCHOR: &str = "an alias names no earlier anchor";
 const UNMARKED_UTF_16: &str = " (if this is UTF-16 with no byte order mark, save it as UTF-8)";
 
 pub(super) fn read(file: &Arc<str>, text: &str, lists: Lists, visit: Visit) -> Result<(), Error> {
     events::with(text, |parser| {
-        let reader = Reader {
-            parser,
-            file,
-            text,
-            lists,
-            visit,
-            anchors: HashMap::new(),
-            events: 0,
-            nodes: 0,
-            alias_bytes: 0,
-            rule_lines: Vec::new(),
-            repeats: Vec::new(),
-        };
+        let reader = Reader { parser, file, text, lists, visit, state: State::default() };
         reader.stream()
     })
 }
@@ -63,8 +53,13 @@ struct Reader<'a, 'text> {
     text: &'a str,
     lists: Lists,
     visit: Visit<'a>,
+    state: State,
+}
+
+#[derive(Default)]
+struct State {
     anchors: HashMap<usize, Anchored>,
-    /// How many have been read.
+    /// How many events have been read.
     events: usize,
     nodes: usize,
     alias_bytes: usize,
@@ -78,15 +73,11 @@ impl<'text> Reader<'_, 'text> {
         loop {
             match self.next()? {
                 (Event::StreamEnd { .. }, _) => return Ok(()),
-                (
-                    Event::StreamStart { .. }
-                    | Event::DocumentStart { .. }
-                    | Event::DocumentEnd { .. },
-                    _,
-                ) => {}
+                (Event::StreamStart { .. } | Event::DocumentStart { .. }, _) => {}
+                (Event::DocumentEnd { .. }, _) => {}
                 (event, line) => {
-                    let first_event = self.events;
-                    let document = self.document(event, line, Place::Document, 0)?;
+                    let first_event = self.state.events;
+                    let document = self.document((event, line), Place::Document, 0)?;
                     self.hand_over(document, first_event)?;
                 }
             }
@@ -97,16 +88,20 @@ impl<'text> Reader<'_, 'text> {
         Location { file: self.file.clone(), line }.error(cause)
     }
 
+    fn invalid(&self, line: usize, cause: &str) -> Error {
+        self.error(line, format!("invalid YAML: {cause}"))
+    }
+
     /// A syntax error, unless a template expression is the likelier cause.
-    fn syntax_error(&self, from: usize, line: usize, cause: String) -> Error {
+    fn syntax_error(&self, from: usize, line: usize, cause: &str) -> Error {
         let lines = || self.text.lines().zip(1..).take(line);
         let is_comment = |text: &str| text.trim_start().starts_with('#');
         let nearby = lines()
             .skip(from.saturating_sub(1))
             .find(|(text, _)| text.contains("{{") && !is_comment(text));
         match nearby.or_else(|| lines().find(|(text, _)| text.starts_with("{{"))) {
-            Some((_, line)) => self.error(line, cause).unrendered(),
-            None => self.error(line.min(self.text.lines().count().max(1)), cause),
+            Some((_, line)) => self.invalid(line, cause).unrendered(),
+            None => self.invalid(line.min(self.text.lines().count().max(1)), cause),
         }
     }
 
@@ -117,46 +112,37 @@ impl<'text> Reader<'_, 'text> {
         };
         let Some(at) = self.text.find(is_forbidden) else { return Ok(()) };
         let hint = if self.text[at..].starts_with('\0') { UNMARKED_UTF_16 } else { "" };
-        let cause = format!("invalid YAML: a control character{hint}");
-        Err(self.error(1 + newlines(&self.text[..at]), cause))
+        Err(self.invalid(1 + newlines(&self.text[..at]), &format!("a control character{hint}")))
     }
 
-    fn next(&mut self) -> Result<(Event<'text>, usize), Error> {
+    fn next(&mut self) -> Result<Located<'text>, Error> {
         let parsed = self.parser.next().transpose().map_err(|error| self.explain(&error))?;
-        let (event, line) = parsed.ok_or_else(|| self.error(1, "invalid YAML: it ends early"))?;
-        self.events += 1;
-        match event {
-            Event::Scalar { tag: Some(_), value, style: ScalarStyle::Plain { .. }, .. }
-                if value.is_empty() =>
-            {
-                Err(self.error(
-                    line,
-                    "invalid YAML: a tag has no value (quote text that starts with `!`)",
-                ))
-            }
-            event => Ok((event, line)),
+        let (event, line) = parsed.ok_or_else(|| self.invalid(1, "it ends early"))?;
+        self.state.events += 1;
+        if let Event::Scalar { tag: Some(_), value, style: ScalarStyle::Plain { .. }, .. } = &event
+            && value.is_empty()
+        {
+            return Err(self.invalid(line, "a tag has no value (quote text that starts with `!`)"));
         }
+        Ok((event, line))
     }
 
     fn explain(&self, error: &ScanError) -> Error {
         let line = error.marker().line();
         let problem = match error.kind() {
-            ErrorKind::UnknownAnchor => "an alias names no earlier anchor".into(),
+            ErrorKind::UnknownAnchor => UNKNOWN_ANCHOR.into(),
             ErrorKind::RecursionLimitExceeded => return self.too_deep(line),
             _ => error.info(),
         };
         if let Some((line, cause)) = pasted::culprit(self.text, error) {
-            return self.error(line, format!("invalid YAML: {cause}"));
+            return self.invalid(line, &cause);
         }
         let nearby = self.text.lines().take(line).skip(line.saturating_sub(3));
-        let hint = nearby.filter_map(pasted::hint).last().map(|hint| format!(" ({hint})"));
+        let hint = aside(nearby.filter_map(pasted::hint).last());
         // The parser notices a missing quote or bracket, or a wrong indentation, only some lines later.
         let last = line.min(self.text.lines().count().max(1));
-        let cause = format!(
-            "invalid YAML: {problem}{}, on or before line {last}",
-            hint.unwrap_or_default()
-        );
-        self.syntax_error(line.saturating_sub(2), line, cause)
+        let cause = format!("{problem}{hint}, on or before line {last}");
+        self.syntax_error(line.saturating_sub(2), line, &cause)
     }
 
     fn hand_over(&mut self, document: Document, first_event: usize) -> Result<(), Error> {
@@ -166,40 +152,20 @@ impl<'text> Reader<'_, 'text> {
         })
     }
 
-    fn document(
-        &mut self,
-        event: Event,
-        line: usize,
-        place: Place,
-        depth: usize,
-    ) -> Result<Document, Error> {
-        let outer_nodes = std::mem::take(&mut self.nodes);
-        let value = self.value(event, line, place, depth)?;
+    fn document(&mut self, start: Located, place: Place, depth: usize) -> Result<Document, Error> {
+        let location = Location { file: self.file.clone(), line: start.1 };
+        let outer_nodes = take(&mut self.state.nodes);
+        let value = self.value(start, place, depth)?;
+        let State { nodes, rule_lines, repeats, .. } = &mut self.state;
         // An item that is not handed over stays in memory with its list.
-        self.nodes = if place == Place::Item && !is_object(&value) {
-            outer_nodes + self.nodes
-        } else {
-            outer_nodes
-        };
-        let (rule_lines, repeats) =
-            (std::mem::take(&mut self.rule_lines), std::mem::take(&mut self.repeats));
-        Ok(Document {
-            value,
-            location: Location { file: self.file.clone(), line },
-            rule_lines,
-            repeats,
-        })
+        *nodes = outer_nodes + if place == Place::Item && !is_object(&value) { *nodes } else { 0 };
+        Ok(Document { value, location, rule_lines: take(rule_lines), repeats: take(repeats) })
     }
 
-    fn value(
-        &mut self,
-        event: Event,
-        line: usize,
-        place: Place,
-        depth: usize,
-    ) -> Result<Value, Error> {
-        self.nodes += 1;
-        if self.nodes > MAX_NODES {
+    fn value(&mut self, start: Located, place: Place, depth: usize) -> Result<Value, Error> {
+        let (event, line) = start;
+        self.state.nodes += 1;
+        if self.state.nodes > MAX_NODES {
             return Err(self.error(line, format!("an object has more than {MAX_NODES} values")));
         }
         self.check_depth(depth, line)?;
@@ -221,12 +187,12 @@ impl<'text> Reader<'_, 'text> {
                 (anchor, self.sequence(place, is_list, depth)?)
             }
             Event::MappingStart { anchor_id: anchor, .. } => (anchor, self.mapping(place, depth)?),
-            _ => return Err(self.error(line, "invalid YAML: expected a value")),
+            _ => return Err(self.invalid(line, "expected a value")),
         };
         if anchor != NO_ANCHOR {
             let (bytes, depth) = measure(&value);
             self.spend(bytes, line)?;
-            self.anchors.insert(anchor, Anchored { value: value.clone(), bytes, depth });
+            self.state.anchors.insert(anchor, Anchored { value: value.clone(), bytes, depth });
         }
         Ok(value)
     }
@@ -240,21 +206,18 @@ impl<'text> Reader<'_, 'text> {
     }
 
     fn spend(&mut self, bytes: usize, line: usize) -> Result<(), Error> {
-        self.alias_bytes += bytes;
-        if self.alias_bytes > MAX_ALIAS_BYTES {
-            return Err(self.error(
-                line,
-                format!("anchors and aliases expand to more than {} MiB", MAX_ALIAS_BYTES >> 20),
-            ));
+        self.state.alias_bytes += bytes;
+        if self.state.alias_bytes > MAX_ALIAS_BYTES {
+            let cause =
+                format!("anchors and aliases expand to more than {} MiB", MAX_ALIAS_BYTES >> 20);
+            return Err(self.error(line, cause));
         }
         Ok(())
     }
 
     fn alias(&mut self, anchor: usize, line: usize, depth: usize) -> Result<Value, Error> {
-        let found = self
-            .anchors
-            .get(&anchor)
-            .ok_or_else(|| self.error(line, "invalid YAML: an alias names no earlier anchor"))?;
+        let found =
+            self.state.anchors.get(&anchor).ok_or_else(|| self.invalid(line, UNKNOWN_ANCHOR))?;
         self.check_depth(depth + found.depth, line)?;
         let (bytes, value) = (found.bytes, found.value.clone());
         self.spend(bytes, line)?;
@@ -267,8 +230,8 @@ impl<'text> Reader<'_, 'text> {
             match self.next()? {
                 (Event::SequenceEnd { .. }, _) => return Ok(Value::Array(items)),
                 (event, line) if is_list => {
-                    let first_event = self.events;
-                    let item = self.document(event, line, Place::Item, depth + 1)?;
+                    let first_event = self.state.events;
+                    let item = self.document((event, line), Place::Item, depth + 1)?;
                     if is_object(&item.value) {
                         self.hand_over(item, first_event)?
                     } else {
@@ -277,13 +240,10 @@ impl<'text> Reader<'_, 'text> {
                     index += 1;
                 }
                 (event, line) => {
-                    self.rule_lines.extend((place == Place::Rules).then_some(line));
-                    let inner = if matches!(place, Place::Rules | Place::Entries) {
-                        Place::Entry
-                    } else {
-                        Place::Elsewhere
-                    };
-                    items.push(self.value(event, line, inner, depth + 1)?);
+                    self.state.rule_lines.extend((place == Place::Rules).then_some(line));
+                    let is_entry = matches!(place, Place::Rules | Place::Entries);
+                    let inner = if is_entry { Place::Entry } else { Place::Elsewhere };
+                    items.push(self.value((event, line), inner, depth + 1)?);
                 }
             }
         }
@@ -299,18 +259,12 @@ impl<'text> Reader<'_, 'text> {
                     (value.into_owned(), matches!(style, ScalarStyle::Plain { .. }), line)
                 }
                 (event @ (Event::Scalar { .. } | Event::Alias { .. }), line) => {
-                    match self.value(event, line, Place::Elsewhere, depth + 1)? {
+                    match self.value((event, line), Place::Elsewhere, depth + 1)? {
                         Value::String(key) => (key, false, line),
-                        _ => return Err(self.error(line, "invalid YAML: a key must be text")),
+                        _ => return Err(self.invalid(line, "a key must be text")),
                     }
                 }
-                (_, line) => {
-                    return Err(self.syntax_error(
-                        line,
-                        line,
-                        "invalid YAML: a key must be text".into(),
-                    ));
-                }
+                (_, line) => return Err(self.syntax_error(line, line, "a key must be text")),
             };
             let inner = match key.as_str() {
                 "items" if place == Place::Document => Place::Items,
@@ -320,25 +274,23 @@ impl<'text> Reader<'_, 'text> {
                 _ => Place::Elsewhere,
             };
             let (event, line) = self.next()?;
-            match self.value(event, line, inner, depth + 1)? {
+            match self.value((event, line), inner, depth + 1)? {
                 Value::Array(maps) if is_plain && key == "<<" => {
                     merged.extend(maps.into_iter().map(|map| (map, line)))
                 }
                 map if is_plain && key == "<<" => merged.push((map, line)),
                 // Below the top, charts repeat keys such as labels, and kubectl takes the last.
                 _ if is_top && fields.contains_key(&key) => {
-                    return Err(self.error(
-                        key_line,
-                        format!("the key `{key}` stands twice: is a `---` missing?"),
-                    ));
+                    let cause = format!("the key `{key}` stands twice: is a `---` missing?");
+                    return Err(self.error(key_line, cause));
                 }
                 value => repeat = repeat.or(fields.insert(key, value).map(|_| key_line)),
             }
         }
-        self.repeats.extend(repeat.filter(|_| place == Place::Entry));
+        self.state.repeats.extend(repeat.filter(|_| place == Place::Entry));
         for (map, line) in merged {
             let Value::Object(map) = map else {
-                return Err(self.error(line, "invalid YAML: `<<` merges only maps"));
+                return Err(self.invalid(line, "`<<` merges only maps"));
             };
             for (key, value) in map {
                 fields.entry(key).or_insert(value);

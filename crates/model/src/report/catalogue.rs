@@ -1,6 +1,6 @@
 //! Every id that a finding can have, with its help and the commands that report it.
 
-use owner_references_policy::{policy::Rule, policy::garbage_collector::Fault};
+use owner_references_policy::policy::{Rule, garbage_collector::Fault};
 use serde::{Serialize, Serializer};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -11,12 +11,8 @@ pub enum Command {
     Impact,
 }
 
-/// What an id means, for a reader who meets it in code scanning.
-pub struct Help {
-    pub title: &'static str,
-    pub cause: &'static str,
-    pub cure: &'static str,
-}
+/// The title, the cause and the cure of an id, for a reader who meets it in code scanning.
+type Help = (&'static str, &'static str, &'static str);
 
 /// An entry is `Variant "id" [commands] => (title, cause, cure)`. A `|` joins ids that share their help.
 macro_rules! catalogue {
@@ -50,11 +46,10 @@ macro_rules! catalogue {
             }
 
             pub fn help(self) -> Help {
-                let (title, cause, cure) = match self {
-                    Self::Rule(rule) => return help_of_rule(rule),
+                match self {
+                    Self::Rule(rule) => help_of_rule(rule),
                     $($(Self::$variant)|+ => $help,)*
-                };
-                Help { title, cause, cure }
+                }
             }
         }
     };
@@ -209,9 +204,9 @@ catalogue! {
 }
 
 fn help_of_rule(rule: Rule) -> Help {
-    let (title, cause, cure) = match rule {
-        Rule::BlockOwnerDeletion => return Id::MissingFinalizersRule.help(),
-        Rule::ChangeOwners => return Id::MissingDeleteRule.help(),
+    match rule {
+        Rule::BlockOwnerDeletion => Id::MissingFinalizersRule.help(),
+        Rule::ChangeOwners => Id::MissingDeleteRule.help(),
         Rule::ClaimTemplates => (
             "The StatefulSet controller will be refused its PVCs",
             "It creates each PVC as itself, with the blocking references of the claim template.",
@@ -237,9 +232,8 @@ fn help_of_rule(rule: Rule) -> Help {
             "The API server deletes the instances of a CRD without admission.",
             "Check the instances, and release the CRD with its label.",
         ),
-        Rule::InvalidOwners => return Id::OwnerKindNotServed.help(),
-    };
-    Help { title, cause, cure }
+        Rule::InvalidOwners => Id::OwnerKindNotServed.help(),
+    }
 }
 
 impl From<Fault> for Id {

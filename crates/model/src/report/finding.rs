@@ -87,19 +87,14 @@ pub enum Origin {
 
 impl Finding {
     /// A finding that is an error if it is certain, and otherwise a warning.
-    pub fn new(
-        rule: Id,
-        likelihood: Likelihood,
-        message: String,
-        location: Option<Location>,
-    ) -> Self {
+    pub fn new(rule: Id, likelihood: Likelihood, message: String, at: Option<Location>) -> Self {
         Self {
             rule,
             level: likelihood.level(),
             likelihood,
             message,
             subject: Subject::default(),
-            location,
+            location: at,
             grants: Vec::new(),
             held_by: Vec::new(),
             next_steps: Vec::new(),
@@ -107,20 +102,6 @@ impl Finding {
             install_methods: Vec::new(),
             excerpt: None,
         }
-    }
-
-    /// A finding about the object `index`.
-    pub fn about(
-        snapshot: &Snapshot,
-        index: usize,
-        rule: Id,
-        likelihood: Likelihood,
-        message: String,
-    ) -> Self {
-        let object = &snapshot.objects()[index];
-        let resource = snapshot.kinds.find(object.group_and_kind()).map(Served::group_resource);
-        let subject = Subject { resource, object: Some(object.name()), ..Subject::default() };
-        Self { subject, ..Self::new(rule, likelihood, message, object.location.clone()) }
     }
 
     /// For what is certain, and yet fails nothing by itself.
@@ -133,12 +114,23 @@ impl Finding {
     }
 }
 
-fn file_and_line<S: Serializer>(
-    location: &Option<Location>,
-    serializer: S,
-) -> Result<S::Ok, S::Error> {
+impl Snapshot {
+    /// A finding about the object `index`.
+    pub fn finding(&self, index: usize, id: Id, likelihood: Likelihood, text: String) -> Finding {
+        let resource = self.kinds.find(self[index].group_and_kind()).map(Served::group_resource);
+        let subject = Subject { resource, object: Some(self.name(index)), ..Subject::default() };
+        Finding { subject, ..Finding::new(id, likelihood, text, self[index].location.clone()) }
+    }
+
+    /// How sure a finding is that rests on an object's absence. Files may merely leave the object out.
+    pub fn certainty(&self) -> Likelihood {
+        if self.is_live { Likelihood::Certain } else { Likelihood::Likely }
+    }
+}
+
+fn file_and_line<S: Serializer>(at: &Option<Location>, serializer: S) -> Result<S::Ok, S::Error> {
     let mut map = serializer.serialize_map(None)?;
-    if let Some(Location { file, line }) = location {
+    if let Some(Location { file, line }) = at {
         map.serialize_entry("file", &**file)?;
         map.serialize_entry("line", line)?;
     }
@@ -155,6 +147,7 @@ pub enum Level {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 pub enum Likelihood {
     Possible,
@@ -193,7 +186,7 @@ impl Serialize for MissingGrant {
 }
 
 /// A line of a tree. In an audit, the line names what holds a deletion up, and the lines below name what holds that.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Holder {
     pub message: String,
@@ -211,8 +204,4 @@ pub struct Holder {
 impl Holder {
     /// A longer chain goes on as a tree of its own.
     pub const MAX_DEPTH: usize = 16;
-
-    pub fn new(message: String) -> Self {
-        Self { message, finalizer: None, object: None, held_by: Vec::new(), alarm: None }
-    }
 }

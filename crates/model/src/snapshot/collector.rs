@@ -120,11 +120,10 @@ pub fn in_another_namespace(
 ) -> Option<String> {
     let is_elsewhere =
         !namespace.is_empty() && !holder.namespace.is_empty() && *holder.namespace != *namespace;
+    let (other, own) = (quoted(&holder.namespace, 63), quoted(namespace, 63));
     (is_elsewhere && holder.could_be(reference)).then(|| {
         format!(
-            "is in another namespace, {}, and an owner counts only in the object's own, {}",
-            quoted(&holder.namespace, 63),
-            quoted(namespace, 63)
+            "is in another namespace, {other}, and an owner counts only in the object's own, {own}"
         )
     })
 }

@@ -101,13 +101,15 @@ impl Coverage {
         failed.map(|(api_version, cause)| format!("could not discover {api_version}: {cause}"))
     }
 
-    /// A few sentences on the gaps in the kinds that are `wanted`. Kinds that own any of `objects` come first.
-    pub fn gaps_in_words(
-        &self,
-        objects: &[Object],
-        wanted: impl Fn(&Served) -> bool,
-    ) -> Vec<String> {
-        let references = objects.iter().flat_map(|object| &object.metadata.owner_references);
+    /// All that could not be read. Of the kinds, only the `wanted` ones count.
+    pub fn in_words(&self, objects: &[Object], wanted: impl Fn(&Served) -> bool) -> Vec<String> {
+        let gaps = self.gaps_in_words(objects, wanted);
+        self.discovery_in_words().chain(self.skipped_in_words()).chain(gaps).collect()
+    }
+
+    /// A few sentences on the gaps in the kinds that are `wanted`. Kinds that own an object that was `read` come first.
+    pub fn gaps_in_words(&self, read: &[Object], wanted: impl Fn(&Served) -> bool) -> Vec<String> {
+        let references = read.iter().flat_map(Object::references);
         let owners: HashSet<_> =
             references.map(|it| (group_of(&it.api_version), &*it.kind)).collect();
         let mut gaps: Vec<_> = self.gaps.iter().filter(|gap| wanted(&gap.kind)).collect();

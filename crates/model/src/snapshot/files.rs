@@ -1,13 +1,13 @@
 //! A snapshot of manifests, such as the output of `kubectl get -o yaml`.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use owner_references_policy::kinds::{OwnerKind, conventional_plural, group_of};
 
 use super::{Object, Snapshot, Texts};
 use crate::{
     cluster::Manifests,
-    kinds::{Kinds, Served, names::CRD, versions_of},
+    kinds::{Kinds, Served},
     manifest::{Document, Error},
 };
 
@@ -20,14 +20,12 @@ pub struct Dump {
     snapshot: Snapshot,
     manifests: Manifests,
     texts: Texts,
-    /// The singular and short names of each CRD.
-    other_names: HashMap<String, Vec<String>>,
 }
 
 impl Dump {
     pub fn new(default_namespace: &str) -> Self {
-        let (snapshot, texts, other_names) = Default::default();
-        Self { snapshot, manifests: Manifests::new(default_namespace), texts, other_names }
+        let (snapshot, texts) = Default::default();
+        Self { snapshot, manifests: Manifests::new(default_namespace), texts }
     }
 
     pub fn add(&mut self, document: &Document) -> Result<(), Error> {
@@ -39,11 +37,6 @@ impl Dump {
         if !object.metadata.uid.is_empty() && self.snapshot.earlier_reading(&object).is_some() {
             return Ok(());
         }
-        if object.is(CRD) {
-            let mut names: Vec<String> = document.or_default("/spec/names/shortNames")?;
-            names.extend(document.or_default::<Option<String>>("/spec/names/singular")?);
-            self.other_names.insert(object.metadata.name.clone(), names);
-        }
         self.snapshot.push(object.with_details(document)?);
         Ok(())
     }
@@ -54,24 +47,18 @@ impl Dump {
         let snapshot = &mut self.snapshot;
         for index in 0..snapshot.objects.len() {
             let object = &mut snapshot.objects[index];
-            let namespace = match snapshot.kinds.find(object.group_and_kind()) {
-                Some(served) if !served.namespaced => "",
-                _ if object.namespace.is_empty() => &self.manifests.default_namespace,
-                _ => continue,
-            };
-            object.namespace = self.texts.shared(namespace);
-            snapshot.add_keys(index);
+            let namespace = object.namespace_in(&snapshot.kinds, &self.manifests.default_namespace);
+            if *object.namespace != *namespace {
+                object.namespace = self.texts.shared(namespace);
+                snapshot.add_keys(index);
+            }
         }
         (self.snapshot, self.manifests)
     }
 
     fn learn_kinds(&mut self, owner_kinds: &[OwnerKind]) {
         let Snapshot { kinds, objects, coverage, .. } = &mut self.snapshot;
-        *kinds = Kinds::built_in();
-        for (name, crd) in &self.manifests.catalog.definitions {
-            let names = self.other_names.remove(name).unwrap_or_default();
-            kinds.extend(versions_of(crd).map(|it| Served { other_names: names.clone(), ..it }));
-        }
+        *kinds = Kinds::with_definitions(&self.manifests.catalog);
         for OwnerKind { api_version, kind, resource, namespaced } in owner_kinds {
             kinds.extend(Served::new(api_version, kind, resource, *namespaced));
         }
@@ -86,12 +73,8 @@ impl Dump {
             let group_and_kind = (group_of(api_version), kind);
             coverage.add(group_and_kind, None);
             if kinds.mapping(api_version, kind).is_none() && !kinds.has_crd(group_and_kind) {
-                kinds.extend(Served::new(
-                    api_version,
-                    kind,
-                    &conventional_plural(kind),
-                    namespaced,
-                ));
+                let resource = conventional_plural(kind);
+                kinds.extend(Served::new(api_version, kind, &resource, namespaced));
             }
         }
     }

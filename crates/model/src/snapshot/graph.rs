@@ -29,11 +29,11 @@ impl<'a> Graph<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
         let (dependents, users, contents) = Default::default();
         let mut graph = Self { snapshot, objects: snapshot.objects(), dependents, users, contents };
-        let objects = || snapshot.objects().iter().enumerate();
+
         let mut crds = HashMap::new();
-        let ranges: Vec<_> =
-            objects().filter(|(_, it)| matches!(it.details, Details::ServiceCidr(_))).collect();
-        for (index, object) in objects() {
+        let ranges = snapshot.all().filter(|(_, it)| matches!(it.details, Details::ServiceCidr(_)));
+        let ranges = Vec::from_iter(ranges);
+        for (index, object) in snapshot.all() {
             // The garbage collector does not watch Events.
             for reference in object.metadata.owner_references.iter().filter(|_| !object.is(EVENT)) {
                 if let Some(owner) = graph.owner_by_uid(index, reference) {
@@ -80,11 +80,8 @@ impl<'a> Graph<'a> {
     /// The objects of a `kind` that an object names.
     pub fn linked(&self, index: usize, kind: Kind) -> impl Iterator<Item = usize> {
         let object = &self.objects[index];
-        object
-            .links
-            .iter()
-            .filter(move |link| link.kind == kind)
-            .filter_map(|link| self.follow(object, link))
+        let links = object.links.iter().filter(move |link| link.kind == kind);
+        links.filter_map(|link| self.follow(object, link))
     }
 
     /// The objects of a `kind` that name an object.

@@ -3,8 +3,8 @@
 use owner_references_policy::kinds::group_of;
 use serde_json::Value;
 
-use super::{Object, details::Entry, links::entries};
-use crate::manifest::Document;
+use super::{Object, details::Entry};
+use crate::manifest::{Document, entries};
 
 const ARGO_CD_FINALIZER: &str = "resources-finalizer.argocd.argoproj.io";
 const FLUX_FINALIZER: &str = "finalizers.fluxcd.io";
@@ -53,14 +53,11 @@ pub fn waits_for_its_list(object: &Object, finalizer: &str) -> bool {
 impl Pruner {
     /// The object's metadata is enough to tell. An Application needs no finalizer yet, since Argo CD's console adds one.
     pub fn of(object: &Object) -> Option<Self> {
+        let is_of_flux = object.has_finalizer(FLUX_FINALIZER);
         match object.group_and_kind() {
             ("argoproj.io", "Application") => Some(Self::ArgoCdApplication),
-            (_, "Kustomization") if object.has_finalizer(FLUX_FINALIZER) => {
-                Some(Self::FluxKustomization)
-            }
-            (_, "HelmRelease") if object.has_finalizer(FLUX_FINALIZER) => {
-                Some(Self::FluxHelmRelease)
-            }
+            (_, "Kustomization") if is_of_flux => Some(Self::FluxKustomization),
+            (_, "HelmRelease") if is_of_flux => Some(Self::FluxHelmRelease),
             _ => object.has_finalizer(CLAIM_FINALIZER).then_some(Self::CrossplaneClaim),
         }
     }

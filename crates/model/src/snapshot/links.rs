@@ -1,12 +1,12 @@
 //! The other objects that an object names.
 
-use owner_references_policy::{kinds::group_of, object::Metadata};
+use owner_references_policy::{kinds::group_of, object::OwnerReference};
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
     kinds::names::*,
-    manifest::{Document, Error},
+    manifest::{Document, Error, entries},
 };
 
 /// Any of the many shapes in which one object names another.
@@ -35,14 +35,13 @@ pub struct Link {
 }
 
 /// Only links that can hold a deletion up, or pass one on.
-pub(super) fn links(
-    kind: (&str, &str),
-    metadata: &Metadata,
-    document: &Document,
-) -> Result<Vec<Link>, Error> {
+pub fn links(document: &Document, owners: &[OwnerReference]) -> Result<Vec<Link>, Error> {
+    let kind = (group_of(document.text("/apiVersion")), document.text("/kind"));
     let text = |pointer| document.or_default::<String>(pointer);
     let named = |pointer| document.or_default::<Named>(pointer);
     let by_name = |kind, pointer| Ok(Link { kind, namespace: None, name: text(pointer)? });
+    let node = || by_name(NODE, "/spec/nodeName");
+    let class = || by_name(VOLUME_ATTRIBUTES_CLASS, "/spec/volumeAttributesClassName");
     let mut links = match kind {
         API_SERVICE => vec![named("/spec/service")?.link(SERVICE)],
         CRD if text("/spec/conversion/strategy")? == "Webhook" => {
@@ -58,18 +57,16 @@ pub(super) fn links(
             vec![named("/spec/parentRef")?.link(SERVICE)]
         }
         POD => {
-            let owners = metadata.owner_references.iter();
-            let jobs = owners.filter(|it| (group_of(&it.api_version), &*it.kind) == JOB);
+            let jobs = owners.iter().filter(|it| (group_of(&it.api_version), &*it.kind) == JOB);
             let jobs = jobs.map(|job| Link { kind: JOB, namespace: None, name: job.name.clone() });
-            let mut links = vec![by_name(NODE, "/spec/nodeName")?];
+            let mut links = vec![node()?];
             if !is_finished(&text("/status/phase")?) {
                 links.push(by_name(POD_GROUP, "/spec/schedulingGroup/podGroupName")?);
             }
             jobs.chain(links).collect()
         }
         PV => {
-            let mut links =
-                vec![by_name(VOLUME_ATTRIBUTES_CLASS, "/spec/volumeAttributesClassName")?];
+            let mut links = vec![class()?];
             // A released volume still names its PVC, and a new PVC may have that name.
             if ["", "Bound"].contains(&&*text("/status/phase")?) {
                 links.push(named("/spec/claimRef")?.link(PVC));
@@ -77,11 +74,9 @@ pub(super) fn links(
             links
         }
         PVC => {
-            let mut links = vec![
-                by_name(PV, "/spec/volumeName")?,
-                by_name(VOLUME_ATTRIBUTES_CLASS, "/spec/volumeAttributesClassName")?,
-                by_name(VOLUME_ATTRIBUTES_CLASS, "/status/currentVolumeAttributesClassName")?,
-            ];
+            let present =
+                by_name(VOLUME_ATTRIBUTES_CLASS, "/status/currentVolumeAttributesClassName")?;
+            let mut links = vec![by_name(PV, "/spec/volumeName")?, class()?, present];
             if ["", "Pending"].contains(&&*text("/status/phase")?) {
                 for source in [named("/spec/dataSourceRef")?, named("/spec/dataSource")?] {
                     let kind =
@@ -107,12 +102,7 @@ pub(super) fn links(
             links
         }
         SNAPSHOT_CONTENT => vec![named("/spec/volumeSnapshotRef")?.link(SNAPSHOT)],
-        VOLUME_ATTACHMENT => {
-            vec![
-                by_name(PV, "/spec/source/persistentVolumeName")?,
-                by_name(NODE, "/spec/nodeName")?,
-            ]
-        }
+        VOLUME_ATTACHMENT => vec![by_name(PV, "/spec/source/persistentVolumeName")?, node()?],
         _ => Vec::new(),
     };
     links.retain(|link| !link.name.is_empty());
@@ -156,10 +146,6 @@ pub(super) fn needs(kind: (&str, &str), document: &Document) -> Vec<Link> {
         }
     }
     needs
-}
-
-pub(super) fn entries(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 pub(super) fn is_finished(phase: &str) -> bool {

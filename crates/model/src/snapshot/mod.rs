@@ -26,10 +26,12 @@ mod reading;
 mod files;
 
 pub use self::{
-    collector::Standing,
+    collector::{Dependent, Fault, Miss, Standing},
     coverage::{Coverage, Gap, Unread},
+    details::{Condition, Details},
     files::Dump,
     graph::Graph,
+    inventory::Pruner,
     links::Link,
     object::{Object, ObjectName, Texts},
     scope::Scope,

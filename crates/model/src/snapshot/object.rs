@@ -37,7 +37,6 @@ pub struct Object {
     /// Empty if the object is cluster-scoped, or its scope is not known.
     pub namespace: Rc<str>,
     pub metadata: Metadata,
-    /// The `creationTimestamp`.
     pub created: Option<Rc<str>>,
     pub(super) labels: Pairs,
     /// Only the annotations that bear on a deletion.
@@ -71,16 +70,14 @@ impl Texts {
 }
 
 impl Object {
-    pub fn new(
-        api_version: &str,
-        kind: &str,
-        namespace: &str,
-        metadata: Metadata,
-        texts: &Texts,
-    ) -> Self {
-        let [api_version, kind, namespace] =
-            [api_version, kind, namespace].map(|it| texts.shared(it));
+    /// `names` are the `apiVersion`, the kind and the namespace.
+    pub fn new(names: [&str; 3], metadata: Metadata, texts: &Texts) -> Self {
+        let [api_version, kind, namespace] = names.map(|it| texts.shared(it));
         Self { api_version, kind, namespace, metadata, ..Self::default() }
+    }
+
+    pub fn references(&self) -> &[OwnerReference] {
+        &self.metadata.owner_references
     }
 
     pub fn group(&self) -> &str {
@@ -104,9 +101,9 @@ impl Object {
         }
     }
 
-    /// Whether the object is in `namespace`, or is that Namespace.
-    pub fn belongs_to(&self, namespace: &str) -> bool {
-        *self.namespace == *namespace || (self.is(NAMESPACE) && self.metadata.name == namespace)
+    /// The object's namespace, or its name if it is a Namespace, as in a request about the object.
+    pub fn request_namespace(&self) -> &str {
+        if self.is(NAMESPACE) { &self.metadata.name } else { &self.namespace }
     }
 
     /// Whether the object has the reference's group, kind and name.
@@ -142,24 +139,20 @@ impl Object {
     }
 
     pub fn manager_of_finalizer(&self, finalizer: &str) -> Option<&str> {
-        self.manager_of(&format!("v:\"{finalizer}\""))
+        value_of(&self.managers, &format!("v:\"{finalizer}\""))
     }
 
     pub fn manager_of_reference(&self, reference: &OwnerReference) -> Option<&str> {
-        self.manager_of(&format!("k:{}", json!({"uid": reference.uid})))
+        value_of(&self.managers, &format!("k:{}", json!({"uid": reference.uid})))
     }
 
     pub fn manager_of_helm_policy(&self) -> Option<&str> {
-        self.manager_of(HELM_POLICY_FIELD)
+        value_of(&self.managers, HELM_POLICY_FIELD)
     }
 
     /// The field manager that gave the object its owners.
     pub fn creator(&self) -> Option<&str> {
-        self.manager_of(WHOLE)
-    }
-
-    fn manager_of(&self, key: &str) -> Option<&str> {
-        value_of(&self.managers, key)
+        value_of(&self.managers, WHOLE)
     }
 
     pub fn has_finalizer(&self, finalizer: &str) -> bool {
@@ -207,12 +200,9 @@ impl ObjectName {
 
 impl fmt::Display for ObjectName {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let path = if self.namespace.is_empty() {
-            self.name.clone()
-        } else {
-            format!("{}/{}", self.namespace, self.name)
-        };
-        write!(f, "{} {}", printable(&self.kind, 63), quoted(&path, 320))
+        let Self { kind, namespace, name, .. } = self;
+        let path = if namespace.is_empty() { name } else { &format!("{namespace}/{name}") };
+        write!(f, "{} {}", printable(kind, 63), quoted(path, 320))
     }
 }
 

@@ -13,16 +13,19 @@ use super::{
 };
 use crate::{
     kinds::names::*,
-    manifest::{Document, Error},
+    manifest::{Document, Error, entries},
 };
+
+/// Where an Event of either API group can have its latest time, the most exact first.
+const LAST_SEEN: [&str; 4] =
+    ["/series/lastObservedTime", "/lastTimestamp", "/deprecatedLastTimestamp", "/eventTime"];
 
 impl Object {
     /// An object with its metadata alone.
     pub fn read(document: &Document, texts: &Texts) -> Result<Self, Error> {
-        let (value, raw) = (&document.value, &document.value["metadata"]);
-        let [api_version, kind, namespace] =
-            [&value["apiVersion"], &value["kind"], &raw["namespace"]]
-                .map(|text| text.as_str().unwrap_or_default());
+        let (raw, (api_version, kind)) =
+            (document.at("/metadata"), document.api_version_and_kind());
+        let namespace = document.namespace_or("");
         let share = |(key, value)| (texts.shared(key), texts.shared(value));
         let pairs = |field: &str| {
             let pairs = raw[field].as_object().into_iter().flatten();
@@ -35,13 +38,13 @@ impl Object {
             annotations: kept.map(share).collect(),
             managers: field_managers(&raw["managedFields"]).map(share).collect(),
             location: Some(document.location.clone()),
-            ..Self::new(api_version, kind, namespace, document.or_default("/metadata")?, texts)
+            ..Self::new([api_version, kind, namespace], document.or_default("/metadata")?, texts)
         })
     }
 
     /// Adds the fields beyond metadata that a deletion depends on.
     pub fn with_details(mut self, document: &Document) -> Result<Self, Error> {
-        self.links = links::links(self.group_and_kind(), &self.metadata, document)?.into();
+        self.links = links::links(document, self.references())?.into();
         self.needs = links::needs(self.group_and_kind(), document).into();
         self.details = details(&self, document)?;
         if self.is_terminating() {
@@ -102,27 +105,13 @@ fn details(object: &Object, document: &Document) -> Result<Details, Error> {
             handle: text("/spec/csi/volumeHandle")?,
         },
         kind if EVENTS.contains(&kind) && document.text("/type") == "Warning" => {
-            let first = |pointers: &[&str]| {
-                pointers
-                    .iter()
-                    .map(|it| document.text(it))
-                    .find(|it| !it.is_empty())
-                    .map(String::from)
-            };
+            let texts = |it: &&str| Some(document.text(it)).filter(|it| !it.is_empty());
+            let first = |pointers: &[&str]| pointers.iter().find_map(texts).map(String::from);
+            let (reason, message) = (first(&["/reason"]), first(&["/message", "/note"]));
             Details::Warning(Box::new(Warning {
                 about: first(&["/involvedObject/uid", "/regarding/uid"]).unwrap_or_default(),
-                last_seen: first(&[
-                    "/series/lastObservedTime",
-                    "/lastTimestamp",
-                    "/deprecatedLastTimestamp",
-                    "/eventTime",
-                ])
-                .unwrap_or_default(),
-                says: Condition {
-                    reason: first(&["/reason"]),
-                    message: first(&["/message", "/note"]),
-                    ..Condition::default()
-                },
+                last_seen: first(&LAST_SEEN).unwrap_or_default(),
+                says: Condition { reason, message, ..Condition::default() },
             }))
         }
         PVC if text("/status/phase")? == "Pending" && text("/spec/volumeName")?.is_empty() => {
@@ -158,15 +147,13 @@ fn details(object: &Object, document: &Document) -> Result<Details, Error> {
 
 /// The key of each finalizer and owner reference in `managedFields`, with the manager that added the entry.
 fn field_managers(managed_fields: &Value) -> impl Iterator<Item = (&str, &str)> {
-    managed_fields.as_array().into_iter().flatten().flat_map(|entry| {
-        let lists =
-            ["f:finalizers", "f:ownerReferences"].map(|it| &entry["fieldsV1"]["f:metadata"][it]);
+    entries(managed_fields).flat_map(|entry| {
+        let fields = &entry["fieldsV1"]["f:metadata"];
+        let lists = ["f:finalizers", "f:ownerReferences"].map(|it| &fields[it]);
         let keys = lists.into_iter().filter_map(Value::as_object).flat_map(|list| list.keys());
         let keys = keys.map(String::as_str).filter(|key| *key != ".");
         let whole = lists[1].is_object().then_some(WHOLE);
-        let policy = entry["fieldsV1"]["f:metadata"]["f:annotations"]
-            .get(HELM_POLICY_FIELD)
-            .map(|_| HELM_POLICY_FIELD);
+        let policy = fields["f:annotations"].get(HELM_POLICY_FIELD).map(|_| HELM_POLICY_FIELD);
         keys.chain(whole).chain(policy).filter_map(|key| Some((key, entry["manager"].as_str()?)))
     })
 }

@@ -14,7 +14,7 @@ impl Scope {
     pub fn contains(&self, snapshot: &Snapshot, index: usize) -> bool {
         match self {
             Self::All => true,
-            Self::Namespace(name) => snapshot.objects[index].belongs_to(name),
+            Self::Namespace(name) => snapshot.objects[index].request_namespace() == name,
             Self::Object(only) => index == *only,
         }
     }

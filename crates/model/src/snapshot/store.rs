@@ -3,12 +3,21 @@
 use std::{
     collections::BTreeSet,
     hash::{BuildHasher, RandomState},
+    ops::Index,
 };
 
-use super::{coverage::Coverage, details::Details, links::Link, object::Object};
-use crate::kinds::{
-    Kinds,
-    names::{CRD, NAMESPACE},
+use super::{
+    coverage::Coverage,
+    details::Details,
+    links::Link,
+    object::{Object, ObjectName},
+};
+use crate::{
+    kinds::{
+        Kinds,
+        names::{CRD, NAMESPACE},
+    },
+    words::some_of,
 };
 
 /// An object is known by its index in [`Self::objects`].
@@ -43,14 +52,40 @@ impl Extend<Object> for Snapshot {
     }
 }
 
+impl Index<usize> for Snapshot {
+    type Output = Object;
+
+    fn index(&self, index: usize) -> &Object {
+        &self.objects[index]
+    }
+}
+
 impl Snapshot {
-    /// A snapshot of a cluster, with nothing read yet.
     pub fn live() -> Self {
         Self { is_live: true, ..Self::default() }
     }
 
     pub fn objects(&self) -> &[Object] {
         &self.objects
+    }
+
+    /// Each object with its index.
+    pub fn all(&self) -> impl Iterator<Item = (usize, &Object)> {
+        self.objects.iter().enumerate()
+    }
+
+    pub fn name(&self, index: usize) -> ObjectName {
+        self[index].name()
+    }
+
+    /// The first few of these objects, in words.
+    pub fn names(&self, objects: impl IntoIterator<Item = usize>) -> String {
+        some_of(objects.into_iter().map(|index| self.name(index)))
+    }
+
+    /// The objects that have the UIDs in an object's references.
+    pub fn owners(&self, object: &Object) -> impl Iterator<Item = usize> {
+        object.references().iter().filter_map(|reference| self.with_uid(&reference.uid))
     }
 
     pub fn into_objects(self) -> Vec<Object> {

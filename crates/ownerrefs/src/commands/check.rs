@@ -5,15 +5,14 @@ use std::{cell::Cell, fs, io::Write, path::Path};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use owner_references_policy::{
     cluster::Cluster,
-    kinds::{Mapping, OwnerKind},
+    kinds::Mapping,
     policy::{Decision, Settings},
 };
 use ownerrefs_check::{
-    AccountHint, Batch, Candidates, Input, Prepared, RbacNotes, Verdict, lacks_grant, review_in,
-    service_accounts, undefined_kinds,
+    AccountHint, Batch, Files, Input, Prepared, Verdict, lacks_grant, review_in, service_accounts,
+    undefined_kinds,
 };
 use ownerrefs_model::{
-    Manifests,
     catalog::Catalog,
     kinds::{Kinds, names::CRD},
     manifest::{self, Document, Source},
@@ -44,10 +43,11 @@ struct Judge<'a> {
     old: Option<Source>,
     batch: Option<&'a Batch<'a>>,
     /// The files of `--from`, and the roles and CRDs that the batch has created so far.
-    manifests: Manifests,
-    candidates: Candidates,
+    files: Files,
     /// The cluster's bindings are read once, and only to explain a missing grant.
     has_read_bindings: Cell<bool>,
+    /// `None` with `--from`.
+    reader: Option<Reader>,
 }
 
 pub async fn run(arguments: &Check, common: &Common) -> Result<Report> {
@@ -55,31 +55,17 @@ pub async fn run(arguments: &Check, common: &Common) -> Result<Report> {
     let settings = input::read_settings(arguments.settings.as_deref())?;
     let objects = read(&arguments.object, &mut notes)?;
     let old = arguments.old.as_deref().map(input::read_source).transpose()?;
-    let mut manifests = Manifests::new(common.default_namespace());
-    let (mut candidates, has_read_bindings) = <(Candidates, _)>::default();
-    let mut rbac_notes = RbacNotes::new(common.namespace.is_none().then_some("default"));
-    attachments::read_objects(&common.from, &mut notes, |document| {
-        manifests.add(&document)?;
-        rbac_notes.add(&document);
-        candidates.add(&document)
-    })?;
-    notes.extend(rbac_notes.notes(&manifests.rbac).iter().map(ToString::to_string));
+    let mut files = Files::new(common.default_namespace(), common.namespace.is_none());
+    attachments::read_objects(&common.from, &mut notes, |document| files.add(&document))?;
+    notes.extend(files.rbac_notes.notes(&files.manifests.rbac).iter().map(ToString::to_string));
     let reader = if common.from.is_empty() { Some(Reader::connect(common).await?) } else { None };
-    let judge = Judge {
-        arguments,
-        common,
-        settings,
-        old,
-        batch: None,
-        manifests,
-        candidates,
-        has_read_bindings,
-    };
+    let (batch, has_read_bindings) = Default::default();
+    let judge = Judge { arguments, common, settings, old, batch, files, has_read_bindings, reader };
     let mut report = match &objects {
-        Objects::One(object) => judge.ask(object, reader.as_ref()).await?,
+        Objects::One(object) => judge.ask(object).await?,
         Objects::Several(objects) => {
             let batch = Some(&Batch::new(objects));
-            Judge { batch, ..judge }.ask_in_order(objects, reader.as_ref()).await?
+            Judge { batch, ..judge }.ask_in_order(objects).await?
         }
     };
     report.notes.splice(..0, notes);
@@ -114,7 +100,7 @@ fn is_list(document: &Document) -> bool {
 }
 
 impl Judge<'_> {
-    async fn ask_in_order(mut self, objects: &[Source], reader: Option<&Reader>) -> Result<Report> {
+    async fn ask_in_order(mut self, objects: &[Source]) -> Result<Report> {
         let Check { old, subresource, write_request, write_replay, .. } = self.arguments;
         ensure!(
             subresource.is_none()
@@ -123,7 +109,7 @@ impl Judge<'_> {
         );
         let mut reports = Vec::new();
         for object in objects {
-            let report = self.ask(object, reader).await?;
+            let report = self.ask(object).await?;
             if report.allowed == Some(true) {
                 self.store(&object.document)?;
             }
@@ -135,37 +121,25 @@ impl Judge<'_> {
     /// Lets a role or a CRD count for the objects after it.
     fn store(&mut self, document: &Document) -> Result<()> {
         if document.is(CRD.0, CRD.1) || document.text("/apiVersion").starts_with(rbac::GROUP) {
-            self.manifests.add(document)?;
+            self.files.manifests.add(document)?;
         }
         // A cluster does not serve the kind yet, so the policy must not ask it.
         let mut catalog = Catalog::default();
         catalog.add(document)?;
-        for crd in catalog.definitions.values() {
-            self.settings.owner_kinds.extend(crd.versions.iter().map(|version| OwnerKind {
-                api_version: format!("{}/{version}", crd.group),
-                kind: crd.kind.clone(),
-                resource: crd.plural.clone(),
-                namespaced: crd.namespaced,
-            }));
-        }
+        let kinds = catalog.definitions.values().flat_map(|crd| crd.owner_kinds());
+        self.settings.owner_kinds.extend(kinds);
         Ok(())
     }
 
-    async fn ask(&self, object: &Source, reader: Option<&Reader>) -> Result<Report> {
-        let (mut report, hint) = match reader {
-            Some(reader) => self.ask_cluster(object, reader).await?,
-            None => self.ask_files(object).await?,
-        };
-        report.notes.extend(hint.map(|hint| hint.message("--as ")));
-        Ok(report)
+    async fn ask(&self, object: &Source) -> Result<Report> {
+        match &self.reader {
+            Some(reader) => self.ask_cluster(object, reader).await,
+            None => self.ask_files(object).await,
+        }
     }
 
-    async fn ask_cluster(
-        &self,
-        object: &Source,
-        reader: &Reader,
-    ) -> Result<(Report, Option<AccountHint>)> {
-        let (live, (api_version, kind)) = (&reader.live, api_version_and_kind(object));
+    async fn ask_cluster(&self, object: &Source, reader: &Reader) -> Result<Report> {
+        let (live, (api_version, kind)) = (&reader.live, object.document.api_version_and_kind());
         let mapping = match review_in(&object.document).is_some() || api_version.is_empty() {
             true => None,
             false => live.mapping(api_version, kind).await?,
@@ -174,21 +148,23 @@ impl Judge<'_> {
         let write = self.prepare(object, mapping, Some(live.namespace()))?;
         let references: Vec<_> = ownerrefs_check::references_to_look_up(&write).collect();
         let owners = reader.owners(write.dependent(), &references).await;
-        let verdict = ownerrefs_check::check(&write, &self.settings, live, &owners).await;
-        let (report, decision) = self.conclude(&write, verdict, live).await?;
+        let verdict = ownerrefs_check::check(&write, live, &owners).await;
+        let (mut report, decision) = self.conclude(&write, verdict, live).await?;
         let lacking = self.arguments.user.as_ref().filter(|user| lacks_grant(user, &decision));
         let Some(user) = lacking.filter(|_| !self.has_read_bindings.replace(true)) else {
-            return Ok((report, None));
+            return Ok(report);
         };
         let bindings = reader.readable_bindings(write.dependent().namespace).await;
-        let hint = AccountHint::by_name(&bindings, user, &decision);
-        Ok((report, hint.or_else(|| AccountHint::for_bare_name(&bindings, user, &decision))))
+        report.notes.extend(
+            AccountHint::from_cluster(&bindings, user, &decision).map(|it| it.message("--as ")),
+        );
+        Ok(report)
     }
 
-    async fn ask_files(&self, object: &Source) -> Result<(Report, Option<AccountHint>)> {
-        let Self { settings, manifests, candidates, .. } = self;
+    async fn ask_files(&self, object: &Source) -> Result<Report> {
+        let manifests = &self.files.manifests;
         let write = self.prepare(object, self.mapping(object), self.common.namespace.as_deref())?;
-        let verdict = ownerrefs_check::check_against(&write, settings, manifests, candidates).await;
+        let verdict = ownerrefs_check::check_against(&write, &self.files).await;
         let (mut report, decision) = self.conclude(&write, verdict, manifests).await?;
         let undefined = some_of(undefined_kinds(manifests, &decision));
         if !undefined.is_empty() {
@@ -197,16 +173,16 @@ impl Judge<'_> {
                  --from: add the one for {undefined}"
             ));
         }
-        let hint = self.arguments.user.as_deref().and_then(|user| {
-            AccountHint::from_files(&manifests.rbac, user, &decision)
-                .or_else(|| AccountHint::for_bare_name(&manifests.rbac, user, &decision))
-        });
-        Ok((report, hint))
+        let hint = |user: &String| AccountHint::from_files(&manifests.rbac, user, &decision);
+        report
+            .notes
+            .extend(self.arguments.user.as_ref().and_then(hint).map(|it| it.message("--as ")));
+        Ok(report)
     }
 
     fn mapping(&self, object: &Source) -> Option<Mapping> {
-        let (api_version, kind) = api_version_and_kind(object);
-        Kinds::with_definitions(&self.manifests.catalog).mapping(api_version, kind)
+        let (api_version, kind) = object.document.api_version_and_kind();
+        Kinds::with_definitions(&self.files.manifests.catalog).mapping(api_version, kind)
     }
 
     fn prepare<'a>(
@@ -218,14 +194,14 @@ impl Judge<'_> {
         let Check { user, groups, subresource, .. } = self.arguments;
         let user = &requester(user.as_deref().unwrap_or_default(), groups);
         if user.name.is_empty() && review_in(&object.document).is_none() {
-            let accounts =
-                some_of(service_accounts(&self.manifests.rbac).into_iter().map(Into::into));
+            let accounts = some_of(service_accounts(&self.files.manifests.rbac));
             let offer = if accounts.is_empty() { "" } else { "; the bindings name " };
             bail!("name the requester with --as{offer}{accounts}");
         }
         let (old, subresource) = (self.old.as_ref(), subresource.as_deref().unwrap_or_default());
-        let mut write =
-            Input { object, old, user, subresource, default_namespace }.prepare(mapping)?;
+        let input =
+            Input { settings: &self.settings, object, old, user, subresource, default_namespace };
+        let mut write = input.prepare(mapping)?;
         write.batch = self.batch;
         Ok(write)
     }
@@ -238,20 +214,16 @@ impl Judge<'_> {
         cluster: &impl Cluster,
     ) -> Result<(Report, Decision)> {
         let Verdict { decision, remarks, .. } = verdict;
-        let report = ownerrefs_check::report(write, &self.settings, &decision, remarks);
+        let report = ownerrefs_check::report(write, &decision, remarks);
         let report = report.map_err(|cause| anyhow!(cause))?;
         if let Some(path) = &self.arguments.write_request {
             save(path, &review_text(&write.json))?;
         }
         if let Some(path) = &self.arguments.write_replay {
-            save(path, &replay::record(&write.request, &self.settings, cluster).await?)?;
+            save(path, &replay::record(write, cluster).await?)?;
         }
         Ok((report, decision))
     }
-}
-
-fn api_version_and_kind(object: &Source) -> (&str, &str) {
-    (object.document.text("/apiVersion"), object.document.text("/kind"))
 }
 
 /// An AdmissionReview in ASCII, so that no name in it can hide or reorder text on a terminal.
@@ -260,16 +232,11 @@ fn review_text(request: &Value) -> String {
     let mut request = request.clone();
     let is_secret =
         request["kind"]["kind"] == "Secret" || request["resource"]["resource"] == "secrets";
-    for key in ["object", "oldObject"] {
-        if let Some(secret) =
-            request.get_mut(key).and_then(Value::as_object_mut).filter(|_| is_secret)
-        {
-            secret.retain(|field, _| field != "data" && field != "stringData");
-            // kubectl's own annotation holds a copy of the data.
-            secret
-                .get_mut("metadata")
-                .and_then(Value::as_object_mut)
-                .map(|it| it.remove("annotations"));
+    for key in ["/object", "/oldObject"].into_iter().filter(|_| is_secret) {
+        // kubectl's own annotation holds a copy of the data.
+        for (parent, field) in [("", "data"), ("", "stringData"), ("/metadata", "annotations")] {
+            let parent = request.pointer_mut(&format!("{key}{parent}"));
+            parent.and_then(Value::as_object_mut).map(|fields| fields.remove(field));
         }
     }
     let review =

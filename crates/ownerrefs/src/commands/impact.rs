@@ -31,15 +31,8 @@ pub async fn run(arguments: &Impact, common: &Common) -> Result<Report> {
         Backend::Cluster(reader) => reader.live.namespace(),
         Backend::Files(_) => common.default_namespace(),
     };
-    let is_namespace_assumed = common.namespace.is_none();
-    let change = Change {
-        named,
-        listed,
-        kept,
-        deleter: arguments.deleted_by,
-        namespace,
-        is_namespace_assumed,
-    };
+    let (deleter, is_namespace_assumed) = (arguments.deleted_by, common.namespace.is_none());
+    let change = Change { named, listed, kept, deleter, namespace, is_namespace_assumed };
     let (targets, updates) = change.resolve(&mut snapshot);
     let options = Options { targets, cascade: arguments.cascade, settings };
     if let Backend::Cluster(reader) = &backend {

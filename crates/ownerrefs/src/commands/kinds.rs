@@ -9,10 +9,9 @@ use owner_references_policy::{
     policy::Settings,
     text::printable,
 };
-use ownerrefs_kube::{ServedKind, describe};
+use ownerrefs_kube::describe;
 use ownerrefs_model::{
     catalog::Catalog,
-    kinds::names::EVENT,
     manifest::to_yaml,
     report::{Likelihood, Report},
     words::{counted, some_of},
@@ -23,9 +22,10 @@ use serde_saphyr::FlowMap;
 
 use crate::{
     arguments::{Common, Format, Kinds},
+    output,
     sources::{
         attachments,
-        cluster::{self, Lists, Reader},
+        cluster::{self, Reader},
         input,
     },
 };
@@ -39,18 +39,13 @@ struct Values<'a> {
 #[serde(rename_all = "camelCase")]
 struct OwnerKinds<'a> {
     /// One line a kind keeps a diff short.
-    owner_kinds: Vec<FlowMap<&'a ServedKind>>,
-}
-
-pub struct Answer {
-    pub text: String,
-    pub passes: bool,
+    owner_kinds: Vec<FlowMap<&'a OwnerKind>>,
 }
 
 /// What a cluster, or some files, say of their kinds.
 #[derive(Default)]
 struct Found {
-    kinds: Vec<ServedKind>,
+    kinds: Vec<OwnerKind>,
     /// With `--owners-only`, the group and the lower-case kind of every owner.
     owners: Option<BTreeSet<(String, String)>>,
     /// The `apiVersion`s whose server did not answer.
@@ -58,7 +53,9 @@ struct Found {
     notes: Vec<String>,
 }
 
-/// Notes go to standard error.
+/// The text to print, and whether the file of `--check` is up to date.
+type Answer = (String, bool);
+
 pub async fn run(arguments: &Kinds, common: &Common) -> Result<Answer> {
     let is_json = match common.output {
         Format::Text => false,
@@ -66,25 +63,22 @@ pub async fn run(arguments: &Kinds, common: &Common) -> Result<Answer> {
         _ => bail!("`kinds` prints Helm values: -o takes text, which is YAML, or json"),
     };
     let recorded = arguments.check.as_deref().map(read_recorded).transpose()?;
-    let mut found = if common.from.is_empty() {
-        from_cluster(common, arguments.owners_only).await?
-    } else {
-        from_files(common, arguments.owners_only)?
+    let mut found = match common.from.is_empty() {
+        true => from_cluster(common, arguments.owners_only).await?,
+        false => from_files(common, arguments.owners_only)?,
     };
     found.kinds.retain(is_custom);
     found.kinds.sort();
-    for note in &found.notes {
-        eprintln!("note: {}", printable(note, 4096));
-    }
+    output::write_notes(&found.notes)?;
     match recorded {
         Some(recorded) => compare(&found, &recorded, is_json),
-        None => Ok(Answer { text: values(&found, is_json)?, passes: true }),
+        None => Ok((values(&found, is_json)?, true)),
     }
 }
 
-fn is_custom(served: &ServedKind) -> bool {
+fn is_custom(served: &OwnerKind) -> bool {
     let (group, version) = split_api_version(&served.api_version).unwrap_or_default();
-    built_in::mapping(group, version, &served.kind).is_none()
+    built_in::mapping(group, Some(version), &served.kind).is_none()
 }
 
 fn owner_key(api_version: &str, kind: &str) -> (String, String) {
@@ -93,7 +87,7 @@ fn owner_key(api_version: &str, kind: &str) -> (String, String) {
 
 impl Found {
     /// The kinds that `ownerKinds` should list.
-    fn wanted(&self) -> impl Iterator<Item = &ServedKind> {
+    fn wanted(&self) -> impl Iterator<Item = &OwnerKind> {
         self.kinds.iter().filter(|it| {
             let key = owner_key(&it.api_version, &it.kind);
             self.owners.as_ref().is_none_or(|owners| owners.contains(&key))
@@ -110,25 +104,18 @@ fn values(found: &Found, is_json: bool) -> Result<String> {
 }
 
 /// The custom kinds in the `ownerKinds` of Helm values, or of settings.
-fn read_recorded(path: &Path) -> Result<BTreeSet<ServedKind>> {
+fn read_recorded(path: &Path) -> Result<BTreeSet<OwnerKind>> {
     let source = input::read_source(path)?;
     let mut pointers = ["/settings/ownerKinds", "/ownerKinds"].into_iter();
     let pointer = pointers.find(|pointer| !source.document.at(pointer).is_null());
     let pointer = pointer.with_context(|| format!("{} has no ownerKinds", input::name_of(path)))?;
-    let kinds = source.parse::<Vec<OwnerKind>>(pointer)?.into_iter();
-    let kinds = kinds.map(|OwnerKind { api_version, kind, resource, namespaced }| ServedKind {
-        api_version,
-        kind,
-        resource,
-        namespaced,
-    });
-    Ok(kinds.filter(is_custom).collect())
+    Ok(source.parse::<Vec<OwnerKind>>(pointer)?.into_iter().filter(is_custom).collect())
 }
 
 /// An entry for a kind that owns nothing at the moment is no fault, since it may own something soon.
-fn compare(found: &Found, recorded: &BTreeSet<ServedKind>, is_json: bool) -> Result<Answer> {
+fn compare(found: &Found, recorded: &BTreeSet<OwnerKind>, is_json: bool) -> Result<Answer> {
     let missing: Vec<_> = found.wanted().filter(|it| !recorded.contains(it)).collect();
-    let is_unserved = |it: &&ServedKind| {
+    let is_unserved = |it: &&OwnerKind| {
         found.kinds.binary_search(it).is_err() && !found.silent.contains(&it.api_version)
     };
     let unserved: Vec<_> = recorded.iter().filter(is_unserved).collect();
@@ -136,15 +123,15 @@ fn compare(found: &Found, recorded: &BTreeSet<ServedKind>, is_json: bool) -> Res
     ensure!(
         !passes || found.silent.is_empty(),
         "cannot tell whether the file is up to date without the kinds of {}",
-        some_of(found.silent.iter().cloned())
+        some_of(&found.silent)
     );
     if is_json {
         let differences = json!({"missing": missing, "unserved": unserved});
-        return Ok(Answer { text: format!("{differences:#}\n"), passes });
+        return Ok((format!("{differences:#}\n"), passes));
     }
     let mut text = String::new();
     for (label, kinds) in [("missing", &missing), ("not served", &unserved)] {
-        for ServedKind { api_version, kind, resource, namespaced } in kinds.iter().copied() {
+        for OwnerKind { api_version, kind, resource, namespaced } in kinds.iter().copied() {
             let scope = if *namespaced { "namespaced" } else { "cluster-scoped" };
             text +=
                 &printable(&format!("{label}: {api_version} {kind}, as {resource}, {scope}"), 1024);
@@ -155,7 +142,7 @@ fn compare(found: &Found, recorded: &BTreeSet<ServedKind>, is_json: bool) -> Res
         0 => "the file is up to date\n".into(),
         count => format!("{}: generate the file again\n", counted(count, "difference")),
     };
-    Ok(Answer { text, passes })
+    Ok((text, passes))
 }
 
 async fn from_cluster(common: &Common, owners_only: bool) -> Result<Found> {
@@ -169,9 +156,7 @@ async fn from_cluster(common: &Common, owners_only: bool) -> Result<Found> {
     let notes = notes.collect();
     let mut found = Found { kinds: served.kinds, owners: None, silent: served.stale, notes };
     if owners_only {
-        let (mut snapshot, mut stored) = reader.discover().await?;
-        stored.retain(|it| it.group_and_kind() != EVENT);
-        reader.list_all(&mut snapshot, &stored, Lists::default()).await;
+        let mut snapshot = reader.metadata().await?;
         let coverage = &mut snapshot.coverage;
         coverage.undiscovered.retain(|(api_version, _)| !found.silent.contains(api_version));
         if let Some(failure) = cluster::failure(coverage, &Report::default(), Likelihood::Possible)
@@ -192,21 +177,13 @@ fn from_files(common: &Common, owners_only: bool) -> Result<Found> {
     found.owners = owners_only.then(BTreeSet::new);
     attachments::read_objects(&common.from, &mut found.notes, |document| {
         if let Some(owners) = &mut found.owners {
-            let references: Option<Vec<OwnerReference>> =
-                document.parse("/metadata/ownerReferences")?;
-            owners
-                .extend(references.iter().flatten().map(|it| owner_key(&it.api_version, &it.kind)));
+            let references: Vec<OwnerReference> =
+                document.or_default("/metadata/ownerReferences")?;
+            owners.extend(references.iter().map(|it| owner_key(&it.api_version, &it.kind)));
         }
         catalog.add(&document)
     })?;
     ensure!(!catalog.definitions.is_empty(), "the input holds no CustomResourceDefinition");
-    let kinds = catalog.definitions.values().flat_map(|crd| {
-        crd.versions.iter().map(|version| ServedKind {
-            api_version: format!("{}/{version}", crd.group),
-            kind: crd.kind.clone(),
-            resource: crd.plural.clone(),
-            namespaced: crd.namespaced,
-        })
-    });
+    let kinds = catalog.definitions.values().flat_map(|crd| crd.owner_kinds());
     Ok(Found { kinds: kinds.collect(), ..found })
 }

@@ -3,11 +3,11 @@
 use std::cell::RefCell;
 
 use anyhow::{Result, bail, ensure};
-use owner_references_policy::{cluster::Cluster, cluster::User};
+use owner_references_policy::cluster::{Cluster, User};
 use ownerrefs_kube::Live;
 use ownerrefs_lint::{AuditLog, EventVisitor, RELEASE_NAME};
 use ownerrefs_model::{
-    kinds::{Kinds, Served, names::EVENT},
+    kinds::{Kinds, Served},
     rbac::{GROUP, Rbac},
     report::{Command, Finding, Likelihood, MissingGrant, Report},
     snapshot::{Gap, Snapshot, Unread},
@@ -21,7 +21,7 @@ use crate::{
     excerpt,
     sources::{
         audit_log,
-        cluster::{self, Lists, Reader},
+        cluster::{self, Reader},
         input,
         manifests::Inputs,
         operators,
@@ -35,7 +35,7 @@ pub async fn run(arguments: &Lint, common: &Common, least: Likelihood) -> Result
     let Lint { paths, sources, audit_logs, .. } = arguments;
     let acceptances = accepted::read(arguments.config.as_deref(), paths)?;
     let mut inputs = Inputs::read(paths, common)?;
-    let (mut snapshot, mut rbac, mut notes) = (Snapshot::default(), Rbac::default(), Vec::new());
+    let (mut snapshot, mut rbac, mut notes) = (Snapshot::default(), Rbac::built_in(), Vec::new());
     snapshot.kinds = Kinds::with_definitions(&inputs.catalog);
     let mut cluster = None;
     if arguments.live {
@@ -60,7 +60,7 @@ pub async fn run(arguments: &Lint, common: &Common, least: Likelihood) -> Result
     let log = (!audit_logs.is_empty()).then_some(AuditLog { stream: &stream, judged_as });
 
     let mut report = ownerrefs_lint::lint(&snapshot, &installations, &operators, log.as_ref())?;
-    let unreadable = some_of(inputs.unreadable_rbac.clone());
+    let unreadable = some_of(&inputs.unreadable_rbac);
     if let Some(cause) = inputs.why_nothing_is_proved(&report) {
         bail!("{cause}");
     }
@@ -71,11 +71,11 @@ pub async fn run(arguments: &Lint, common: &Common, least: Likelihood) -> Result
         drop_allowed(&reader.live, &mut report).await;
     }
     accepted::apply(&acceptances, &mut report, |command| command == Command::Lint);
-    report.failure = cluster::failure(&snapshot.coverage, &report, least).or((!unreadable
-        .is_empty())
-    .then(|| {
-        format!("the result is incomplete: could not read the RBAC that may be in {unreadable}")
-    }));
+    report.failure = cluster::failure(&snapshot.coverage, &report, least);
+    if !unreadable.is_empty() {
+        let cause = format!("could not read the RBAC that may be in {unreadable}");
+        report.failure.get_or_insert(format!("the result is incomplete: {cause}"));
+    }
     // An entry may accept a defect in one install method alone, so they are merged afterwards.
     ownerrefs_lint::merge_install_methods(&mut report.findings);
     let is_shown = |finding: &&Finding| finding.likelihood >= least;
@@ -113,10 +113,7 @@ fn placeholders(grants: &[&MissingGrant], assumes_namespace: bool) -> Vec<String
 
 /// The metadata of every object. Where the `known` kinds and the cluster's differ, the former count.
 async fn read_cluster(reader: &Reader, known: Kinds, notes: &mut Vec<String>) -> Result<Snapshot> {
-    let (mut snapshot, mut stored) = reader.discover().await?;
-    // Events are many, and block nothing.
-    stored.retain(|it| it.group_and_kind() != EVENT);
-    reader.list_all(&mut snapshot, &stored, Lists::default()).await;
+    let mut snapshot = reader.metadata().await?;
     for served in std::mem::replace(&mut snapshot.kinds, known).all() {
         if snapshot.kinds.get(&served.group_resource()).is_none() {
             snapshot.kinds.add(Served { has_status: Some(true), ..served.clone() });

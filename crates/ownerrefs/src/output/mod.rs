@@ -15,8 +15,8 @@ pub fn print(report: &Report, format: Format) -> io::Result<()> {
     // This stream drops colour off a terminal, and under NO_COLOR.
     let mut out = BufWriter::new(anstream::stdout().lock());
     match format {
-        Format::Json => write_json(out, report),
-        Format::Sarif => write_json(out, &sarif::log(report)),
+        Format::Json => print_json(report),
+        Format::Sarif => print_json(&sarif::log(report)),
         Format::Text => {
             text::write_findings(&mut out, report)?;
             out.flush()?;
@@ -33,7 +33,7 @@ pub fn print(report: &Report, format: Format) -> io::Result<()> {
             let incurable =
                 incurable.map(|finding| format!("no grant cures this: {}", finding.message));
             write_notes(
-                &[report.incomplete().to_vec(), report.notes.clone(), incurable.collect()].concat(),
+                &[report.incomplete(), &report.notes, &Vec::from_iter(incurable)].concat(),
             )?;
             report.summary.iter().try_for_each(|summary| {
                 writeln!(io::stderr(), "{}{}", text::verdict(report), text::extent(summary))
@@ -46,7 +46,8 @@ pub fn write_notes(notes: &[String]) -> io::Result<()> {
     notes.iter().try_for_each(|note| writeln!(io::stderr(), "note: {}", printable(note, 4096)))
 }
 
-pub fn write_json(mut out: impl Write, value: &impl serde::Serialize) -> io::Result<()> {
+pub fn print_json(value: &impl serde::Serialize) -> io::Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
     serde_json::to_writer_pretty(Escaping(&mut out), value)?;
     writeln!(out)?;
     out.flush()

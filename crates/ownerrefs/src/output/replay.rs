@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use owner_references_policy::{
-    cluster::Cluster,
-    cluster::{Access, HostError, User},
+    cluster::{Access, Cluster, HostError, User},
     kubewarden::CarefulLists,
-    policy::{Request, Settings, evaluate},
+    policy::evaluate,
 };
+use ownerrefs_check::Prepared;
 use ownerrefs_model::{
     manifest::to_yaml,
     recorder::{Exchange, Lookup, Recorder},
@@ -18,13 +18,9 @@ use serde_json::{Value, json};
 use serde_saphyr::Tagged;
 
 /// The replay file for one request.
-pub async fn record(
-    request: &Request,
-    settings: &Settings,
-    cluster: &impl Cluster,
-) -> Result<String> {
+pub async fn record(write: &Prepared<'_>, cluster: &impl Cluster) -> Result<String> {
     let recorder = Recorder::new(cluster);
-    evaluate(request, settings, &CarefulLists::new(&recorder)).await;
+    evaluate(&write.request, write.settings, &CarefulLists::new(&recorder)).await;
     let entries: Vec<_> = recorder.finish().into_iter().map(entry).collect();
     // Blocks of text are easier to read, but cannot escape a character that hides or reorders text.
     let in_blocks = serde_saphyr::to_string(&entries)?;
@@ -82,13 +78,8 @@ fn lookup(asked: &Lookup) -> (&'static str, Value) {
     (tag, question)
 }
 
-fn not_found(asked: &Lookup) -> String {
-    format!(
-        "Cannot find {}/{} named '{}'",
-        asked.api_version,
-        asked.kind,
-        asked.name.as_deref().unwrap_or_default()
-    )
+fn not_found(Lookup { api_version, kind, name, .. }: &Lookup) -> String {
+    format!("Cannot find {api_version}/{kind} named '{}'", name.as_deref().unwrap_or_default())
 }
 
 /// Words that the module reads back as the same error.

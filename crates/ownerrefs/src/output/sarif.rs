@@ -9,7 +9,7 @@ use std::{
 use owner_references_policy::text::printable;
 use ownerrefs_model::{
     manifest::Location,
-    report::{Finding, Help, Holder, Id, Report, Summary},
+    report::{Finding, Holder, Id, Report, Summary},
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Serialize, Serializer};
@@ -66,7 +66,7 @@ fn results<S: Serializer>(findings: &&[Finding], serializer: S) -> Result<S::Ok,
 }
 
 fn rule(id: Id) -> Value {
-    let Help { title, cause, cure } = id.help();
+    let (title, cause, cure) = id.help();
     json!({
         "id": id, "shortDescription": {"text": title}, "fullDescription": {"text": cause},
         "help": {"text": format!("{cause} {cure}"), "markdown": format!("{cause}\n\n{cure}")},

@@ -5,11 +5,8 @@ use std::io::{self, Write};
 use anstyle::{AnsiColor, Style};
 use owner_references_policy::text::{printable, quoted};
 use ownerrefs_model::{
-    report::{
-        Evidence, Finding, Holder, Level, Likelihood, NextStep, Origin, Preview, Repaired, Report,
-        Summary,
-    },
-    words::{counted, some_of},
+    report::*,
+    words::{aside, counted, some_of},
 };
 
 pub fn write_findings(out: &mut impl Write, report: &Report) -> io::Result<()> {
@@ -35,22 +32,15 @@ pub fn write_findings(out: &mut impl Write, report: &Report) -> io::Result<()> {
         if let Some(location) = &finding.location {
             write!(out, "{location}: ")?;
         }
-        writeln!(
-            out,
-            "{style}{level}[{}]{style:#}{likelihood}: {}",
-            finding.rule.as_str(),
-            finding.message
-        )?;
+        let (id, message) = (finding.rule.as_str(), &finding.message);
+        writeln!(out, "{style}{level}[{id}]{style:#}{likelihood}: {message}")?;
         write_evidence(out, finding)?;
         write_tree(out, &finding.held_by, "")?;
         write_steps(out, &finding.next_steps)?;
     }
     if let Some(hidden @ 1..) = report.summary.as_ref().map(|it| it.hidden) {
-        writeln!(
-            out,
-            "{} hidden: --likelihood possible shows all",
-            counted(hidden, "less likely finding")
-        )?;
+        let hidden = counted(hidden, "less likely finding");
+        writeln!(out, "{hidden} hidden: --likelihood possible shows all")?;
     }
     if let Some(patch) = &report.patch {
         writeln!(out, "patch: {patch}")?;
@@ -71,8 +61,7 @@ fn write_evidence(out: &mut impl Write, finding: &Finding) -> io::Result<()> {
             Origin::AuditLog => "audit log",
             Origin::Cluster => "cluster",
         };
-        let elsewhere = location.as_ref().filter(|_| *location != finding.location);
-        let place = elsewhere.map(|location| format!(" ({location})")).unwrap_or_default();
+        let place = aside(location.as_ref().filter(|_| *location != finding.location));
         writeln!(out, "{dim}       = {from}:{dim:#} {message}{place}")?;
     }
     if !finding.install_methods.is_empty() {

@@ -10,6 +10,8 @@ use anyhow::{Result, ensure};
 use flate2::read::MultiGzDecoder;
 use ownerrefs_model::manifest::MAX_BYTES;
 
+use super::input;
+
 /// The most that an archive may expand to, with the files that are no manifests.
 pub const MAX_EXPANDED: u64 = 2 << 30;
 /// The most that may stand before a file. The library holds it in memory.
@@ -36,10 +38,7 @@ pub fn other_format(bytes: &[u8]) -> Option<&'static str> {
 }
 
 /// The manifests in a tar archive, in order. One compressed file has an empty path.
-pub fn unpack(
-    bytes: &[u8],
-    is_manifest: impl Fn(&PathBuf) -> bool,
-) -> Result<Vec<(PathBuf, Vec<u8>)>> {
+pub fn unpack(bytes: &[u8]) -> Result<Vec<(PathBuf, Vec<u8>)>> {
     let limit = MAX_BYTES >> 20;
     ensure!(bytes.len() <= MAX_BYTES, "the input is larger than {limit} MiB");
     let mut expanded: Box<dyn Read> =
@@ -59,13 +58,10 @@ pub fn unpack(
     for entry in archive.entries()? {
         let mut entry = entry?;
         let (path, size) = (entry.path()?.into_owned(), entry.size());
-        ensure!(
-            size.saturating_add(entry.raw_file_position()) <= MAX_EXPANDED,
-            "it expands to more than {} GiB",
-            MAX_EXPANDED >> 30
-        );
+        let end = size.saturating_add(entry.raw_file_position());
+        ensure!(end <= MAX_EXPANDED, "it expands to more than {} GiB", MAX_EXPANDED >> 30);
         allowance.set(size + MAX_HEADERS);
-        if entry.header().entry_type().is_file() && is_manifest(&path) {
+        if entry.header().entry_type().is_file() && input::may_hold_objects(&path) {
             kept += size + BLOCK + path.as_os_str().len() as u64;
             ensure!(kept <= MAX_BYTES as u64, "its manifests are larger than {limit} MiB");
             let mut contents = Vec::new();

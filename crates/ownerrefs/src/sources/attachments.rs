@@ -29,6 +29,17 @@ const IDENTITIES: [&str; 5] = [
     "/spec/volumeName",
 ];
 
+/// A file, or one that was unpacked.
+#[derive(Clone, Copy)]
+struct File<'a> {
+    name: &'a str,
+    bytes: &'a [u8],
+    /// The file's path in a bundle's folder of objects.
+    place: Option<&'a Path>,
+    /// How many archives the file lies inside.
+    nesting: usize,
+}
+
 struct Reading<'a> {
     notes: &'a mut Vec<String>,
     visit: &'a mut dyn FnMut(Document) -> Result<(), Error>,
@@ -65,82 +76,51 @@ pub fn read(
             if let Some(format) = archive::other_format(&bytes).filter(|_| file == path) {
                 bail!("{name} is a {format} archive: unpack it first");
             }
-            reading.any(&name, &bytes, bundles.place_of(file), 0)?;
+            let place = bundles.place_of(file);
+            reading.any(File { name: &name, bytes: &bytes, place, nesting: 0 })?;
         }
     }
     Ok(reading.skipped)
 }
 
 /// Visits every object under `paths`, and makes a note of each file that could not be read.
-/// Returns how many objects there were.
 pub fn read_objects(
     paths: &[PathBuf],
     notes: &mut Vec<String>,
     mut visit: impl FnMut(Document) -> Result<(), Error>,
-) -> Result<usize> {
-    let mut count = 0;
-    let skipped = read(paths, false, notes, &mut |document| {
-        count += 1;
-        visit(document)
-    })?;
-    notes.extend(
-        skipped.iter().map(|(file, cause)| format!("could not read all of {file}: {cause}")),
-    );
-    Ok(count)
+) -> Result<()> {
+    let skipped = read(paths, false, notes, &mut visit)?;
+    notes.extend(skipped.iter().map(|(file, why)| format!("could not read all of {file}: {why}")));
+    Ok(())
 }
 
 impl Reading<'_> {
-    /// A file that lies inside `nesting` archives.
-    fn any(
-        &mut self,
-        name: &str,
-        bytes: &[u8],
-        place: Option<&Path>,
-        nesting: usize,
-    ) -> Result<()> {
+    fn any(&mut self, file @ File { name, bytes, nesting, .. }: File) -> Result<()> {
         let is_packed = archive::is_gzip(bytes) || archive::is_tar(bytes);
         if archive::other_format(bytes).is_some() || (is_packed && nesting >= MAX_NESTING) {
             self.skipped.push((printable(name, 4096), "it has to be unpacked first".into()));
             return Ok(());
         } else if !is_packed {
-            return self.file(name, bytes, place, nesting > 0);
+            return self.plain(file);
         }
-        let files = archive::unpack(bytes, |path| input::may_hold_objects(path));
-        let files = files.with_context(|| format!("cannot unpack {name}"))?;
+        let files = archive::unpack(bytes).with_context(|| format!("cannot unpack {name}"))?;
         self.unpacked += files.iter().map(|(_, bytes)| bytes.len() as u64).sum::<u64>();
-        ensure!(
-            self.unpacked <= archive::MAX_EXPANDED,
-            "{name}: the input expands to more than {} GiB",
-            archive::MAX_EXPANDED >> 30
-        );
+        let (unpacked, limit) = (self.unpacked, archive::MAX_EXPANDED);
+        ensure!(unpacked <= limit, "{name}: the input expands to more than {} GiB", limit >> 30);
         let bundles = Bundles::among(files.iter().map(|(path, _)| path));
         for (path, bytes) in files.iter().filter(|(path, _)| bundles.may_hold_objects(path)) {
-            match &*path.to_string_lossy() {
-                "" => self.file(name, bytes, place, nesting > 0)?,
-                inner => self.any(
-                    &format!("{name}/{inner}"),
-                    bytes,
-                    bundles.place_of(path),
-                    nesting + 1,
-                )?,
+            let (name, place) = (&format!("{name}/{}", path.display()), bundles.place_of(path));
+            match path == "" {
+                true => self.plain(File { bytes, ..file })?,
+                false => self.any(File { name, bytes, place, nesting: nesting + 1 })?,
             }
         }
         Ok(())
     }
 
-    /// `place` is the file's path in a bundle's folder of objects.
-    fn file(
-        &mut self,
-        name: &str,
-        bytes: &[u8],
-        place: Option<&Path>,
-        is_packed: bool,
-    ) -> Result<()> {
-        ensure!(
-            bytes.len() <= MAX_BYTES,
-            "{name}: the input is larger than {} MiB",
-            MAX_BYTES >> 20
-        );
+    fn plain(&mut self, File { name, bytes, place, nesting }: File) -> Result<()> {
+        let limit = MAX_BYTES >> 20;
+        ensure!(bytes.len() <= MAX_BYTES, "{name}: the input is larger than {limit} MiB");
         let mut skip = |cause: String| self.skipped.push((printable(name, 4096), cause));
         if place.is_some() && name.ends_with("-errors.json") {
             skip("it says that some objects could not be collected".into());
@@ -177,7 +157,7 @@ impl Reading<'_> {
                 }
             }
             Ok(Skipped { others, .. }) => self.notes.extend(others.iter().map(input::skipped)),
-            Err(error) if is_packed || is_redacted || place.is_some() => {
+            Err(error) if nesting > 0 || is_redacted || place.is_some() => {
                 skip(format!("line {}: {}", error.location.line, printable(&error.cause, 1024)))
             }
             Err(error) => return Err(error.into()),

@@ -32,7 +32,7 @@ pub fn read(
 }
 
 pub fn ensure_namespace(snapshot: &Snapshot, namespace: &str) -> Result<()> {
-    let is_there = snapshot.objects().iter().any(|object| object.belongs_to(namespace));
+    let is_there = snapshot.objects().iter().any(|object| object.request_namespace() == namespace);
     ensure!(is_there, "the files hold nothing of namespace {}", quoted(namespace, 63));
     Ok(())
 }
@@ -41,7 +41,7 @@ pub fn ensure_namespace(snapshot: &Snapshot, namespace: &str) -> Result<()> {
 pub fn find(snapshot: &Snapshot, target: &Target, namespace: Option<&str>) -> Result<usize> {
     let kinds = target.kinds(&snapshot.kinds, "Kubernetes or in the files")?;
     for served in &kinds {
-        let found = snapshot.objects().iter().enumerate().filter(|(_, object)| {
+        let found = snapshot.all().filter(|(_, object)| {
             object.metadata.name == target.name
                 && object.group_and_kind() == served.group_and_kind()
                 && (!served.namespaced || namespace.is_none_or(|it| *object.namespace == *it))

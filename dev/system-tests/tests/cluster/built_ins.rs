@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use corpus::fixture_of;
-use owner_references_policy::kinds::built_in::KUBERNETES;
+use owner_references_policy::kinds::{built_in::KUBERNETES, conventional_plural};
 use serde_json::{Value, json};
 use system_tests::hosts::run;
 use testkit::{
@@ -41,7 +41,12 @@ fn the_table_of_kinds_is_what_discovery_lists() {
         .iter()
         .flat_map(|api| {
             api.kinds.iter().map(|kind| {
-                format!("{} {} {} {}", api.api_version(), kind.kind, kind.resource, kind.namespaced)
+                format!(
+                    "{} {kind} {} {}",
+                    api.api_version(),
+                    conventional_plural(kind),
+                    api.namespaced
+                )
             })
         })
         .collect();

@@ -71,10 +71,10 @@ fn kinds() -> BTreeMap<&'static str, BTreeMap<&'static str, Vec<String>>> {
     for (api, kind) in
         built_in::apis().flat_map(|api| api.kinds.iter().map(move |kind| (api, kind)))
     {
-        let is_regular = kind.resource == kind.kind.to_lowercase() + "s";
-        let resource = if is_regular { "" } else { kind.resource };
-        let head = [resource].into_iter().chain((!kind.namespaced).then_some("Cluster"));
-        let entry = groups.entry(api.group).or_default().entry(kind.kind);
+        let plural = owner_references_policy::kinds::conventional_plural(kind);
+        let resource = if plural == kind.to_lowercase() + "s" { "" } else { &plural };
+        let head = [resource].into_iter().chain((!api.namespaced).then_some("Cluster"));
+        let entry = groups.entry(api.group).or_default().entry(*kind);
         entry.or_insert_with(|| head.map(Into::into).collect()).push(format!("/{}", api.version));
     }
     groups

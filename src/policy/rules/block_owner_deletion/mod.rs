@@ -2,17 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::shared::{Context, Definition, Field, Objection, owner_rights};
-use crate::{
-    cluster::Cluster,
-    object::OwnerReference,
-    policy::{
-        finding::{Effect, Finding, Owners, Subject},
-        request::{Operation, Request, repair::Repair},
-        settings::Mode,
-        words::Wording,
-    },
-};
+use super::shared::*;
+use crate::{object::OwnerReference, policy::finding::Owners};
 
 pub(super) const DEFINITION: Definition = Definition {
     id: "blockOwnerDeletion",
@@ -43,20 +34,14 @@ struct NewlyBlocking<'r> {
 /// As in the plugin, old and new are matched by UID alone, and the last old entry counts.
 fn newly_blocking(request: &Request) -> Vec<NewlyBlocking<'_>> {
     let mut stored = BTreeMap::new();
-    for reference in &request.old.metadata.owner_references {
-        stored.insert(reference.uid.as_str(), reference);
-    }
+    stored.extend(request.old.metadata.owner_references.iter().map(|it| (&*it.uid, it)));
     let references = request.new.metadata.owner_references.iter().enumerate();
-    references
-        .map(|(index, reference)| NewlyBlocking {
-            index,
-            reference,
-            stored: stored.get(&*reference.uid).copied(),
-        })
-        .filter(|new| {
-            new.reference.is_blocking() && !new.stored.is_some_and(OwnerReference::is_blocking)
-        })
-        .collect()
+    let newly = references.filter(|(_, it)| it.is_blocking()).filter_map(|(index, reference)| {
+        let stored = stored.get(&*reference.uid).copied();
+        let is_new = !stored.is_some_and(OwnerReference::is_blocking);
+        is_new.then_some(NewlyBlocking { index, reference, stored })
+    });
+    newly.collect()
 }
 
 pub(super) async fn check<C: Cluster>(context: &mut Context<'_, C>) -> Vec<Objection> {
@@ -66,7 +51,7 @@ pub(super) async fn check<C: Cluster>(context: &mut Context<'_, C>) -> Vec<Objec
     if request.operation == Operation::Create && request.is_cluster_scoped() {
         // The request for a new Namespace is asked about in that namespace, where no Role can be yet.
         for (_, cause) in &mut objections {
-            if let Some(grant) = cause.grant_mut() {
+            if let Cause::NotPermitted(grant) | Cause::TooManyQuestions(Some(grant)) = cause {
                 grant.access.namespace.clear();
             }
         }
@@ -79,17 +64,13 @@ fn plan_repairs(request: &Request, refused: &[&Finding]) -> Vec<Repair> {
     for Owners { api_version, kind, names } in refused.iter().filter_map(|found| found.owners()) {
         owners.extend(names.iter().map(|name| (api_version, kind, name)));
     }
-    newly_blocking(request)
-        .into_iter()
-        .filter(|new| {
-            owners.contains(&(&new.reference.api_version, &new.reference.kind, &new.reference.name))
-        })
+    let repairs = newly_blocking(request).into_iter().filter_map(|new| {
+        let OwnerReference { api_version, kind, name, .. } = new.reference;
         // Going back to the stored value, even an absent one, is no change and so needs no `delete`.
-        .map(|new| Repair {
-            index: new.index,
-            flag: new.stored.map_or(Some(false), |old| old.block_owner_deletion),
-        })
-        .collect()
+        let flag = new.stored.map_or(Some(false), |old| old.block_owner_deletion);
+        owners.contains(&(api_version, kind, name)).then_some(Repair { index: new.index, flag })
+    });
+    repairs.collect()
 }
 
 fn sentence(words: Wording, effect: Effect, finding: &Finding) -> Option<String> {
@@ -107,8 +88,7 @@ fn sentence(words: Wording, effect: Effect, finding: &Finding) -> Option<String>
 mod tests {
     use serde_json::json;
 
-    use super::*;
-    use crate::policy::rules::shared::testing::{change, reference};
+    use super::{testing::*, *};
 
     #[test]
     fn the_last_stored_entry_with_the_uid_decides_what_is_new() {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    cluster::{Cluster, Unanswered},
+    cluster::{Answer, Cluster, Unanswered},
     kinds::{Mapping, Resolution, built_in, group_of},
     object::{OwnerReference, stored::Stored},
     policy::{
@@ -16,7 +16,6 @@ use crate::{
 /// A longer chain of owners counts as not followed, which bounds the stack.
 const MAX_DEPTH: usize = 100;
 
-/// How the graph finds an owner.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reading {
     /// One list serves all the owners of a kind, where the host can list the kind safely.
@@ -63,7 +62,8 @@ struct Node {
     fate: Option<Fate>,
 }
 
-pub struct Graph<'a> {
+pub struct Graph<'g, 'a, C> {
+    pub context: &'g mut Context<'a, C>,
     request: &'a Request,
     propagation: Propagation,
     reading: Reading,
@@ -80,44 +80,41 @@ fn namespaces() -> Collection {
     Collection { api_version: "v1".into(), kind: "Namespace".into(), namespace: String::new() }
 }
 
-/// The guard's label on the Namespace called `name`, read past any cache.
-pub async fn namespace_label<C: Cluster>(
-    context: &mut Context<'_, C>,
-    name: &str,
-) -> Result<Option<bool>, Unanswered> {
-    let found = namespaces().read(&mut context.inquiry, Some(name)).await?;
+/// The guard's label on the request's Namespace, read past any cache.
+pub async fn namespace_label<C: Cluster>(context: &mut Context<'_, C>) -> Answer<Option<bool>> {
+    let found = namespaces().read(&mut context.inquiry, Some(&context.request.namespace)).await?;
     Ok(found.first().and_then(|namespace| namespace.label))
 }
 
-impl<'a> Graph<'a> {
-    pub fn new(request: &'a Request, propagation: Propagation, reading: Reading) -> Self {
+impl<'g, 'a, C: Cluster> Graph<'g, 'a, C> {
+    pub fn new(context: &'g mut Context<'a, C>, reading: Reading) -> Self {
+        let (request, propagation) = (context.request, context.request.effective_propagation());
         let (nodes, by_uid, namespaces, listed, withheld) = Default::default();
-        Self { request, propagation, reading, nodes, by_uid, namespaces, listed, withheld }
+        Self { context, request, propagation, reading, nodes, by_uid, namespaces, listed, withheld }
     }
 
     /// The namespaces and names of the protected objects that the request would take, among those of
     /// `collection`, or for the one called `name`.
-    pub async fn lost<C: Cluster>(
+    pub async fn lost(
         &mut self,
-        context: &mut Context<'_, C>,
         collection: &Collection,
         name: Option<&str>,
         unknown: &mut Unknown,
-    ) -> Result<Vec<(String, String)>, Unanswered> {
+    ) -> Answer<Vec<(String, String)>> {
         let (deleted, mut lost) = (&self.request.deleted.metadata.uid, Vec::new());
-        for stored in collection.read(&mut context.inquiry, name).await? {
+        for stored in collection.read(&mut self.context.inquiry, name).await? {
             let candidate =
                 Candidate::of(group_of(&collection.api_version), &collection.kind, &stored);
-            let protection = context.settings.protection(&candidate);
+            let protection = self.context.settings.protection(&candidate);
             if protection == Protection::Free
                 || stored.metadata.uid == *deleted
-                || context.settings.exempt.covers_namespace(&stored.namespace)
+                || self.context.settings.exempt.covers_namespace(&stored.namespace)
             {
                 continue;
             }
             let place = (stored.namespace.clone(), stored.metadata.name.clone());
             let is_suspect = stored.metadata.owner_references.iter().any(|it| it.uid == *deleted);
-            match self.is_lost(context, stored, protection).await {
+            match self.is_lost(stored, protection).await {
                 Ok(true) => lost.push(place),
                 Ok(false) => {}
                 Err(why) => unknown.note(why.clone(), why.is_not_granted() && !is_suspect),
@@ -127,33 +124,26 @@ impl<'a> Graph<'a> {
     }
 
     /// Whether the request takes the object, through its owners or its Namespace, and no Namespace's label releases it.
-    async fn is_lost<C: Cluster>(
-        &mut self,
-        context: &mut Context<'_, C>,
-        stored: Stored,
-        protection: Protection,
-    ) -> Result<bool, Unanswered> {
+    async fn is_lost(&mut self, stored: Stored, protection: Protection) -> Answer<bool> {
         if self.request.is_about_namespace() {
             return Ok(protection.in_namespace(self.request.deleted.label) != Protection::Free);
         }
         let namespace = stored.namespace.clone();
         let index = self.add(stored);
-        let mut is_taken = self.is_taken(context, index).await;
+        let mut is_taken = self.is_taken(index).await;
         // Only a cluster-scoped object can own a Namespace.
         let may_go_with_namespace = self.request.namespace.is_empty() && is_taken != Ok(true);
         let may_be_released = protection == Protection::Guarded && is_taken == Ok(true);
         if namespace.is_empty() || !(may_go_with_namespace || may_be_released) {
             return is_taken;
         }
-        let Some(namespace) = self.find_namespace(context, &namespace).await? else {
-            return is_taken;
-        };
+        let Some(namespace) = self.find_namespace(&namespace).await? else { return is_taken };
         let label = self.nodes.get(namespace).and_then(|node| node.stored.label);
         if protection.in_namespace(label) == Protection::Free {
             return Ok(false);
         }
         if may_go_with_namespace {
-            is_taken = match self.is_taken(context, namespace).await {
+            is_taken = match self.is_taken(namespace).await {
                 Ok(false) => is_taken,
                 by_namespace => by_namespace,
             };
@@ -162,12 +152,8 @@ impl<'a> Graph<'a> {
     }
 
     /// Whether the garbage collector would delete a node after the request.
-    async fn is_taken<C: Cluster>(
-        &mut self,
-        context: &mut Context<'_, C>,
-        index: usize,
-    ) -> Result<bool, Unanswered> {
-        self.climb(context, index).await;
+    async fn is_taken(&mut self, index: usize) -> Answer<bool> {
+        self.climb(index).await;
         match self.fate_by_owners(index, 0) {
             Fate::Taken { .. } => Ok(true),
             Fate::Keeps | Fate::Absent => Ok(false),
@@ -175,32 +161,23 @@ impl<'a> Graph<'a> {
         }
     }
 
-    async fn find_namespace<C: Cluster>(
-        &mut self,
-        context: &mut Context<'_, C>,
-        name: &str,
-    ) -> Result<Option<usize>, Unanswered> {
+    async fn find_namespace(&mut self, name: &str) -> Answer<Option<usize>> {
         if !self.namespaces.contains_key(name) {
             let needs_many = self.reading == Reading::Lists && self.request.namespace.is_empty();
-            self.read(context, namespaces(), (!needs_many).then_some(name)).await?;
+            self.read(namespaces(), (!needs_many).then_some(name)).await?;
         }
         Ok(self.namespaces.get(name).copied())
     }
 
     /// Adds the object called `name`, or the whole collection.
-    async fn read<C: Cluster>(
-        &mut self,
-        context: &mut Context<'_, C>,
-        collection: Collection,
-        name: Option<&str>,
-    ) -> Result<(), Unanswered> {
+    async fn read(&mut self, collection: Collection, name: Option<&str>) -> Answer<()> {
         if let Some((_, why)) = self.withheld.iter().find(|(it, _)| it.kind_is(&collection)) {
             return Err(why.clone());
         }
         if self.listed.contains(&collection) {
             return Ok(());
         }
-        let found = collection.read(&mut context.inquiry, name).await.inspect_err(|why| {
+        let found = collection.read(&mut self.context.inquiry, name).await.inspect_err(|why| {
             self.withheld.extend(why.is_not_granted().then(|| (collection.clone(), why.clone())));
         })?;
         let is_of_namespaces = collection == namespaces();
@@ -223,7 +200,7 @@ impl<'a> Graph<'a> {
     }
 
     /// Finds the owners of an object, and theirs.
-    async fn climb<C: Cluster>(&mut self, context: &mut Context<'_, C>, start: usize) {
+    async fn climb(&mut self, start: usize) {
         let mut pending = vec![start];
         while let Some(index) = pending.pop() {
             let Some(Node { stored, owners: None, .. }) = self.nodes.get(index) else { continue };
@@ -231,7 +208,7 @@ impl<'a> Graph<'a> {
                 (stored.metadata.owner_references.clone(), stored.namespace.clone());
             let mut owners = Vec::new();
             for reference in &references {
-                let found = self.find_owner(context, reference, &namespace).await;
+                let found = self.find_owner(reference, &namespace).await;
                 let owner = found.unwrap_or_else(|why| Owner::Settled(Fate::Unknown(why)));
                 if let Owner::Node(index) = owner {
                     pending.push(index);
@@ -244,24 +221,20 @@ impl<'a> Graph<'a> {
         }
     }
 
-    async fn find_owner<C: Cluster>(
-        &mut self,
-        context: &mut Context<'_, C>,
-        OwnerReference { api_version, kind, name, uid, .. }: &OwnerReference,
-        namespace: &str,
-    ) -> Result<Owner, Unanswered> {
+    async fn find_owner(&mut self, reference: &OwnerReference, namespace: &str) -> Answer<Owner> {
+        let OwnerReference { api_version, kind, name, uid, .. } = reference;
         if *uid == self.request.deleted.metadata.uid {
             let in_foreground = self.propagation == Propagation::Foreground;
             return Ok(Owner::Settled(Fate::Taken { in_foreground }));
         }
         if !self.by_uid.contains_key(uid) {
-            let is_namespaced = match context.resolve(api_version, kind).await? {
+            let is_namespaced = match self.context.resolve(api_version, kind).await? {
                 Resolution::NotServed(_) => return Ok(Owner::Settled(Fate::Keeps)),
                 Resolution::Known(Mapping { namespaced, .. }) => namespaced,
                 Resolution::Guessed(..) => !namespace.is_empty(),
             };
             // Kubewarden's list of a custom kind never returns while the kind's conversion webhook is down.
-            let may_list = !context.inquiry.cluster.lists_are_costly()
+            let may_list = !self.context.inquiry.cluster.lists_are_costly()
                 || built_in::apis().any(|api| api.group == group_of(api_version));
             let (namespace, name) = match self.reading {
                 _ if is_namespaced && namespace.is_empty() => {
@@ -273,7 +246,7 @@ impl<'a> Graph<'a> {
             let namespace = if is_namespaced { namespace.into() } else { String::new() };
             let collection =
                 Collection { api_version: api_version.clone(), kind: kind.clone(), namespace };
-            self.read(context, collection, name).await?;
+            self.read(collection, name).await?;
         }
         Ok(self.by_uid.get(uid).map_or(Owner::Settled(Fate::Absent), |&index| Owner::Node(index)))
     }

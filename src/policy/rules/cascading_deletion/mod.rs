@@ -7,15 +7,14 @@ mod cascade;
 mod words;
 
 use self::cascade::{Graph, Reading, Unknown, namespace_label};
-use super::shared::{Context, Definition, Field, Objection, stored::Collection};
+use super::shared::{stored::Collection, *};
 use crate::{
-    cluster::{Cluster, Unanswered},
+    cluster::{Answer, Unanswered},
     kinds::Resolution,
     policy::{
-        finding::{Cause, NotFollowed, ProtectedObjects, Subject},
+        finding::{NotFollowed, ProtectedObjects},
         protection::{Candidate, Protection},
-        request::{Operation, Propagation, Request},
-        settings::{Mode, Settings},
+        request::Propagation,
     },
 };
 
@@ -47,24 +46,11 @@ fn could_cascade(request: &Request) -> bool {
     let takes_others = match request.is_about_namespace() {
         // A Namespace takes its contents under every propagation policy.
         true => request.deleted.metadata.deletion_timestamp.is_none(),
-        false => propagation(request) != Propagation::Orphan,
+        false => request.effective_propagation() != Propagation::Orphan,
     };
     takes_others
         && !request.is_by_collector()
         && !ROUTINE.iter().any(|(group, resource)| request.resource.is(group, resource))
-}
-
-/// As in the API server: the options decide, then the object's finalizers, then its kind.
-fn propagation(request: &Request) -> Propagation {
-    let has = |name: &str| request.deleted.metadata.finalizers.iter().any(|it| it == name);
-    let orphans_by_default =
-        request.resource.is("batch", "jobs") || request.resource.is("", "replicationcontrollers");
-    match request.propagation {
-        Some(chosen) => chosen,
-        None if has("foregroundDeletion") => Propagation::Foreground,
-        None if has("orphan") || orphans_by_default => Propagation::Orphan,
-        None => Propagation::Background,
-    }
 }
 
 pub(super) async fn check<C: Cluster>(context: &mut Context<'_, C>) -> Vec<Objection> {
@@ -80,7 +66,7 @@ async fn refusal_of_object<C: Cluster>(context: &mut Context<'_, C>) -> Option<C
     let request = context.request;
     let mut protection = own_protection(request, context.settings);
     if protection == Protection::Guarded && !request.is_cluster_scoped() {
-        match namespace_label(context, &request.namespace).await {
+        match namespace_label(context).await {
             Ok(label) => protection = protection.in_namespace(label),
             // Only a label that was read can release the object.
             Err(_) if request.is_unnamed_deletion() => {}
@@ -94,11 +80,10 @@ async fn refusal_of_object<C: Cluster>(context: &mut Context<'_, C>) -> Option<C
 
 /// What the deletion would take of the protected kinds.
 async fn follow<C: Cluster>(context: &mut Context<'_, C>) -> Option<Cause> {
-    let (request, mut lost, mut unknown) = (context.request, Vec::new(), Unknown::default());
-    let mut graph = Graph::new(request, propagation(request), Reading::Lists);
-    for (api_version, kind) in context.settings.protected_kinds() {
-        let found = lost_of_kind(context, &mut graph, api_version, kind, &mut unknown).await;
-        match found {
+    let (mut lost, mut unknown) = (Vec::new(), Unknown::default());
+    let mut graph = Graph::new(context, Reading::Lists);
+    for (api_version, kind) in graph.context.settings.protected_kinds() {
+        match lost_of_kind(&mut graph, api_version, kind, &mut unknown).await {
             Ok(names) if names.is_empty() => {}
             Ok(names) => lost.push(ProtectedObjects { kind: kind.into(), names }),
             Err(why) => unknown.note(why, false),
@@ -116,14 +101,13 @@ async fn follow<C: Cluster>(context: &mut Context<'_, C>) -> Option<Cause> {
 }
 
 async fn lost_of_kind<C: Cluster>(
-    context: &mut Context<'_, C>,
-    graph: &mut Graph<'_>,
+    graph: &mut Graph<'_, '_, C>,
     api_version: &str,
     kind: &str,
     unknown: &mut Unknown,
-) -> Result<Vec<String>, Unanswered> {
-    let request = context.request;
-    match context.resolve(api_version, kind).await? {
+) -> Answer<Vec<String>> {
+    let request = graph.context.request;
+    match graph.context.resolve(api_version, kind).await? {
         Resolution::NotServed(_) => return Ok(Vec::new()),
         // A namespaced object owns nothing outside its namespace.
         Resolution::Known(mapping) if !mapping.namespaced && !request.namespace.is_empty() => {
@@ -133,14 +117,13 @@ async fn lost_of_kind<C: Cluster>(
     }
     let (api_version, kind) = (api_version.to_owned(), kind.to_owned());
     let collection = Collection { api_version, kind, namespace: request.namespace.clone() };
-    let mut suspects =
-        graph.lost(context, &collection, None, unknown).await?.into_iter().peekable();
+    let mut suspects = graph.lost(&collection, None, unknown).await?.into_iter().peekable();
 
     // A host's list can lag behind a label or a deletion, so a refusal rests on a fresh reading of one object.
-    let mut fresh = Graph::new(request, propagation(request), Reading::FreshGets);
+    let mut fresh = Graph::new(graph.context, Reading::FreshGets);
     while let Some((namespace, name)) = suspects.peek() {
         let one = Collection { namespace: namespace.clone(), ..collection.clone() };
-        if !fresh.lost(context, &one, Some(name), unknown).await?.is_empty() {
+        if !fresh.lost(&one, Some(name), unknown).await?.is_empty() {
             break;
         }
         suspects.next();

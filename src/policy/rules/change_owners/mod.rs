@@ -1,15 +1,7 @@
 //! Changing references needs `delete` on the object: a reference can get the object collected.
 
-use super::shared::{Context, Definition, Field, Objection};
-use crate::{
-    cluster::Cluster,
-    object::references_differ,
-    policy::{
-        finding::Subject,
-        request::{Operation, repair::repaired},
-        settings::Mode,
-    },
-};
+use super::shared::*;
+use crate::{object::references_differ, policy::request::repair::repaired};
 
 pub(super) const DEFINITION: Definition = Definition {
     id: "changeOwners",
@@ -46,8 +38,7 @@ pub(super) async fn check<C: Cluster>(context: &mut Context<'_, C>) -> Vec<Objec
 mod tests {
     use serde_json::json;
 
-    use super::*;
-    use crate::policy::rules::shared::testing::{change, reference};
+    use super::{testing::*, *};
 
     #[test]
     fn order_and_false_against_absent_are_changes_and_a_duplicate_is_not() {

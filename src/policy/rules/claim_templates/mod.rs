@@ -2,17 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::shared::{Context, Definition, Field, Objection, owner_rights};
-use crate::{
-    cluster::{Cluster, User},
-    object::Metadata,
-    policy::{
-        finding::{Effect, Finding, Subject},
-        request::{Operation, Request},
-        settings::Mode,
-        words::Wording,
-    },
-};
+use super::shared::*;
+use crate::{cluster::User, object::Metadata};
 
 pub(super) const DEFINITION: Definition = Definition {
     id: "claimTemplates",
@@ -31,9 +22,7 @@ pub(super) const DEFINITION: Definition = Definition {
 
 fn changed_templates(request: &Request) -> Vec<&Metadata> {
     let mut stored = BTreeSet::new();
-    for template in &request.old.claim_templates {
-        stored.insert((&template.name, &template.owner_references));
-    }
+    stored.extend(request.old.claim_templates.iter().map(|it| (&it.name, &it.owner_references)));
     let templates = request.new.claim_templates.iter();
     templates.filter(|new| !stored.contains(&(&new.name, &new.owner_references))).collect()
 }
@@ -57,11 +46,8 @@ fn template(words: Wording, finding: &Finding) -> Option<String> {
 }
 
 fn sentence(words: Wording, _: Effect, finding: &Finding) -> Option<String> {
-    let outcome = if words.settings.is_mutating() {
-        "its claims will not block"
-    } else {
-        "no pod will start"
-    };
+    let is_repaired = words.settings.is_mutating();
+    let outcome = if is_repaired { "its claims will not block" } else { "no pod will start" };
     let controller = words.user(words.settings.stateful_set_controller());
     let obstacle = words.obstacle(&controller, finding, owner_rights::WAY_OUT)?;
     let (template, owners) = (template(words, finding)?, words.owners(finding.owners()?));
@@ -78,8 +64,7 @@ fn sentence(words: Wording, _: Effect, finding: &Finding) -> Option<String> {
 mod tests {
     use serde_json::json;
 
-    use super::*;
-    use crate::policy::rules::shared::testing::{reference, update};
+    use super::{testing::*, *};
 
     #[test]
     fn a_stored_template_is_not_judged_again() {

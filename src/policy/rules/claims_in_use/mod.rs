@@ -1,18 +1,9 @@
 //! A PVC that a pod uses keeps its protection, whoever asks.
 
-use serde::Deserialize;
-
-use super::shared::{Context, Definition, Field, Objection};
+use super::shared::*;
 use crate::{
-    cluster::{Cluster, Query, Unanswered, read_reply},
-    json::maps,
-    object::pod::{PVC_PROTECTION, Pod},
-    policy::{
-        finding::{Cause, ClaimUser, Effect, Finding, Question, Subject},
-        request::{Operation, Request},
-        settings::{Mode, Settings},
-        words::Wording,
-    },
+    cluster::{Answer, List, Query, Question},
+    object::pod::{ClaimUser, PVC_PROTECTION, Pod},
 };
 
 pub(super) const DEFINITION: Definition = Definition {
@@ -44,25 +35,14 @@ pub(super) async fn check<C: Cluster>(context: &mut Context<'_, C>) -> Vec<Objec
     vec![(Subject::Finalizers(vec![PVC_PROTECTION.into()]), cause)]
 }
 
-async fn users<C: Cluster>(context: &mut Context<'_, C>) -> Result<Vec<ClaimUser>, Unanswered> {
-    #[derive(Deserialize)]
-    struct List {
-        #[serde(deserialize_with = "maps")]
-        items: Vec<Pod>,
-    }
-
-    let (request, question) = (context.request, Question::Objects("Pod".into()));
-    let pods = Query {
-        api_version: "v1",
-        kind: "Pod",
-        namespace: Some(&request.namespace),
-        fields: Pod::FIELDS,
-        fresh: false,
-    };
-    let json = context.inquiry.look_up(&question, &pods, None).await?.unwrap_or_default();
-    let list: List = read_reply(&json).map_err(|error| Unanswered::Host(question, error))?;
-    let mut users: Vec<_> =
-        list.items.iter().filter_map(|pod| pod.holds(&request.old.metadata)).collect();
+async fn users<C: Cluster>(context: &mut Context<'_, C>) -> Answer<Vec<ClaimUser>> {
+    let (claim, namespace) = (&context.request.old.metadata, Some(&*context.request.namespace));
+    let query =
+        Query { api_version: "v1", kind: "Pod", namespace, fields: Pod::FIELDS, fresh: false };
+    let list =
+        context.inquiry.read::<List<Pod>>(Question::Objects("Pod".into()), &query, None).await?;
+    let pods = list.iter().flat_map(|list| &list.items);
+    let mut users: Vec<_> = pods.filter_map(|pod| pod.holds(claim)).collect();
     users.sort_unstable();
     Ok(users)
 }
@@ -83,8 +63,7 @@ fn sentence(words: Wording, _: Effect, finding: &Finding) -> Option<String> {
 mod tests {
     use serde_json::json;
 
-    use super::*;
-    use crate::policy::rules::shared::testing::update;
+    use super::{testing::*, *};
 
     #[test]
     fn only_a_pvc_and_only_an_untrusted_requester_are_judged() {

@@ -1,16 +1,7 @@
 //! The API server deletes a CRD's instances without admission, so only the CRD's own DELETE can save them.
 
-use super::shared::{Context, Definition, Field, Objection};
-use crate::{
-    cluster::Cluster,
-    policy::{
-        finding::{Cause, Effect, Finding, Subject},
-        protection::LABEL,
-        request::Operation,
-        settings::Mode,
-        words::Wording,
-    },
-};
+use super::shared::*;
+use crate::policy::protection::LABEL;
 
 pub(super) const DEFINITION: Definition = Definition {
     id: "crdDeletion",

@@ -1,15 +1,6 @@
 //! Removing a guarded finalizer needs `update` on the object's own `finalizers`.
 
-use super::shared::{Context, Definition, Field, Objection};
-use crate::{
-    cluster::Cluster,
-    policy::{
-        finding::{Effect, Finding, Subject},
-        request::{Operation, Request},
-        settings::{Mode, Settings},
-        words::Wording,
-    },
-};
+use super::shared::*;
 
 pub(super) const DEFINITION: Definition = Definition {
     id: "finalizers",
@@ -68,8 +59,7 @@ fn sentence(words: Wording, _: Effect, finding: &Finding) -> Option<String> {
 mod tests {
     use serde_json::json;
 
-    use super::*;
-    use crate::policy::rules::shared::testing::change;
+    use super::{testing::*, *};
 
     #[test]
     fn each_removed_guarded_finalizer_is_named_once() {

@@ -2,20 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::shared::{
-    Context, Definition, Field, Objection,
-    garbage_collector::{Dependent, Fault, compare_owner, locate_owner},
-};
+use super::shared::{garbage_collector::*, *};
 use crate::{
-    cluster::{Cluster, HostError, Inquiry, Query, Unanswered, read_reply},
+    cluster::{Answer, HostError, Inquiry, Query, Question, Unanswered},
     kinds::{Mapping, Resolution, group_of},
     object::{OwnerReference, WithMetadata, by_kind},
-    policy::{
-        finding::{Cause, Effect, Finding, Owners, Question, Subject},
-        request::{Operation, Request},
-        settings::{Mode, VerifiedKind},
-        words::{Wording, not_served},
-    },
+    policy::{finding::Owners, settings::NamedKind, words::not_served},
 };
 
 pub(super) const DEFINITION: Definition = Definition {
@@ -71,29 +63,19 @@ pub(super) async fn check<C: Cluster>(context: &mut Context<'_, C>) -> Vec<Objec
 async fn judge<C: Cluster>(
     context: &mut Context<'_, C>,
     reference: &OwnerReference,
-    resolution: &Result<Resolution, Unanswered>,
+    resolution: &Answer<Resolution>,
 ) -> Option<Cause> {
     let request = context.request;
     // The host ignores the namespace in a get of a cluster-scoped kind.
-    let guessed = Mapping {
-        resource: String::new(),
-        namespaced: !request.is_cluster_scoped(),
-        list_of: None,
-    };
+    let namespaced = !request.is_cluster_scoped();
+    let guessed = Mapping { resource: String::new(), namespaced, list_of: None };
     let (mapping, meant, refused_lookup) = match resolution {
         Err(unanswered) => return Some(unanswered.clone().into()),
         Ok(Resolution::Known(mapping)) => (Some(mapping), None, None),
         Ok(Resolution::Guessed(_, refusal)) => (Some(&guessed), None, refusal.as_ref()),
         Ok(Resolution::NotServed(meant)) => (None, meant.as_ref(), None),
     };
-    let dependent = Dependent {
-        group: &request.resource.group,
-        kind: &request.kind,
-        namespace: if request.is_cluster_scoped() { "" } else { &request.namespace },
-        name: &request.name,
-        uid: &request.new.metadata.uid,
-    };
-    let fault = match locate_owner(dependent, reference, mapping) {
+    let fault = match locate_owner(Dependent::of(request), reference, mapping) {
         Err(fault) => fault,
         Ok(namespace) => {
             let Some(kind) = verified_kind(&context.settings.verify_owners, reference) else {
@@ -114,10 +96,7 @@ async fn judge<C: Cluster>(
     })
 }
 
-fn verified_kind<'s>(
-    kinds: &'s [VerifiedKind],
-    reference: &OwnerReference,
-) -> Option<&'s VerifiedKind> {
+fn verified_kind<'s>(kinds: &'s [NamedKind], reference: &OwnerReference) -> Option<&'s NamedKind> {
     kinds.iter().find(|kind| {
         kind.kind.eq_ignore_ascii_case(&reference.kind)
             && group_of(&kind.api_version) == group_of(&reference.api_version)
@@ -126,27 +105,22 @@ fn verified_kind<'s>(
 
 async fn live_uid<C: Cluster>(
     inquiry: &mut Inquiry<'_, C>,
-    kind: &VerifiedKind,
+    NamedKind { api_version, kind }: &NamedKind,
     namespace: &str,
     name: &str,
-) -> Result<Option<String>, Unanswered> {
-    let question = Question::Objects(kind.kind.clone());
+) -> Answer<Option<String>> {
+    let question = Question::Objects(kind.clone());
     // A host may put the name into a URL as it is.
     let is_url_safe = name.bytes().all(|c| c.is_ascii_alphanumeric() || b"-._:@+=,".contains(&c));
     if !is_url_safe || matches!(name, "" | "." | "..") {
         return Err(Unanswered::Host(question, HostError::UnsafeName));
     }
     // A cached answer could be the previous owner of the name.
-    let query = Query {
-        api_version: &kind.api_version,
-        kind: &kind.kind,
-        namespace: Some(namespace).filter(|namespace| !namespace.is_empty()),
-        fields: &["metadata.uid"],
-        fresh: true,
-    };
-    let Some(json) = inquiry.look_up(&question, &query, Some(name)).await? else { return Ok(None) };
-    match read_reply::<WithMetadata>(&json) {
-        Ok(owner) if !owner.metadata.uid.is_empty() => Ok(Some(owner.metadata.uid)),
+    let namespace = Some(namespace).filter(|namespace| !namespace.is_empty());
+    let query = Query { api_version, kind, namespace, fields: &["metadata.uid"], fresh: true };
+    match inquiry.read(question.clone(), &query, Some(name)).await? {
+        None => Ok(None),
+        Some(WithMetadata { metadata }) if !metadata.uid.is_empty() => Ok(Some(metadata.uid)),
         _ => Err(Unanswered::Host(question, HostError::UnreadableReply)),
     }
 }
@@ -190,8 +164,7 @@ fn sentence(words: Wording, _: Effect, finding: &Finding) -> Option<String> {
 mod tests {
     use serde_json::json;
 
-    use super::*;
-    use crate::policy::rules::shared::testing::{change, reference};
+    use super::{testing::*, *};
 
     #[test]
     fn an_edit_that_keeps_the_uid_is_new_if_it_names_the_owner_differently() {

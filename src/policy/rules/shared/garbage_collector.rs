@@ -6,21 +6,28 @@
 use crate::{
     kinds::{Mapping, group_of},
     object::OwnerReference,
+    policy::request::Request,
 };
 
 /// The object that holds the reference.
 #[derive(Debug, Clone, Copy)]
 pub struct Dependent<'a> {
-    /// Its API group.
     pub group: &'a str,
-    /// Its kind.
     pub kind: &'a str,
     /// Empty if the object is cluster-scoped.
     pub namespace: &'a str,
-    /// Its name.
     pub name: &'a str,
     /// Empty if it has none yet.
     pub uid: &'a str,
+}
+
+impl<'a> Dependent<'a> {
+    /// The object that a request writes.
+    pub fn of(request: &'a Request) -> Self {
+        let Request { resource, kind, name, new, .. } = request;
+        let namespace = if request.is_cluster_scoped() { "" } else { &request.namespace };
+        Self { group: &resource.group, kind, namespace, name, uid: &new.metadata.uid }
+    }
 }
 
 /// Why the garbage collector cannot honour a reference.
@@ -30,7 +37,6 @@ pub enum Fault {
     KindNotServed,
     /// The dependent is cluster-scoped.
     NamespacedOwner,
-    /// The dependent names itself.
     SelfReference,
     /// The kind is a list type, of which no object exists.
     ListType,
@@ -49,12 +55,8 @@ impl Fault {
             Self::KindNotServed | Self::NamespacedOwner | Self::SelfReference => {
                 "will never be collected"
             }
-            Self::ListType | Self::UidOfAnother | Self::OwnerRecreated | Self::OwnerMissing => {
-                match owners {
-                    0 | 1 => "will be deleted",
-                    _ => "will be deleted unless another of its owners exists",
-                }
-            }
+            _ if owners <= 1 => "will be deleted",
+            _ => "will be deleted unless another of its owners exists",
         }
     }
 }
@@ -115,12 +117,9 @@ mod tests {
         ] {
             let [api_version, kind, name, uid] = ["v1", kind, name, uid].map(String::from);
             let reference = OwnerReference { api_version, kind, name, uid, ..Default::default() };
-            let mapping = built_in::mapping("", "v1", &reference.kind);
-            assert_eq!(
-                locate_owner(dependent, &reference, mapping.as_ref()),
-                expected,
-                "{reference:?}"
-            );
+            let mapping = built_in::mapping("", Some("v1"), &reference.kind);
+            let located = locate_owner(dependent, &reference, mapping.as_ref());
+            assert_eq!(located, expected, "{reference:?}");
         }
     }
 }

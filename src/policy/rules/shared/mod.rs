@@ -6,18 +6,21 @@ pub(super) mod stored;
 #[cfg(test)]
 pub(super) mod testing;
 
-use crate::{
-    cluster::{Access, Cluster, Inquiry, Unanswered},
-    kinds::{Resolution, Resolver},
+pub(super) use crate::{
+    cluster::Cluster,
     policy::{
-        finding::{Cause, Effect, Finding, Grant, Subject},
+        finding::{Cause, Effect, Finding, Subject},
         request::{Operation, Request, repair::Repair},
         settings::{Mode, Settings},
         words::Wording,
     },
 };
+use crate::{
+    cluster::{Access, Answer, Inquiry},
+    kinds::{Resolution, Resolver},
+    policy::finding::Grant,
+};
 
-/// What a rule's `check` objects to, and why.
 pub(super) type Objection = (Subject, Cause);
 
 /// Turns a rule's findings with [`Effect::Mutate`] into repairs.
@@ -48,7 +51,6 @@ pub(crate) struct Definition {
     pub sentence: fn(Wording, Effect, &Finding) -> Option<String>,
 }
 
-/// A part of the object.
 #[derive(Clone, Copy)]
 pub(crate) enum Field {
     OwnerReferences,
@@ -58,7 +60,6 @@ pub(crate) enum Field {
     Object,
 }
 
-/// What a rule's `check` works with.
 pub(crate) struct Context<'a, C> {
     pub request: &'a Request,
     pub settings: &'a Settings,
@@ -74,11 +75,7 @@ impl<'a, C: Cluster> Context<'a, C> {
         Self { request, settings, inquiry: Inquiry::new(cluster), kinds, repairs: Vec::new() }
     }
 
-    pub(super) async fn resolve(
-        &mut self,
-        api_version: &str,
-        kind: &str,
-    ) -> Result<Resolution, Unanswered> {
+    pub(super) async fn resolve(&mut self, api_version: &str, kind: &str) -> Answer<Resolution> {
         self.kinds.resolve(&mut self.inquiry, api_version, kind).await
     }
 

@@ -3,7 +3,7 @@
 use super::Context;
 use crate::{
     cluster::{Access, Cluster, Inquiry, Unanswered, User},
-    kinds::{Guess, Resolution, other_plurals, owner_api},
+    kinds::{Guess, Mapping, Resolution, other_plurals, owner_api},
     object::{OwnerReference, by_kind},
     policy::finding::{Cause, Grant, NearMiss, Owners},
 };
@@ -16,17 +16,18 @@ const ASKED_BY_NAME: usize = 3;
 /// Reviews kept for the wildcard question, `changeOwners` and `finalizers`.
 const RESERVED_REVIEWS: usize = 3;
 
+type Objections = Vec<(Owners, Cause)>;
+
 /// The owners that `user` may not block, or may not be known to, with the cause.
 pub async fn objections<C: Cluster>(
     context: &mut Context<'_, C>,
     user: &User,
     references: Vec<&OwnerReference>,
-) -> Vec<(Owners, Cause)> {
+) -> Objections {
     let mut objections = Vec::new();
     for references in by_kind(references) {
-        let owners = Owners::of(&references);
         let before = objections.len();
-        check_kind(context, user, owners, &mut objections).await;
+        objections.extend(check_kind(context, user, Owners::of(&references)).await);
         // The plugin asks this first. We ask it only after an objection, so that a permitted
         // write costs one access review and not two.
         if before == 0
@@ -52,20 +53,19 @@ async fn check_kind<C: Cluster>(
     context: &mut Context<'_, C>,
     user: &User,
     owners: Owners,
-    objections: &mut Vec<(Owners, Cause)>,
-) {
+) -> Objections {
     let resolution = match context.resolve(&owners.api_version, &owners.kind).await {
         Ok(resolution) => resolution,
-        Err(unanswered) => return objections.push((owners, cause_of(unanswered, user))),
+        Err(unanswered) => return vec![(owners, cause_of(unanswered, user))],
     };
-    let guess = resolution.guess();
-    let (resource, namespaced, list_of) = match resolution {
-        Resolution::Known(mapping) => (mapping.resource, mapping.namespaced, mapping.list_of),
-        // A cluster-wide grant also answers a question about one namespace.
-        Resolution::Guessed(resource, _) => (resource, true, None),
-        Resolution::NotServed(meant) => {
-            return objections.push((owners, Cause::KindNotServed(meant)));
+    let (Mapping { resource, namespaced, list_of }, guess) = match resolution {
+        Resolution::Known(mapping) => (mapping, None),
+        Resolution::Guessed(resource, refusal) => {
+            let guess = if refusal.is_some() { Guess::NotGranted } else { Guess::NotListed };
+            // A cluster-wide grant also answers a question about one namespace.
+            (Mapping { resource, namespaced: true, list_of: None }, Some(guess))
         }
+        Resolution::NotServed(meant) => return vec![(owners, Cause::KindNotServed(meant))],
     };
     let (group, version) = owner_api(&owners.api_version).unwrap_or_default();
     let mut access = Access {
@@ -82,13 +82,9 @@ async fn check_kind<C: Cluster>(
     {
         access.resource = plural;
     }
-    let grant = Grant {
-        user: user.name.clone(),
-        access,
-        guess,
-        near_miss: list_of.map(NearMiss::ListKind),
-    };
-    check_names(&mut context.inquiry, user, owners, Box::new(grant), objections).await;
+    let (name, near_miss) = (user.name.clone(), list_of.map(NearMiss::ListKind));
+    let grant = Grant { user: name, access, guess, near_miss };
+    check_names(&mut context.inquiry, user, owners, Box::new(grant)).await
 }
 
 /// The first likely plural under which `user` may block one of `owners`. Kubewarden's default server may read no
@@ -115,28 +111,25 @@ async fn check_names<C: Cluster>(
     user: &User,
     owners: Owners,
     grant: Box<Grant>,
-    objections: &mut Vec<(Owners, Cause)>,
-) {
+) -> Objections {
     let spare = |inquiry: &Inquiry<C>| inquiry.reviews_left().saturating_sub(RESERVED_REVIEWS);
     let named = |name: &str| Access { name: name.into(), ..grant.access.clone() };
     let mut to_ask = owners.names.as_slice();
     if to_ask.len().min(ASKED_BY_NAME) > spare(inquiry) {
-        return objections.push((owners, cause_of(Unanswered::OverLimit, user)));
+        return vec![(owners, cause_of(Unanswered::OverLimit, user))];
     }
     if to_ask.len() > ASKED_BY_NAME {
+        let first = named(to_ask.first().map_or("", String::as_str));
         match inquiry.may(user, &grant.access).await {
             // `resourceNames: [""]` also matches a question with no name, so confirm with one.
-            Ok(true)
-                if inquiry.may(user, &named(to_ask.first().map_or("", String::as_str))).await
-                    != Ok(false) =>
-            {
+            Ok(true) if inquiry.may(user, &first).await != Ok(false) => {
                 to_ask = to_ask.get(..1).unwrap_or_default();
             }
             Ok(_) if to_ask.len() > spare(inquiry) => {
-                return objections.push((owners, Cause::TooManyQuestions(Some(grant))));
+                return vec![(owners, Cause::TooManyQuestions(Some(grant)))];
             }
             Ok(_) => {}
-            Err(unanswered) => return objections.push((owners, cause_of(unanswered, user))),
+            Err(unanswered) => return vec![(owners, cause_of(unanswered, user))],
         }
     }
     let (mut refused, mut unchecked, mut failure) = (Vec::new(), Vec::new(), None);
@@ -150,31 +143,16 @@ async fn check_names<C: Cluster>(
             }
         }
     }
-    let of = |names| Owners {
-        api_version: owners.api_version.clone(),
-        kind: owners.kind.clone(),
-        names,
-    };
-    if !refused.is_empty() {
-        objections.push((of(refused), Cause::NotPermitted(grant)));
-    }
-    if let Some(unanswered) = failure {
-        objections.push((of(unchecked), cause_of(unanswered, user)));
-    }
+    let of = |names| Owners { names, ..owners.clone() };
+    let refusal = (!refused.is_empty()).then(|| (of(refused), Cause::NotPermitted(grant)));
+    refusal.into_iter().chain(failure.map(|it| (of(unchecked), cause_of(it, user)))).collect()
 }
 
 /// Whoever has this right passes whatever the kinds are, so it is the cure when there are too many.
 fn finalize_anything() -> Access {
-    let any = || "*".to_owned();
-    Access {
-        verb: "update".into(),
-        group: any(),
-        version: any(),
-        resource: any(),
-        subresource: "finalizers".into(),
-        namespace: String::new(),
-        name: any(),
-    }
+    let [verb, group, version, resource, subresource, namespace, name] =
+        ["update", "*", "*", "*", "finalizers", "", "*"].map(String::from);
+    Access { verb, group, version, resource, subresource, namespace, name }
 }
 
 fn cause_of(unanswered: Unanswered, user: &User) -> Cause {

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::{
-    cluster::{Cluster, HostError, Inquiry, Query, Question, Unanswered, read_reply},
+    cluster::{Answer, Cluster, HostError, Inquiry, Query, Question, Unanswered, read_reply},
     object::stored::Stored,
 };
 
@@ -27,7 +27,7 @@ impl Collection {
         &self,
         inquiry: &mut Inquiry<'_, C>,
         name: Option<&str>,
-    ) -> Result<Vec<Stored>, Unanswered> {
+    ) -> Answer<Vec<Stored>> {
         #[derive(Deserialize)]
         struct List<'a> {
             #[serde(borrow)]

@@ -27,17 +27,14 @@ pub async fn run(command: &Guard, common: &Common) -> Result<bool> {
     match *command {
         Guard::Status { list } => status::run(common, &scope, list).await,
         Guard::Keep { dry_run } => {
-            let keeper = keeper(dry_run).await?;
-            let tally = keeper.keep(&keeper.read().await?, &scope).await?;
+            let tally = keeper(dry_run).await?.look().await?.keep(&scope).await?;
             let done = if dry_run { "would be made safe" } else { "made safe" };
             say(&format!("{} {done}, and {} left in danger", tally.saved, tally.failed));
             Ok(tally.failed == 0)
         }
         Guard::Remove { dry_run, yes } => {
-            ensure!(
-                scope == Scope::All,
-                "the guard is removed from the whole cluster, so leave out -n"
-            );
+            let is_whole = scope == Scope::All;
+            ensure!(is_whole, "the guard is removed from the whole cluster, so leave out -n");
             remove::run(&keeper(dry_run).await?, yes).await
         }
     }

@@ -5,14 +5,13 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use ownerrefs_deletion::safekeeping::endangered;
 use ownerrefs_kube::Write;
 use ownerrefs_model::{
     snapshot::{
-        Object, Scope,
+        Details, Object, Scope,
         annotations::{ARGO_CD_TRACKING, HELM_RELEASE},
-        details::Details,
     },
     words::some_of,
 };
@@ -30,11 +29,10 @@ fn is_of_guard(object: &Object) -> bool {
 
 /// Returns whether the guard is gone, or with a dry run would be.
 pub async fn run(keeper: &Keeper<'_>, is_confirmed: bool) -> Result<bool> {
-    let mut snapshot = keeper.read().await?;
-    let is_installed = snapshot.objects().iter().any(is_of_guard);
-    if let Some(installer) =
-        snapshot.objects().iter().filter(|it| is_of_guard(it)).find_map(installer)
-    {
+    let mut look = keeper.look().await?;
+    let is_installed = look.snapshot.objects().iter().any(is_of_guard);
+    let mut parts = look.snapshot.objects().iter().filter(|it| is_of_guard(it));
+    if let Some(installer) = parts.find_map(installer) {
         say(&format!(
             "The guard was installed by {installer}, which puts it back unless you take it out of your values or manifests."
         ));
@@ -50,54 +48,46 @@ pub async fn run(keeper: &Keeper<'_>, is_confirmed: bool) -> Result<bool> {
     }
 
     let mut quiet = 0;
-    for look in 1.. {
-        let tally = keeper.keep(&snapshot, &Scope::All).await?;
-        let unlisted = some_of(snapshot.coverage.unlisted());
-        ensure!(
-            unlisted.is_empty(),
-            "the guard stays, since it may be keeping what could not be listed: {unlisted}"
-        );
-        if !is_installed {
+    for count in 1.. {
+        let tally = look.keep(&Scope::All).await?;
+        let unlisted = some_of(look.snapshot.coverage.unlisted());
+        if !unlisted.is_empty() {
+            bail!("the guard stays, since it may be keeping what could not be listed: {unlisted}");
+        } else if !is_installed {
             say("no guard is installed");
             return Ok(true);
         } else if tally.failed > 0 {
             return stays("not everything that it keeps could be made safe");
         }
-        let endangered = some_of(endangered(&snapshot).iter().map(ToString::to_string));
-        quiet = if endangered.is_empty() && (tally.saved == 0 || keeper.is_dry_run) {
-            quiet + 1
-        } else {
-            0
-        };
-        if quiet == QUIET_LOOKS {
+        let endangered = some_of(endangered(&look.snapshot));
+        quiet = if endangered.is_empty() && tally.saved == 0 { quiet + 1 } else { 0 };
+        if quiet == QUIET_LOOKS || (keeper.is_dry_run && endangered.is_empty()) {
             break;
-        } else if !endangered.is_empty() && (look == MOST_LOOKS || keeper.is_dry_run) {
+        } else if !endangered.is_empty() && (count == MOST_LOOKS || keeper.is_dry_run) {
             return stays(&format!(
                 "a deletion that is under way would take {endangered}: see `ownerrefs audit`"
             ));
-        } else if look >= MOST_LOOKS {
+        } else if count >= MOST_LOOKS {
             return stays("owners are still being deleted");
-        } else if keeper.is_dry_run {
-            break;
         }
         tokio::time::sleep(PAUSE).await;
-        snapshot = keeper.read().await?;
+        look = keeper.look().await?;
     }
 
     // Without its policy no binding counts, so the guard goes all at once.
-    let mut guard = Vec::from_iter(snapshot.objects().iter().filter(|it| is_of_guard(it)));
+    let mut guard = Vec::from_iter(look.snapshot.objects().iter().filter(|it| is_of_guard(it)));
     guard.sort_by_key(|it| matches!(it.details, Details::GuardBinding(_)));
     for name in guard.into_iter().map(Object::name) {
-        keeper.write(&snapshot, &name, Write::Delete).await?;
-        say(&format!("{name}: deleted{}", if keeper.is_dry_run { " (dry run)" } else { "" }));
+        look.write(&name, Write::Delete).await?;
+        look.report(&name, "deleted");
     }
     if keeper.is_dry_run {
         return Ok(true);
     }
     // An owner may have gone since the last look, and the garbage collector pauses before it tries again.
-    let mut afterwards = keeper.read().await?;
-    afterwards.extend(snapshot.into_objects().into_iter().filter(is_of_guard));
-    Ok(keeper.keep(&afterwards, &Scope::All).await?.failed == 0)
+    let mut afterwards = keeper.look().await?;
+    afterwards.snapshot.extend(look.snapshot.into_objects().into_iter().filter(is_of_guard));
+    Ok(afterwards.keep(&Scope::All).await?.failed == 0)
 }
 
 fn stays(reason: &str) -> Result<bool> {

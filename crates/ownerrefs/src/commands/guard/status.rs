@@ -1,6 +1,6 @@
 //! `ownerrefs guard status`.
 
-use std::{collections::BTreeMap, io};
+use std::collections::BTreeMap;
 
 use anyhow::{Result, bail, ensure};
 use ownerrefs_deletion::safekeeping::{Claim, Status, status};
@@ -23,20 +23,14 @@ pub async fn run(common: &Common, scope: &Scope, lists_all: bool) -> Result<bool
     let (snapshot, ..) = sources::read(common, &[], (&[], &[]), &mut notes).await?;
     let status = status(&snapshot, scope);
     match common.output {
-        Format::Json => crate::unless_reader_left(output::write_json(
-            io::BufWriter::new(io::stdout()),
-            &status,
-        ))?,
+        Format::Json => crate::unless_reader_left(output::print_json(&status))?,
         Format::Text => print(&status, snapshot.is_live, lists_all),
         _ => bail!("guard status prints text or json"),
     }
     notes.extend(snapshot.coverage.gaps_in_words(snapshot.objects(), |_| true));
     output::write_notes(&notes)?;
-    ensure!(
-        status.incomplete.is_empty(),
-        "the result is incomplete: could not read {}",
-        some_of(status.incomplete)
-    );
+    let unread = some_of(&status.incomplete);
+    ensure!(unread.is_empty(), "the result is incomplete: could not read {unread}");
     Ok(status.kept.iter().all(|it| it.is_safe))
 }
 
@@ -58,16 +52,12 @@ fn print(status: &Status, is_live: bool, lists_all: bool) {
         claims.into_iter().for_each(|claim| by_reason.entry(claim.reason).or_default().push(claim));
         for (reason, claims) in by_reason {
             let mut policies: BTreeMap<_, usize> = BTreeMap::new();
-            claims
-                .iter()
-                .for_each(|claim| *policies.entry(&claim.reclaim_policy).or_default() += 1);
+            claims.iter().for_each(|it| *policies.entry(&it.reclaim_policy).or_default() += 1);
             let policies =
                 some_of(policies.iter().map(|(policy, count)| format!("{count} {policy}")));
             say(&format!("  {}: {reason} (reclaim policy: {policies})", claims.len()));
-            if lists_all {
-                claims
-                    .iter()
-                    .for_each(|it| say(&format!("    {} ({})", it.object, it.reclaim_policy)));
+            for Claim { object, reclaim_policy, .. } in claims.iter().filter(|_| lists_all) {
+                say(&format!("    {object} ({reclaim_policy})"));
             }
         }
     }

@@ -19,8 +19,8 @@ pub async fn connect(common: &Common) -> Result<Live> {
     let mut config = configuration(common)
         .await
         .context("cannot load a kubeconfig (to work from manifests, pass --from)")?;
-    (config.connect_timeout, config.read_timeout) =
-        (Some(Duration::from_secs(10)), Some(Duration::from_secs(90)));
+    config.connect_timeout = Some(Duration::from_secs(10));
+    config.read_timeout = Some(Duration::from_secs(90));
     if let Some(namespace) = &common.namespace {
         config.default_namespace.clone_from(namespace);
     }
@@ -36,12 +36,8 @@ pub async fn connect(common: &Common) -> Result<Live> {
 
 fn without_password(url: &http::Uri) -> String {
     let address = url.authority().and_then(|it| it.as_str().rsplit('@').next());
-    format!(
-        "{}://{}{}",
-        url.scheme_str().unwrap_or_default(),
-        address.unwrap_or_default(),
-        url.path()
-    )
+    let [scheme, address] = [url.scheme_str(), address].map(Option::unwrap_or_default);
+    format!("{scheme}://{address}{}", url.path())
 }
 
 async fn configuration(common: &Common) -> Result<Config> {

@@ -5,10 +5,10 @@ use std::collections::{BTreeSet, HashSet};
 use ownerrefs_kube::{Detail, describe, is_forbidden};
 use ownerrefs_model::{
     kinds::{GroupResource, Served, names::*},
-    snapshot::{Object, Snapshot, Unread, cloud, details::Details, inventory::Pruner},
+    snapshot::{Details, Object, Pruner, Snapshot, Unread, cloud},
 };
 
-use super::{Lists, Reader};
+use super::{Reader, objects::Lists};
 use crate::sources::progress;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -68,7 +68,7 @@ impl Reader {
         widened: &mut HashSet<GroupResource>,
         notes: &mut Vec<String>,
     ) -> bool {
-        let objects = || reached.iter().map(|&index| &snapshot.objects()[index]);
+        let objects = || reached.iter().map(|&index| &snapshot[index]);
         let prunes = objects().any(|it| Pruner::of(it).is_some());
         let server = objects().find(|it| SERVERS.contains(&it.group_and_kind()));
         let Some(example) = objects().find(|it| !it.namespace.is_empty()) else { return false };
@@ -121,7 +121,7 @@ impl Reader {
 
 fn wanted(snapshot: &Snapshot, reached: &[usize], purpose: Purpose) -> BTreeSet<Wanted> {
     let mut wanted = BTreeSet::new();
-    for object in reached.iter().map(|&index| &snapshot.objects()[index]) {
+    for object in reached.iter().map(|&index| &snapshot[index]) {
         let (kind, beside) =
             (object.group_and_kind(), |kind| Wanted::list(kind, &object.namespace));
         let nodes = Wanted::list(NODE, "");
@@ -141,10 +141,8 @@ fn wanted(snapshot: &Snapshot, reached: &[usize], purpose: Purpose) -> BTreeSet<
         }
         if purpose == Purpose::Audit && object.is_terminating() {
             // The Events of a cluster-scoped object are in this namespace.
-            wanted.insert(Wanted::list(
-                EVENT,
-                if object.namespace.is_empty() { "default" } else { &object.namespace },
-            ));
+            let namespace = if object.namespace.is_empty() { "default" } else { &object.namespace };
+            wanted.insert(Wanted::list(EVENT, namespace));
         }
         if purpose == Purpose::Preview && [CONFIG_MAP, PVC, SECRET, SERVICE_ACCOUNT].contains(&kind)
         {

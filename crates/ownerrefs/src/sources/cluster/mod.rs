@@ -24,7 +24,7 @@ use ownerrefs_model::{
 };
 use serde_json::{Map, Value};
 
-pub use self::{details::Purpose, failure::failure, objects::Lists};
+pub use self::{details::Purpose, failure::failure};
 use crate::{arguments::Common, sources::progress};
 
 pub struct Reader {
@@ -46,10 +46,8 @@ impl Reader {
         object: &ObjectName,
         request: impl AsyncFnOnce(&Collection) -> kube::Result<T>,
     ) -> Result<T> {
-        let kind = snapshot
-            .kinds
-            .find((group_of(&object.api_version), &object.kind))
-            .context("its kind is not served")?;
+        let kind = snapshot.kinds.find((group_of(&object.api_version), &object.kind));
+        let kind = kind.context("its kind is not served")?;
         let namespace = kind.namespaced.then_some(&*object.namespace);
         let collection =
             Collection { api_version: &kind.api_version(), resource: &kind.resource, namespace };

@@ -9,7 +9,7 @@ use ownerrefs_kube::{Detail, describe, is_forbidden};
 use ownerrefs_model::{
     kinds::{
         Served,
-        names::{CRD, Kind, NAMESPACE},
+        names::{CRD, EVENT, Kind, NAMESPACE},
     },
     snapshot::{Gap, Object, Snapshot, Unread, details::ALWAYS_WHOLE},
 };
@@ -17,9 +17,7 @@ use ownerrefs_model::{
 use super::{Reader, connection::CONCURRENT_REQUESTS};
 use crate::{arguments::Common, sources::target::Target};
 
-/// How to list. The default is the metadata of all namespaces.
-#[derive(Default)]
-pub struct Lists<'a> {
+pub(super) struct Lists<'a> {
     /// The only namespace to list.
     only: Option<&'a str>,
     /// The namespace to list where a list across namespaces is forbidden.
@@ -75,6 +73,14 @@ impl Reader {
         Ok((snapshot, found))
     }
 
+    /// The metadata of every object but Events, which are many and block nothing.
+    pub async fn metadata(&self) -> Result<Snapshot> {
+        let (mut snapshot, mut stored) = self.discover().await?;
+        stored.retain(|it| it.group_and_kind() != EVENT);
+        self.list_all(&mut snapshot, &stored, Lists { whole: &[], ..Lists::EVERYWHERE }).await;
+        Ok(snapshot)
+    }
+
     async fn target(
         &self,
         snapshot: &Snapshot,
@@ -109,7 +115,8 @@ impl Reader {
     ) -> Result<()> {
         let served = snapshot.kinds.find(NAMESPACE).context("the cluster serves no Namespaces")?;
         let found = self.get(served, "", name, Detail::Whole).await;
-        let has_objects = snapshot.objects().iter().any(|object| object.belongs_to(name));
+        let has_objects =
+            snapshot.objects().iter().any(|object| object.request_namespace() == name);
         let name = quoted(name, 63);
         match found {
             Ok(Some(namespace)) => _ = snapshot.insert(namespace),
@@ -127,8 +134,8 @@ impl Reader {
     }
 
     /// Adds the objects of `kinds` to the snapshot, and to its coverage what could not be listed.
-    pub async fn list_all(&self, snapshot: &mut Snapshot, kinds: &[Served], lists: Lists<'_>) {
-        let Lists { only, fallback, whole } = lists;
+    pub(super) async fn list_all(&self, snapshot: &mut Snapshot, kinds: &[Served], how: Lists<'_>) {
+        let Lists { only, fallback, whole } = how;
         let read = async |served: &Served| {
             let is_whole = whole.contains(&served.group_and_kind());
             let detail = if is_whole { Detail::Whole } else { Detail::Metadata };

@@ -7,10 +7,7 @@ use ownerrefs_kube::{Detail, describe};
 use ownerrefs_model::{
     kinds::Served,
     manifest::Document,
-    snapshot::{
-        Snapshot,
-        collector::{Dependent, locate_owner},
-    },
+    snapshot::{Dependent, Snapshot, collector::locate_owner},
 };
 
 use super::Reader;
@@ -84,18 +81,17 @@ impl Reader {
         dependent: usize,
         reference: &OwnerReference,
     ) -> bool {
-        let object = &snapshot.objects()[dependent];
+        let object = &snapshot[dependent];
         // `None` if the cluster does not tell, and `Some(None)` if the object is gone.
         let get = async |kind, name| {
-            self.get(snapshot.kinds.find(kind)?, &object.namespace, name, Detail::Metadata)
-                .await
-                .ok()
+            let kind = snapshot.kinds.find(kind)?;
+            self.get(kind, &object.namespace, name, Detail::Metadata).await.ok()
         };
         let owner = get((group_of(&reference.api_version), &reference.kind), &reference.name).await;
         if owner.flatten().is_some_and(|owner| owner.metadata.uid == reference.uid) {
             return false;
         }
         let now = get(object.group_and_kind(), &object.metadata.name).await;
-        now.is_none_or(|now| now.is_some_and(|it| it.metadata.owner_references.contains(reference)))
+        now.is_none_or(|now| now.is_some_and(|it| it.references().contains(reference)))
     }
 }

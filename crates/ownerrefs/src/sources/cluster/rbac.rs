@@ -13,7 +13,7 @@ use super::Reader;
 impl Reader {
     /// Every role and binding.
     pub async fn rbac(&self) -> Result<Rbac> {
-        let mut rbac = Rbac::empty();
+        let mut rbac = Rbac::default();
         for kind in ["ClusterRole", "Role", "ClusterRoleBinding", "RoleBinding"] {
             self.add_listed(&mut rbac, kind, None).await?;
         }
@@ -22,7 +22,7 @@ impl Reader {
 
     /// The bindings that apply cluster-wide or in `namespace`, as far as they may be listed.
     pub async fn readable_bindings(&self, namespace: &str) -> Rbac {
-        let mut rbac = Rbac::empty();
+        let mut rbac = Rbac::default();
         if !namespace.is_empty() {
             _ = self.add_listed(&mut rbac, "RoleBinding", Some(namespace)).await;
         }
@@ -34,19 +34,14 @@ impl Reader {
         let resource = format!("{}s", kind.to_ascii_lowercase());
         let [group, version, kind] = [GROUP, "v1", kind].map(String::from);
         let served = Served { group, version, kind, resource, ..Served::default() };
-        let documents =
-            self.collect(&served, namespace, Detail::Whole, Some).await.map_err(|error| {
-                anyhow!(
-                    "--live needs to list {} in all namespaces: {}",
-                    served.resource,
-                    describe(&error)
-                )
-            })?;
+        let needed = format!("--live needs to list {} in all namespaces", served.resource);
+        let documents = self.collect(&served, namespace, Detail::Whole, Some).await;
+        let documents = documents.map_err(|error| anyhow!("{needed}: {}", describe(&error)))?;
         documents.iter().try_for_each(|document| add(rbac, document))
     }
 }
 
-/// Kubernetes' default roles and bindings have no location, as in [`Rbac::default`].
+/// Kubernetes' default roles and bindings have no location, as in [`Rbac::built_in`].
 fn add(rbac: &mut Rbac, document: &Document) -> Result<()> {
     rbac.add(document, "")?;
     if document.value["metadata"]["labels"]["kubernetes.io/bootstrapping"] == "rbac-defaults" {

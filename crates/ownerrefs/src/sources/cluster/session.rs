@@ -1,5 +1,5 @@
-//! Sends a request again after a passing failure, as client-go does. No request of ours changes
-//! anything, so each is safe to repeat.
+//! Sends a request again after a passing failure, as client-go does. Only `ownerrefs guard` writes,
+//! and each of its writes is safe to repeat.
 
 use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},

@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use ownerrefs_model::{
-    manifest::{Document, ErrorKind},
+    manifest::Document,
     words::{shown, some_of},
 };
 
@@ -72,9 +72,7 @@ impl Inputs<'_> {
             variants.extend(variants::of_files(&plain, &mut self.notes.notable));
         } else {
             // Files with no RBAC, such as samples and workloads, are evidence for every variant.
-            variants
-                .iter_mut()
-                .for_each(|it| it.extend(plain.iter().map(|(_, part)| part.clone())));
+            variants.iter_mut().for_each(|it| it.extend(plain.iter().map(|it| it.1.clone())));
         }
         Ok(variants)
     }
@@ -221,16 +219,13 @@ impl Inputs<'_> {
         let part = self.part(&name, &bytes, |_| {}).inspect_err(|error| {
             let is_directive =
                 |line: &str| ["{{", "{%"].iter().any(|it| line.trim_start().starts_with(it));
-            if error.kind == ErrorKind::Unrendered
+            if error.is_template
                 || file.file_stem().is_some_and(|it| it.to_string_lossy().ends_with(".template"))
                 || String::from_utf8_lossy(&bytes).lines().any(is_directive)
             {
                 let has_rbac = helm::holds_rbac(&bytes);
-                self.unseen_rbac.extend(has_rbac.then(|| {
-                    format!(
-                        "{name} is a template: render it, and pipe the output to `ownerrefs lint -`"
-                    )
-                }));
+                let cure = "render it, and pipe the output to `ownerrefs lint -`";
+                self.unseen_rbac.extend(has_rbac.then(|| format!("{name} is a template: {cure}")));
                 let reason = if has_rbac { Reason::RbacTemplate } else { Reason::Template };
                 self.skipped.file(reason, &name);
             } else {
@@ -264,10 +259,7 @@ fn could_not_render(folder: &Path, what: &str, cause: &str) -> String {
 /// count, so that every machine gives the same answer, and an ignored folder can still be named.
 fn not_ignored(root: &Path) -> HashSet<PathBuf> {
     let mut walk = ignore::WalkBuilder::new(root);
-    walk.standard_filters(false)
-        .hidden(true)
-        .follow_links(true)
-        .git_ignore(true)
-        .require_git(false);
+    walk.standard_filters(false).hidden(true).follow_links(true);
+    walk.git_ignore(true).require_git(false);
     walk.build().flatten().map(ignore::DirEntry::into_path).collect()
 }

@@ -14,6 +14,10 @@ use crate::sources::input;
 pub const CONTENTS: [&str; 6] =
     ["templates", "crds", "charts", "Chart.yaml", "values.yaml", "values.schema.json"];
 
+/// In lower case, what marks a template that renders a role, a binding, a ServiceAccount or a CRD, or that others include.
+const NEEDED_FOR_RBAC: [&str; 5] =
+    ["roleref", "apigroups", "kind: serviceaccount", "kind: customresourcedefinition", "define \""];
+
 /// Some projects generate Chart.yaml when they release, and keep only values and templates.
 pub fn is_chart(folder: &Path) -> bool {
     let has_file = |name| folder.join(name).is_file();
@@ -51,20 +55,15 @@ pub fn render(chart: &Path, namespace: &str) -> Result<Rendered, String> {
     let copy = TempDir::new().map_err(|error| cannot_copy(error.into()))?;
     let mut departures = prepare(chart, copy.path()).map_err(cannot_copy)?;
     let namespace = format!("--namespace={namespace}");
-    let arguments = [
-        "template".as_ref(),
-        copy.path().as_os_str(),
-        "--include-crds".as_ref(),
-        namespace.as_ref(),
-    ];
-    let error = match tool::run("helm", &arguments) {
+    let render = || tool::run("helm", "template", copy.path(), &["--include-crds", &namespace]);
+    let error = match render() {
         Ok(output) => return Ok(Rendered { output, departures }),
         Err(Failure::NotOnPath) => return Err("helm is not on PATH".into()),
         Err(Failure::Failed(printed)) => in_words(&printed),
     };
     // A template often requires a value, such as an image or a password, that no role depends on.
     keep_only_rbac(copy.path()).map_err(cannot_copy)?;
-    let output = tool::run("helm", &arguments).map_err(|_| {
+    let output = render().map_err(|_| {
         format!("`helm template` fails with the default values ({error}): pipe its output, with yours, to `ownerrefs lint -`")
     })?;
     departures.push(format!("with only its RBAC, because another template fails ({error})"));
@@ -128,7 +127,6 @@ fn has_dependency(chart: &Path, name: &Value) -> bool {
     })
 }
 
-/// Removes each template that renders no role, binding, ServiceAccount or CRD, and that no other template can include.
 fn keep_only_rbac(copy: &Path) -> anyhow::Result<()> {
     for entry in input::walk(copy).flatten().filter(|it| it.file_type().is_file()) {
         let text = String::from_utf8_lossy(&input::read(entry.path())?).to_lowercase();
@@ -136,15 +134,7 @@ fn keep_only_rbac(copy: &Path) -> anyhow::Result<()> {
         let includes_rbac = |line: &str| {
             line.contains("include") && (line.contains("rbac") || line.contains("role"))
         };
-        let is_needed = [
-            "roleref",
-            "apigroups",
-            "kind: serviceaccount",
-            "kind: customresourcedefinition",
-            "define \"",
-        ]
-        .iter()
-        .any(|word| text.contains(word));
+        let is_needed = NEEDED_FOR_RBAC.iter().any(|word| text.contains(word));
         if is_template && !is_needed && !text.lines().any(includes_rbac) {
             fs::remove_file(entry.path())?;
         }

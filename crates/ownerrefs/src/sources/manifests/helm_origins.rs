@@ -6,10 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use ownerrefs_model::{
-    manifest::{Document, Location},
-    words::shown,
-};
+use ownerrefs_model::manifest::{Document, Location};
 
 /// Where the parts of a rendered chart come from.
 pub struct Origins {
@@ -53,7 +50,7 @@ impl Origins {
             seek(&|text| !first.is_empty() && lists_resource(text, first))
         });
         document.rule_lines = rule_lines.collect();
-        document.location = Location { file: shown(&file).into(), line };
+        document.location = Location::new(&file, line);
     }
 }
 

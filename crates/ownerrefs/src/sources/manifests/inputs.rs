@@ -18,6 +18,7 @@ use super::{
 };
 use crate::sources::input;
 
+#[derive(Default)]
 pub struct Inputs<'a> {
     pub catalog: Catalog,
     pub notes: Notes,
@@ -69,8 +70,7 @@ impl Inputs<'_> {
         bytes: &[u8],
         mut relocate: impl FnMut(&mut Document),
     ) -> Result<Installation, Error> {
-        let (mut part, mut catalog, mut objects) =
-            (Installation::new(Rbac::empty()), Catalog::default(), 0);
+        let (mut part, mut catalog, mut objects) = (Installation::default(), Catalog::default(), 0);
         let skipped = manifest::read_objects(name, bytes, |mut document| {
             objects += 1;
             relocate(&mut document);
@@ -107,18 +107,11 @@ impl Inputs<'_> {
             installations.push(installation);
         }
         if !replaced.is_empty() {
-            let (notes, outcome) = if installations.len() > 1 {
-                (
-                    &mut self.notes.routine,
-                    "Files in a folder were judged in turn, and otherwise the later role replaces the earlier",
-                )
-            } else {
-                (&mut self.notes.notable, "The later replaces the earlier")
-            };
-            notes.push(format!(
-                "two roles share a name: {}. {outcome}",
-                some_of(replaced.into_values())
-            ));
+            let note = format!("two roles share a name: {}", some_of(replaced.into_values()));
+            match installations.len() {
+1 => self.notes.notable.push(format!("{note}. The later replaces the earlier")),
+_ => self.notes.routine.push(format!("{note}. Files in a folder were judged in turn, and otherwise the later role replaces the earlier")),
+}
         }
         installations
     }

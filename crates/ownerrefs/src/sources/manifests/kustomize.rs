@@ -88,14 +88,13 @@ impl Kustomization {
     /// The rendered manifests, or why there are none.
     pub fn render(&self) -> Result<Vec<u8>, String> {
         if self.is_remote {
-            return Err(
-                "it refers to a URL, and nothing is fetched: pipe its output to `ownerrefs lint -`"
-                    .into(),
-            );
+            let cause =
+                "it refers to a URL, and nothing is fetched: pipe its output to `ownerrefs lint -`";
+            return Err(cause.into());
         }
-        let folder = tool::local(self.file.parent().unwrap_or(&self.file));
+        let folder = self.file.parent().unwrap_or(&self.file);
         for (program, verb) in [("kustomize", "build"), ("kubectl", "kustomize")] {
-            match tool::run(program, &[verb.as_ref(), folder.as_os_str()]) {
+            match tool::run(program, verb, folder, &[]) {
                 Ok(rendered) => return Ok(rendered),
                 Err(Failure::Failed(_)) => {
                     return Err(format!("`{program} {verb}` fails on it: run that to see why"));
@@ -131,7 +130,7 @@ impl Kustomization {
                 Ok(())
             });
         }
-        Origins { written, fallback: Location { file: shown(&self.file).into(), line: 1 } }
+        Origins { written, fallback: Location::new(&self.file, 1) }
     }
 }
 
@@ -186,10 +185,8 @@ impl Origins {
                 && document.text("/metadata/name").contains(written.text("/metadata/name"))
         });
         let origin = alike.max_by_key(|written| {
-            (
-                rules(written).iter().any(|rule| rendered.contains(rule)),
-                written.text("/metadata/name").len(),
-            )
+            let shares_a_rule = rules(written).iter().any(|rule| rendered.contains(rule));
+            (shares_a_rule, written.text("/metadata/name").len())
         });
         document.location = origin.map_or(&self.fallback, |origin| &origin.location).clone();
         let (written, lines) = origin.map(|it| (rules(it), &it.rule_lines[..])).unwrap_or_default();

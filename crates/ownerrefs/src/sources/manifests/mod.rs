@@ -14,30 +14,15 @@ mod variants;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
-use ownerrefs_model::{catalog::Catalog, installation::Installation, rbac::Rbac};
+use anyhow::{Result, bail};
 
-use self::skipped::Skipped;
 pub use self::{helm_origins::lists_resource, inputs::Inputs, skipped::Notes};
 use super::attachments;
 use crate::arguments::Common;
 
 impl<'a> Inputs<'a> {
     pub fn read(paths: &[PathBuf], common: &'a Common) -> Result<Self> {
-        let mut inputs = Self {
-            catalog: Catalog::default(),
-            notes: Notes::default(),
-            skipped: Skipped::default(),
-            stdin: Vec::new(),
-            unreadable_rbac: Vec::new(),
-            unrendered: Vec::new(),
-            unseen_rbac: Vec::new(),
-            default_namespace: common.default_namespace(),
-            context: Installation::new(Rbac::empty()),
-            variants: Vec::new(),
-            objects: 0,
-            assumes_namespace: false,
-        };
+        let mut inputs = Self { default_namespace: common.default_namespace(), ..Self::default() };
         attachments::read_objects(&common.from, &mut inputs.notes.notable, |document| {
             inputs.catalog.add(&document)?;
             inputs.context.add(&document, inputs.default_namespace)
@@ -56,17 +41,13 @@ impl<'a> Inputs<'a> {
             bail!("{cause}");
         }
         // In a pipe, this is what a failed `helm template` looks like.
-        ensure!(
-            paths.is_empty() || inputs.objects > 0,
-            "the input holds no Kubernetes object{}",
-            inputs
-                .notes
-                .notable
-                .iter()
-                .chain(&inputs.notes.routine)
-                .map(|note| format!("; {note}"))
-                .collect::<String>()
-        );
+        if !paths.is_empty() && inputs.objects == 0 {
+            let notes = inputs.notes.notable.iter().chain(&inputs.notes.routine);
+            bail!(
+                "the input holds no Kubernetes object{}",
+                String::from_iter(notes.map(|it| format!("; {it}")))
+            );
+        }
         inputs.assumes_namespace &= common.namespace.is_none();
         Ok(inputs)
     }

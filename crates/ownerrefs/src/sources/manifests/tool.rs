@@ -1,7 +1,6 @@
 //! Runs kustomize, kubectl or helm, with downloads turned off.
 
 use std::{
-    ffi::OsStr,
     io::{ErrorKind, Read, Seek},
     path::{Path, PathBuf},
     process::{Command, Stdio},
@@ -22,7 +21,7 @@ pub enum Failure {
 }
 
 /// Returns the standard output.
-pub fn run(program: &str, arguments: &[&OsStr]) -> Result<Vec<u8>, Failure> {
+pub fn run(program: &str, verb: &str, folder: &Path, flags: &[&str]) -> Result<Vec<u8>, Failure> {
     let failed = |error: std::io::Error| match error.kind() {
         ErrorKind::NotFound => Failure::NotOnPath,
         _ => Failure::Failed(error.to_string()),
@@ -31,7 +30,7 @@ pub fn run(program: &str, arguments: &[&OsStr]) -> Result<Vec<u8>, Failure> {
     let scratch = || tempfile::tempfile().map_err(|error| Failure::Failed(error.to_string()));
     let (stdout, stderr) = (scratch()?, scratch()?);
     let mut command = Command::new(program);
-    command.args(arguments).stdin(Stdio::null());
+    command.arg(verb).arg(local(folder)).args(flags).stdin(Stdio::null());
     command.stdout(stdout.try_clone().map_err(failed)?).stderr(stderr.try_clone().map_err(failed)?);
     // The caller refuses remote bases. This stops other downloads, such as a schema's or a plugin's.
     command.env("GIT_ALLOW_PROTOCOL", "none").env_remove("NO_PROXY").env_remove("no_proxy");

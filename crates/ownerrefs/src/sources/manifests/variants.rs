@@ -25,9 +25,8 @@ pub fn combine<'a>(paths: &'a [Vec<Variant>], notes: &mut Vec<String>) -> Vec<Ve
             "the paths can be combined in over {MAX_VARIANTS} ways, of which {longest} were judged: \
              name the charts or kustomizations that you install"
         ));
-        return (0..longest)
-            .map(|nth| paths.iter().map(|it| &it[nth % it.len()]).collect())
-            .collect();
+        let each_nth = |nth| paths.iter().map(|it| &it[nth % it.len()]).collect();
+        return (0..longest).map(each_nth).collect();
     }
     paths.iter().fold(vec![Vec::new()], |chosen, variants| {
         chosen

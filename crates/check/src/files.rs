@@ -1,4 +1,4 @@
-//! Owners among manifests. These may be only part of a cluster, so what they lack proves nothing.
+//! Manifests in a cluster's place. They may be only part of a cluster, so what they lack proves nothing.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -15,17 +15,29 @@ use ownerrefs_model::{
     snapshot::{Object, Snapshot, Texts},
 };
 
-/// The objects that could be owners.
+use crate::rbac_notes::RbacNotes;
+
 #[derive(Default)]
-pub struct Candidates {
-    pub objects: Vec<Object>,
+pub struct Files {
+    pub manifests: Manifests,
+    pub rbac_notes: RbacNotes,
+    /// The objects that could be owners.
+    objects: Vec<Object>,
     texts: Texts,
     /// The places in `objects` of each name and UID.
     places: HashMap<String, Vec<usize>>,
 }
 
-impl Candidates {
+impl Files {
+    /// `is_assumed` says that nobody has chosen the `namespace` for the objects that name none.
+    pub fn new(namespace: &str, is_assumed: bool) -> Self {
+        let rbac_notes = RbacNotes::new(is_assumed.then_some(namespace));
+        Self { manifests: Manifests::new(namespace), rbac_notes, ..Self::default() }
+    }
+
     pub fn add(&mut self, document: &Document) -> Result<(), Error> {
+        self.manifests.add(document)?;
+        self.rbac_notes.add(document);
         // A manifest that was never stored has no UID to compare.
         if !document.text("/metadata/uid").is_empty() {
             let object = Object::read(document, &self.texts)?;
@@ -38,12 +50,8 @@ impl Candidates {
     }
 
     /// The objects that the `references` of an object in `namespace` could mean.
-    pub fn snapshot(
-        &self,
-        manifests: &Manifests,
-        references: &[OwnerReference],
-        namespace: &str,
-    ) -> Snapshot {
+    pub(crate) fn owners(&self, references: &[OwnerReference], namespace: &str) -> Snapshot {
+        let manifests = &self.manifests;
         let uids: HashSet<_> = references.iter().map(|it| &it.uid).collect();
         let keys: HashSet<_> = references.iter().flat_map(|it| [&it.name, &it.uid]).collect();
         let places: BTreeSet<_> =
@@ -60,35 +68,17 @@ impl Candidates {
             {
                 let (resource, namespaced) =
                     (conventional_plural(kind), !example.namespace.is_empty());
-                snapshot.kinds.extend(Served::new(
-                    api_version,
-                    &example.kind,
-                    &resource,
-                    namespaced,
-                ));
+                let served = Served::new(api_version, &example.kind, &resource, namespaced);
+                snapshot.kinds.extend(served);
             }
         }
         for object @ Object { api_version, kind, metadata, .. } in meant {
-            let namespace = match &*object.namespace {
-                _ if snapshot
-                    .kinds
-                    .find(object.group_and_kind())
-                    .is_some_and(|it| !it.namespaced) =>
-                {
-                    ""
-                }
-                // Nothing says that this owner is elsewhere.
-                "" if uids.contains(&metadata.uid) => namespace,
-                "" => &manifests.default_namespace,
-                stated => stated,
-            };
-            snapshot.insert(Object::new(
-                api_version,
-                kind,
-                namespace,
-                metadata.clone(),
-                &self.texts,
-            ));
+            // Nothing says that an owner with the reference's UID is elsewhere.
+            let assumed =
+                if uids.contains(&metadata.uid) { namespace } else { &manifests.default_namespace };
+            let namespace = object.namespace_in(&snapshot.kinds, assumed);
+            let owner = Object::new([api_version, kind, namespace], metadata.clone(), &self.texts);
+            snapshot.insert(owner);
         }
         snapshot
     }
