@@ -8,9 +8,9 @@ use testkit::{api::Reply, objects::object, yaml};
 
 use crate::{cluster::Setup, table, verdict};
 
-/// The rows take turns of this many writes, which is long enough for the API server's CPU time to show.
-const TURN: usize = 100;
-const TURNS: usize = 20;
+/// The rows take turns of this many writes. In longer turns, the drift of the machine exceeds the target.
+const TURN: usize = 20;
+const TURNS: usize = 200;
 const TARGET: f64 = 1.03;
 
 type Write = fn(&Setup, usize) -> Reply;
