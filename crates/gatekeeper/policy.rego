@@ -116,11 +116,17 @@ objects := {"options": object.get(review, "options", null), "oldObject": {
   review.operation == "DELETE"
 } else := {field: excerpt(review[field]) | some field in ["object", "oldObject"]}
 
-# The key holds the request's UID, so Gatekeeper's cache cannot answer another request with it.
+# A look-up that fails must not refuse a deletion, because the guard holds without the provider.
+provider_settings := object.union(settings.forProvider, {"onHostError": "allow"}) if {
+  review.operation == "DELETE"
+} else := settings.forProvider
+
+# Every constraint makes the same key, so Gatekeeper's cache lets them share one answer.
+# The key holds the request's UID, so the cache cannot answer another request with it.
 key := json.marshal(object.union_n([
   object.filter(review, ["uid", "operation", "userInfo", "kind", "resource", "subResource", "name"]),
   {"namespace": namespace},
-  {"settings": value | value := settings.forProvider},
+  {"settings": value | value := provider_settings},
   objects,
 ]))
 

@@ -53,7 +53,7 @@ spec:
 {{- range $release.policies -}}
 {{- $warns := eq .role "warn" -}}
 {{- /* A constraint carries its own settings, since the provider's settings may still be those of other values. */ -}}
-{{- $settings := dict "forProvider" (mergeOverwrite (deepCopy $forProvider) .overrides) -}}
+{{- $settings := dict "forProvider" $forProvider -}}
 {{- range $release.plan.settingsInRego }}{{ $_ := set $settings . (get $release.settings .) }}{{ end -}}
 {{- if and .modes $values.gatekeeper.constraints }}
 ---

@@ -136,6 +136,35 @@ fn the_rego_asks_only_when_it_must_and_each_answer_serves_one_request() {
     assert!(!constraints.keys().concat().contains("hunter2"));
 }
 
+#[test]
+fn the_constraints_share_one_answer_and_only_a_deletion_fails_open() {
+    let plane = ControlPlane::start(Plugin::Off);
+    plane.api.ensure(&[namespace("shop")]);
+    let objects = |values: &str| {
+        let mut values = yaml(values);
+        values["settings"] = yaml("{cascadingDeletion: deny, onHostError: deny}");
+        render(values)
+    };
+    let provider = Deployed::new(&plane, &objects("{}"));
+    let write = creation(json!({"username": "ann"}), &[blocking("v1", "Pod", "p")]);
+    let deletion = json!({
+        "uid": "1", "operation": "DELETE", "userInfo": {"username": "ann"}, "name": "db", "namespace": "shop",
+        "kind": {"group": "apps", "version": "v1", "kind": "StatefulSet"},
+        "resource": {"group": "apps", "version": "v1", "resource": "statefulsets"},
+        "oldObject": plane.api.create(&workload("StatefulSet", "shop", "db")).ok(),
+    });
+    for values in ["{}", "variant: warn", "enforcedNamespaces: [shop]", "enforcedNamespaces: [b]"] {
+        let objects = objects(values);
+        for (request, on_host_error) in [(&write, "deny"), (&deletion, "allow")] {
+            let constraints = Constraints::new(&objects, provider.as_gatekeeper());
+            constraints.review(request);
+            let keys = constraints.keys();
+            let sent = keys.iter().map(|key| yaml(key)["settings"]["onHostError"].clone());
+            assert_eq!(Vec::from_iter(sent), [on_host_error], "{values}");
+        }
+    }
+}
+
 fn provider_that_is_down() -> Api {
     let certificate = Authority::generate().issue("nowhere").0;
     Api::new(format!("https://127.0.0.1:{}", free_port()), &certificate, "")
