@@ -94,11 +94,6 @@ pub fn policies(objects: &[Value]) -> impl Iterator<Item = &Value> {
     objects.iter().filter(|object| is_policy(object))
 }
 
-/// Whether `object` is one of Kubernetes' own admission policies, or a binding of one.
-pub fn is_admission_policy(object: &Value) -> bool {
-    testkit::text(&object["apiVersion"]).starts_with("admissionregistration.k8s.io/")
-}
-
 /// Whether `object` is a ClusterAdmissionPolicy.
 pub fn is_policy(object: &Value) -> bool {
     object["kind"] == "ClusterAdmissionPolicy"

@@ -4,6 +4,7 @@ use std::{fs, process::Command};
 
 use serde_json::{Map, Value, json};
 use testkit::{
+    admission_policies::{AdmissionPolicies, is_admission_policy},
     api::Api,
     cases::namespace,
     control_plane::ControlPlane,
@@ -12,7 +13,7 @@ use testkit::{
     text, until,
 };
 
-use crate::{PATIENT, admission_policies::AdmissionPolicies, chart};
+use crate::{PATIENT, chart};
 
 const KINDS: [&str; 2] = ["ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"];
 /// The name of the policy server of the guard's early refusal, and of its ServiceAccount and RBAC.
@@ -83,8 +84,7 @@ impl Installation {
     ) -> Self {
         let (api, port) = (plane.api.clone(), free_port());
         let is_kubewardens = |object: &Value| object["apiVersion"] == "policies.kubewarden.io/v1";
-        let others =
-            objects.iter().filter(|it| !is_kubewardens(it) && !chart::is_admission_policy(it));
+        let others = objects.iter().filter(|it| !is_kubewardens(it) && !is_admission_policy(it));
         let mut created: Vec<_> = others.cloned().collect();
         api.ensure(&[namespace("kubewarden")]);
         api.ensure(&created);

@@ -1,6 +1,5 @@
 //! What the tests and the benchmark of the built module share.
 
-pub mod admission_policies;
 pub mod authorizer;
 pub mod budgets;
 pub mod bystanders;

@@ -2,6 +2,7 @@
 //!
 //! Everything here panics on failure, as a test does.
 
+pub mod admission_policies;
 pub mod api;
 pub mod cases;
 pub mod control_plane;

@@ -7,6 +7,7 @@ use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair}
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use testkit::{
+    admission_policies::is_admission_policy,
     api::Api,
     cases::namespace,
     control_plane::ControlPlane,
@@ -15,7 +16,7 @@ use testkit::{
     text,
 };
 
-use crate::chart::{is_admission_policy, only, render_values};
+use crate::chart::{only, render_values};
 
 /// The name in Gatekeeper's client certificate.
 pub const GATEKEEPER: &str = "gatekeeper-webhook-service.gatekeeper-system.svc";

@@ -1,14 +1,16 @@
 //! Gatekeeper's webhook, as its chart registers it for the values that we document.
 
 use serde_json::{Value, json};
-use testkit::{api::Api, control_plane::ControlPlane, items, server::Server, yaml};
+use testkit::{
+    admission_policies::AdmissionPolicies, api::Api, control_plane::ControlPlane, items,
+    server::Server, yaml,
+};
 
 use super::{
     constraints::{Constraints, Outcome},
     deployment::Deployed,
 };
 use crate::{
-    admission_policies::AdmissionPolicies,
     chart::only,
     installation::{register, remove},
 };

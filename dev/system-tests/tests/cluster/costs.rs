@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 use system_tests::{
-    admission_policies::{AdmissionPolicies, MUTATING_FLAGS},
     chart::{render, render_values},
     installation::Installation,
 };
 use testkit::{
+    admission_policies::{AdmissionPolicies, MUTATING_FLAGS},
     api::{Api, Reply},
     assert_mentions,
     control_plane::{ControlPlane, Plugin},

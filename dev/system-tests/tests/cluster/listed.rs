@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 use system_tests::{
-    admission_policies::AdmissionPolicies,
     chart::{policies, render_values},
     installation::Installation,
 };
 use testkit::{
+    admission_policies::AdmissionPolicies,
     cases::definition,
     control_plane::{ControlPlane, Plugin},
     items,

@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 use system_tests::{
-    admission_policies::AdmissionPolicies,
     authorizer::{admin_by_extra, start_with_cloud_authorizer, unanswerable},
     chart::{kustomize, render_values},
 };
 use testkit::{
+    admission_policies::AdmissionPolicies,
     assert_mentions,
     cases::definition,
     control_plane::{ADMIN, ControlPlane, Plugin},

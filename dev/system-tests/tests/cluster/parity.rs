@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use owner_references_policy::kinds::{built_in, owner_api};
 use serde_json::{Value, json};
 use system_tests::{
-    admission_policies::{AdmissionPolicies, MUTATING_FLAGS},
     chart::{kustomize, render_values, single_policy, unfiltered},
     installation::Installation,
     requests,
 };
 use testkit::{
+    admission_policies::{AdmissionPolicies, MUTATING_FLAGS},
     api::Reply,
     assert_mentions,
     cases::{self, Case, Verdict},

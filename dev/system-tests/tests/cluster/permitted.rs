@@ -260,6 +260,6 @@ fn enforcing_in_one_namespace_only_warns_elsewhere() {
     }
     values["engine"] = "kubernetes".into();
     let _installed =
-        system_tests::admission_policies::AdmissionPolicies::new(admin, &render_values(&values));
+        testkit::admission_policies::AdmissionPolicies::new(admin, &render_values(&values));
     assert_scoped();
 }

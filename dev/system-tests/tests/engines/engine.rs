@@ -2,12 +2,11 @@
 
 use serde_json::{Value, json};
 use system_tests::{
-    admission_policies::AdmissionPolicies,
     chart::{CHART, only, render_chart},
     gatekeeper::{deployment::required_values, webhook::Webhook},
     installation::Installation,
 };
-use testkit::{control_plane::ControlPlane, documents};
+use testkit::{admission_policies::AdmissionPolicies, control_plane::ControlPlane, documents};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Engine {

@@ -1,8 +1,9 @@
 //! Ordinary writes that a request generator does not think of.
 
 use serde_json::{Value, json};
-use system_tests::{admission_policies::MUTATING_FLAGS, chart::only, requests::applies_with_nulls};
+use system_tests::{chart::only, requests::applies_with_nulls};
 use testkit::{
+    admission_policies::MUTATING_FLAGS,
     api::Reply,
     assert_mentions,
     cases::{self, Verdict, definition, namespace},

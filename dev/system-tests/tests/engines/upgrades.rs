@@ -4,11 +4,9 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use serde_json::Value;
-use system_tests::{
-    admission_policies::MUTATING_FLAGS,
-    chart::{is_policy, is_same_object, policies, released_chart, render_chart},
-};
+use system_tests::chart::{is_policy, is_same_object, policies, released_chart, render_chart};
 use testkit::{
+    admission_policies::MUTATING_FLAGS,
     control_plane::{ControlPlane, Plugin},
     objects::*,
     yaml,

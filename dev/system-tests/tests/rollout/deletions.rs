@@ -1,8 +1,9 @@
 //! What the rules on deletions leave in a log while they only warn.
 
 use serde_json::json;
-use system_tests::{admission_policies::AdmissionPolicies, chart::render_values};
+use system_tests::chart::render_values;
 use testkit::{
+    admission_policies::AdmissionPolicies,
     control_plane::Plugin,
     items,
     objects::{claim, owned},

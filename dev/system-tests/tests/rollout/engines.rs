@@ -1,8 +1,9 @@
 //! What Kubernetes' own policies leave in a log without bodies.
 
 use serde_json::json;
-use system_tests::{admission_policies::AdmissionPolicies, chart::render_values};
+use system_tests::chart::render_values;
 use testkit::{
+    admission_policies::AdmissionPolicies,
     control_plane::Plugin,
     items,
     objects::{owned, set_references},

@@ -18,6 +18,7 @@ use std::{path::PathBuf, process::Command};
 
 use serde_json::{Value, json};
 use testkit::{
+    admission_policies::wait_until_loaded,
     control_plane::{ADMIN, ControlPlane, Plugin},
     documents, items,
     objects::object,
@@ -106,7 +107,8 @@ impl OnCall {
         let mut probe = object("v1", "ConfigMap", "default", "guard-probe");
         probe["metadata"]["labels"] = json!({"owner-references-policy/protect": "true"});
         self.plane.api.ensure(std::slice::from_ref(&probe));
-        until("the guard", || self.try_to_collect(&probe).code == 403);
+        wait_until_loaded(&self.plane.api);
+        assert_eq!(self.try_to_collect(&probe).code, 403);
     }
 
     /// The garbage collector's DELETE, as a dry run.

@@ -10,13 +10,13 @@ use std::{
 
 use serde_json::{Value, json};
 use system_tests::{
-    admission_policies::AdmissionPolicies,
     budgets::ordinary_pod,
     chart::{is_policy, kustomize, render, render_values},
     gatekeeper::webhook::Webhook,
     installation::Installation,
 };
 use testkit::{
+    admission_policies::AdmissionPolicies,
     api::{Api, Reply},
     cases::{definition, namespace, wait_for_plugin},
     control_plane::{ControlPlane, Plugin},

@@ -13,8 +13,9 @@ use owner_references_policy::{
     },
 };
 use serde_json::{Value, json};
-use system_tests::{admission_policies::AdmissionPolicies, chart::render};
+use system_tests::chart::render;
 use testkit::{
+    admission_policies::AdmissionPolicies,
     api::Api,
     cases::{definition, namespace},
     control_plane::{ControlPlane, Plugin},

@@ -18,11 +18,11 @@ use owner_references_policy::{
 };
 use serde_json::{Value, json};
 use system_tests::{
-    admission_policies::{AdmissionPolicies, warning_on},
     chart::{policies, render, render_values},
     requests::{OWN_UID, admission_request, generate_for_every_rule, owner_kinds},
 };
 use testkit::{
+    admission_policies::{AdmissionPolicies, warning_on},
     cases::{self, Case},
     control_plane::{ControlPlane, Plugin},
     in_parallel, pick, seed, text,

@@ -12,6 +12,7 @@ use std::{fs, os::unix::fs::symlink, process::Output};
 
 use serde_json::{Value, json};
 use testkit::{
+    admission_policies::wait_until_loaded,
     api::{Api, Reply},
     cases::{definition, namespace, reference_to},
     control_plane::{ADMIN, ControlPlane, Plugin},
@@ -89,11 +90,11 @@ impl Cluster {
         cluster
     }
 
-    /// The binding for the label comes last, so it shows that all are in force.
     fn wait_for_guard(&self) {
+        wait_until_loaded(&self.admin);
         let probe = labelled(testkit::objects::config_map("default", "guard-probe"), true);
         self.admin.ensure(std::slice::from_ref(&probe));
-        until("the guard", || self.try_to_collect(&probe).code == 403);
+        assert_eq!(self.try_to_collect(&probe).code, 403);
     }
 
     /// The garbage collector's DELETE, as a dry run.

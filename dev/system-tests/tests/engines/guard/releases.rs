@@ -8,11 +8,8 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use system_tests::{
-    admission_policies::AdmissionPolicies,
-    chart::{REPOSITORY, released_chart, render_chart},
-};
-use testkit::{assert_mentions, objects::*, text, yaml};
+use system_tests::chart::{REPOSITORY, released_chart, render_chart};
+use testkit::{admission_policies::wait_until_loaded, assert_mentions, objects::*, text, yaml};
 
 use super::{Cluster, bound_claim};
 use crate::{engine::Engine, on_each_engine};
@@ -53,7 +50,7 @@ fn assert_kept_throughout(cluster: &Cluster, claim: &Value, change: impl FnOnce(
         });
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
             change();
-            drop(AdmissionPolicies::new(&cluster.admin, &[]));
+            wait_until_loaded(&cluster.admin);
         }));
         is_over.store(true, Relaxed);
         assert!(probe.join().unwrap() > 10 && outcome.is_ok());
@@ -160,7 +157,7 @@ fn the_changelogs_upgrade_from_the_last_release(engine: Engine) {
     cluster.run("kubectl delete validatingwebhookconfigurations --all");
     let _server =
         (engine != Engine::Kubernetes).then(|| engine.install_objects(&cluster.plane, &old));
-    drop(AdmissionPolicies::new(&cluster.admin, &[]));
+    wait_until_loaded(&cluster.admin);
     let is_guard =
         |it: &&Value| it["metadata"]["annotations"]["owner-references-policy/guard"].is_string();
     let old_guard = old

@@ -1,15 +1,23 @@
 //! Installs ValidatingAdmissionPolicies and MutatingAdmissionPolicies, which need no server.
 
 use serde_json::{Value, json};
-use testkit::{api::Api, text, until};
 
-use crate::chart::is_admission_policy;
+use crate::{api::Api, text, until};
 
 /// The flags with which kube-apiserver 1.34 serves MutatingAdmissionPolicies.
 pub const MUTATING_FLAGS: [&str; 2] = [
     "--feature-gates=MutatingAdmissionPolicy=true",
     "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
 ];
+
+pub fn is_admission_policy(object: &Value) -> bool {
+    text(&object["apiVersion"]).starts_with("admissionregistration.k8s.io/")
+}
+
+/// Waits until the API server has loaded every change so far to a validating policy or binding, whatever their order.
+pub fn wait_until_loaded(api: &Api) {
+    drop(AdmissionPolicies::new(api, &[]));
+}
 
 /// Policies that are in force. Dropping this removes them.
 pub struct AdmissionPolicies {
