@@ -49,12 +49,12 @@ spec:
 {{- range $release.policies }}{{ if eq .role "warn" }}{{ $forProvider = omit .settings "exempt" "ownerKinds" }}{{ end }}{{ end -}}
 {{- /* The Rego tests who is exempt. The provider needs only the namespaces, for a cascade that reaches into one. */ -}}
 {{- with $release.settings.exempt.namespaces }}{{ $_ := set $forProvider "exempt" (dict "namespaces" .) }}{{ end -}}
-
-{{- range $release.policies -}}
-{{- $warns := eq .role "warn" -}}
 {{- /* A constraint carries its own settings, since the provider's settings may still be those of other values. */ -}}
 {{- $settings := dict "forProvider" $forProvider -}}
 {{- range $release.plan.settingsInRego }}{{ $_ := set $settings . (get $release.settings .) }}{{ end -}}
+
+{{- range $release.policies -}}
+{{- $warns := eq .role "warn" -}}
 {{- if and .modes $values.gatekeeper.constraints }}
 ---
 apiVersion: constraints.gatekeeper.sh/v1beta1

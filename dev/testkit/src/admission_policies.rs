@@ -10,6 +10,7 @@ pub const MUTATING_FLAGS: [&str; 2] = [
     "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
 ];
 
+/// Whether `object` is one of Kubernetes' own admission policies, or a binding of one.
 pub fn is_admission_policy(object: &Value) -> bool {
     text(&object["apiVersion"]).starts_with("admissionregistration.k8s.io/")
 }

@@ -20,7 +20,7 @@ use testkit::{
     text, until,
 };
 
-use super::verdicts::creation;
+use super::verdicts::{creation, deletion};
 
 fn send(client: &Api, request: &Value) -> Reply {
     client.send("POST", "/validate", &json!({"request": {"keys": [request.to_string()]}}))
@@ -87,12 +87,7 @@ fn writes_go_on_beside_200_concurrent_deletions_that_each_list_1000_claims() {
     let objects = render(json!({"settings": {"cascadingDeletion": "deny"}}));
     let provider = Deployed::new(&plane, &objects);
     let client = provider.as_gatekeeper();
-    let deletion = json!({
-        "uid": "request", "operation": "DELETE", "userInfo": {"username": "ann"},
-        "kind": {"group": "", "version": "v1", "kind": "ConfigMap"},
-        "resource": {"group": "", "version": "v1", "resource": "configmaps"},
-        "namespace": "shop", "name": "owner", "oldObject": owner,
-    });
+    let deletion = deletion(&owner, "configmaps");
 
     let delete = |_: &()| send(&client, &deletion).ok()["response"]["items"][0]["value"].clone();
     let verdicts = thread::scope(|scope| {

@@ -19,7 +19,7 @@ use testkit::{
     in_parallel,
     objects::*,
     process::free_port,
-    seed, until, yaml,
+    seed, text, until, yaml,
 };
 
 /// The creation of a Secret in `shop`.
@@ -32,6 +32,18 @@ pub fn creation(user: Value, references: &[Value]) -> Value {
         "kind": {"group": "", "version": "v1", "kind": "Secret"},
         "resource": {"group": "", "version": "v1", "resource": "secrets"},
         "namespace": "shop", "name": "s", "object": secret, "oldObject": null,
+    })
+}
+
+/// The deletion of a stored `object` of this `resource`.
+pub fn deletion(object: &Value, resource: &str) -> Value {
+    let api_version = text(&object["apiVersion"]);
+    let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+    json!({
+        "uid": "request", "operation": "DELETE", "userInfo": {"username": "ann"},
+        "kind": {"group": group, "version": version, "kind": object["kind"]},
+        "resource": {"group": group, "version": version, "resource": resource},
+        "namespace": object["metadata"]["namespace"], "name": object["metadata"]["name"], "oldObject": object,
     })
 }
 
@@ -147,12 +159,8 @@ fn the_constraints_share_one_answer_and_only_a_deletion_fails_open() {
     };
     let provider = Deployed::new(&plane, &objects("{}"));
     let write = creation(json!({"username": "ann"}), &[blocking("v1", "Pod", "p")]);
-    let deletion = json!({
-        "uid": "1", "operation": "DELETE", "userInfo": {"username": "ann"}, "name": "db", "namespace": "shop",
-        "kind": {"group": "apps", "version": "v1", "kind": "StatefulSet"},
-        "resource": {"group": "apps", "version": "v1", "resource": "statefulsets"},
-        "oldObject": plane.api.create(&workload("StatefulSet", "shop", "db")).ok(),
-    });
+    let owner = plane.api.create(&workload("StatefulSet", "shop", "db")).ok();
+    let deletion = deletion(&owner, "statefulsets");
     for values in ["{}", "variant: warn", "enforcedNamespaces: [shop]", "enforcedNamespaces: [b]"] {
         let objects = objects(values);
         for (request, on_host_error) in [(&write, "deny"), (&deletion, "allow")] {
